@@ -1,0 +1,24 @@
+MODULE  := github.com/resourcetopologyexporter/resource-topology-exporter
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# grpcnotrace leaves out gRPC's HTML tracing pages, whose templates defeat the linker's dead code removal.
+BUILD_FLAGS := -tags grpcnotrace -trimpath -ldflags '-s -w -X $(MODULE)/internal/version.stamp=$(VERSION)'
+# Downloaded programs, such as etcd and kube-apiserver, go here.
+TOOLS ?= $(CURDIR)/.tools
+
+.DEFAULT_GOAL := help
+.PHONY: help build lint clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build the exporter and the kubectl plugin into bin/
+	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/...
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	golangci-lint run
+
+clean: ## Remove what was built
+	rm -rf bin dist
+
+include $(wildcard test/test.mk test/e2e/e2e.mk deploy/deploy.mk)
