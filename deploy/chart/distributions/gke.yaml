@@ -1,0 +1,3 @@
+kubelet:
+  configFile: /home/kubernetes/kubelet-config.yaml
+priorityClassQuota: true

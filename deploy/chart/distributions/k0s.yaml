@@ -1,0 +1,3 @@
+kubelet:
+  dir: /var/lib/k0s/kubelet
+  configFile: /run/k0s/kubelet/config.yaml

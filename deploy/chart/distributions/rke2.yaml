@@ -1,0 +1,4 @@
+kubelet:
+  configFile: ""
+  configDir: /var/lib/rancher/rke2/agent/etc/kubelet.conf.d
+  maskedDirs: [pods, plugins]

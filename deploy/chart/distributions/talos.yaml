@@ -1,0 +1,2 @@
+kubelet:
+  configFile: /etc/kubernetes/kubelet.yaml

@@ -1,0 +1,52 @@
+{{- $kubelet := .Values.kubelet -}}
+{{- $metrics := .Values.metrics -}}
+{{- if and (ne $metrics.mode "httptls") (or $metrics.tlsSecret $metrics.clientCAConfigMap) -}}
+{{- fail "metrics.tlsSecret and metrics.clientCAConfigMap need metrics.mode=httptls" -}}
+{{- end -}}
+# Settings are files, not arguments, so that `inspect` and `doctor` find them under `kubectl exec`.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "rte.metadata" . | nindent 2 }}
+data:
+  config.yaml: |
+    resourceMonitor:
+      sysfsRoot: /host/sys
+      podSetFingerprintMethod: {{ .Values.scheduler.fingerprintMethod }}
+      refreshNodeResources: true
+    scheduler:
+      informerMode: {{ .Values.scheduler.informerMode }}
+      generation: {{ .Values.scheduler.generation }}
+    topologyExporter:
+      podResourcesSocketPath: unix:///host/kubelet/pod-resources/kubelet.sock
+      {{- if $kubelet.mountDir }}
+      kubeletDir: /host/kubelet
+      {{- end }}
+      {{- if $kubelet.configz.enabled }}
+      kubeletConfigz: auto
+      kubeletInsecureSkipTLSVerify: {{ $kubelet.configz.insecureSkipTLSVerify }}
+      {{- if $kubelet.configz.caConfigMap }}
+      kubeletCAFile: /etc/secrets/kubelet-ca/ca.crt
+      {{- end }}
+      {{- else }}
+      {{- if $kubelet.configFile }}
+      kubeletConfigFile: /host/kubelet-config
+      {{- end }}
+      {{- if $kubelet.configDir }}
+      kubeletConfigDir: /host/kubelet-config.d
+      {{- end }}
+      {{- end }}
+      notifyFilePath: /run/rte/notify
+      podReadinessEnable: {{ .Values.readinessGates }}
+      healthAddress: ":{{ .Values.healthPort }}"
+      metricsMode: {{ $metrics.mode }}
+      metricsPort: {{ $metrics.port }}
+      {{- if $metrics.clientCAConfigMap }}
+      metricsTLS:
+        wantCliAuth: true
+        clientCAFile: /etc/secrets/metrics-client-ca/ca.crt
+      {{- end }}
+  overrides.yaml: |
+    {{- toYaml .Values.config | nindent 4 }}
+  extra.yaml: |
+    {{- pick .Values "resourceExclude" "podExclude" | toYaml | nindent 4 }}

@@ -1,0 +1,48 @@
+DIST      ?= dist
+IMAGE     ?= localhost/resource-topology-exporter:dev
+IMAGE_TAR ?= $(DIST)/image.tar
+ARCHES    ?= amd64 arm64
+# Workstations, for which only the kubectl plugin is built.
+PLUGIN_PLATFORMS ?= darwin_amd64 darwin_arm64
+
+GO_BUILD := CGO_ENABLED=0 go build $(BUILD_FLAGS)
+# Tools and the tests below are compiled as the product is, to share its build cache.
+PRODUCT_TEST := CGO_ENABLED=0 go test -trimpath -tags e2e,grpcnotrace -count=1
+NODE_TOOLS   := $(TOOLS)/node
+WITH_NODE_TOOLS := PATH="$(NODE_TOOLS)/bin:$$PATH"
+
+.PHONY: image dist manifests node-tools test-deploy test-release
+
+image: ## Build the OCI image into dist/image.tar; with PUSH=1 IMAGE=registry/name:tag, push it
+	for arch in $(ARCHES); do \
+	  GOOS=linux GOARCH=$$arch $(GO_BUILD) -o $(DIST)/image/$$arch/ ./cmd/resource-topology-exporter ./hack/toolbox || exit; \
+	done
+	hack/licenses.sh ./cmd/resource-topology-exporter ./hack/toolbox >$(DIST)/image/LICENSES
+	CGO_ENABLED=0 go run -trimpath ./hack/image -name $(IMAGE) -version $(VERSION) -binaries $(DIST)/image \
+	  -licenses $(DIST)/image/LICENSES $(if $(filter 1,$(PUSH)),-push,-tar $(IMAGE_TAR)) $(ARCHES)
+	rm -r $(DIST)/image
+
+dist: ## Build release archives and their checksums into dist/
+	rm -rf $(DIST)/stage
+	for arch in $(ARCHES); do \
+	  GOOS=linux GOARCH=$$arch $(GO_BUILD) -o $(DIST)/stage/linux_$$arch/ ./cmd/... || exit; \
+	done
+	for platform in $(PLUGIN_PLATFORMS); do \
+	  GOOS=$${platform%_*} GOARCH=$${platform#*_} $(GO_BUILD) -o $(DIST)/stage/$$platform/ ./cmd/kubectl-nrt || exit; \
+	done
+	hack/licenses.sh ./cmd/... >$(DIST)/stage/LICENSES
+	hack/dist.sh $(DIST)/stage $(DIST) $(VERSION)
+	rm -r $(DIST)/stage
+
+manifests: ## Render deploy/manifests from the chart, and copy the CRD from its module
+	$(WITH_NODE_TOOLS) hack/manifests.sh
+
+node-tools:
+	hack/node-tools.sh $(NODE_TOOLS)
+
+test-deploy: node-tools ## Test the chart, manifest drift, the alerts and the dashboard (needs Prometheus)
+	$(WITH_NODE_TOOLS) hack/manifests.sh --check
+	$(WITH_NODE_TOOLS) $(PRODUCT_TEST) ./test/chart ./test/monitoring
+
+test-release: ## Test the pushed image, the archives and an install from a clone
+	$(PRODUCT_TEST) -timeout 20m ./test/release
