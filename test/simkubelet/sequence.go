@@ -1,0 +1,58 @@
+package simkubelet
+
+// Stage names a step of an admission, a pod's end or a restart.
+type Stage int
+
+// The stages of each sequence, in their order.
+const (
+	// Listed: List has the pod, with no resources.
+	Listed Stage = iota + 1
+	DeviceStateWritten
+	DevicesListed
+	CPUStateWritten
+	CPUsListed
+	MemoryStateWritten
+	MemoryListed
+	// Admitted: allocated_pods_state is written, and the pod's directory made.
+	Admitted
+
+	// EndAnnounced: dra_manager_state is written, while List still has the pod.
+	EndAnnounced
+	// Released: the resources are free, and List drops the pod unless it is a legacy list.
+	Released
+	// Removed: the pod's directory is gone, and a legacy list drops the pod too.
+	Removed
+	CPUStateCleaned
+
+	// SocketDown: the socket refuses connections.
+	SocketDown
+	// RepliesEmpty: a new socket gives empty replies, with status OK.
+	RepliesEmpty
+	// SomePodsListed: List has half of the pods, and allocatable has CPUs and memory.
+	SomePodsListed
+	AllPodsListed
+	DevicesBack
+)
+
+// Sequence is something that takes a real kubelet time. It stands still between calls, so a test can look at each stage.
+type Sequence struct{ steps []step }
+
+type step struct {
+	stage Stage
+	run   func() error
+}
+
+// Through runs the remaining steps up to and including the stage.
+func (s *Sequence) Through(stage Stage) error {
+	for len(s.steps) > 0 && s.steps[0].stage <= stage {
+		next := s.steps[0]
+		s.steps = s.steps[1:]
+		if err := next.run(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish runs all remaining steps.
+func (s *Sequence) Finish() error { return s.Through(DevicesBack) }
