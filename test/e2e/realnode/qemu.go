@@ -1,0 +1,38 @@
+package realnode
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// The machine has CPUs 0-3 in zone 0 and 4-7 in zone 1. It is emulated, so that it needs no /dev/kvm.
+const machine = `
+	-accel tcg,thread=multi,tb-size=1024 -cpu Nehalem -machine q35 -nodefaults -display none -no-reboot -serial stdio
+	-m 4G -smp 8,sockets=2,cores=2,threads=2
+	-object memory-backend-ram,id=m0,size=2G -numa node,nodeid=0,cpus=0-3,memdev=m0
+	-object memory-backend-ram,id=m1,size=2G -numa node,nodeid=1,cpus=4-7,memdev=m1
+	-numa dist,src=0,dst=1,val=21
+	-device virtio-net-pci,netdev=net,romfile=`
+
+// Beyond the console and the panic, these only save emulated work.
+const kernelArguments = "console=ttyS0 quiet panic=-1 mitigations=off apparmor=0 audit=0 tsc=reliable no_timer_check " +
+	"nokaslr init_on_alloc=0 cryptomgr.notests"
+
+func (n *Node) boot(ctx context.Context) error {
+	initramfs, err := n.buildInitramfs(ctx)
+	if err != nil {
+		return fmt.Errorf("build the initramfs: %w", err)
+	}
+	disk, err := n.buildDisk(ctx)
+	if err != nil {
+		return fmt.Errorf("build the root disk: %w", err)
+	}
+	// With restrict=on, the API server is the only thing outside that the guest can reach.
+	network := fmt.Sprintf("user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:%[1]s-:%[1]s,hostfwd=tcp:127.0.0.1:%[2]s-:%[2]s,"+
+		"guestfwd=tcp:%[3]s:%[4]s-cmd:%[5]s nc 127.0.0.1 %[4]s", n.kubeletPort, n.shellPort, apiIP, n.apiPort, busybox)
+	return n.launch(ctx, qemu, append(strings.Fields(machine),
+		"-kernel", filepath.Join(n.options.KernelDir, "vmlinuz"), "-initrd", initramfs, "-append", kernelArguments,
+		"-drive", "format=raw,if=virtio,cache=unsafe,file="+disk, "-netdev", network)...)
+}
