@@ -42,12 +42,12 @@ func (k *Kubelet) changeState(apply func(), files []stateFile) error {
 			return err
 		}
 	}
+	k.changedAt = time.Now()
 	for _, file := range files {
 		if err := os.Rename(dotFile(k.statePath(file)), k.statePath(file)); err != nil {
 			return err
 		}
 	}
-	k.changedAt = time.Now()
 	return nil
 }
 

@@ -1,0 +1,90 @@
+// Package bench measures the binary named by EXPORTER from outside, between a simulated kubelet and a real API server
+// over TLS. It passes only flags that upstream's exporter has too. Each benchmark runs once and prints a table.
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
+)
+
+// rig is a control plane, and an identity for exporters.
+type rig struct {
+	*testing.B
+	ctx      context.Context
+	plane    *controlplane.ControlPlane
+	identity *rest.Config
+	binary   string
+}
+
+func newRig(b *testing.B) *rig {
+	ctx, cancel := context.WithTimeout(b.Context(), 25*time.Minute)
+	b.Cleanup(cancel)
+	r := &rig{B: b, ctx: ctx, binary: os.Getenv("EXPORTER")}
+	if r.binary == "" {
+		b.Fatal("EXPORTER must name the binary to measure, as the Makefile's targets do")
+	}
+	var err error
+	r.plane, err = controlplane.Start(ctx, controlplane.Options{})
+	r.must(err)
+	b.Cleanup(func() { r.must(r.plane.Stop()) })
+	r.must(r.plane.CreateNamespace(ctx, "exporter"))
+	r.identity, err = role.AnyExporter().Grant(ctx, r.plane, "exporter")
+	r.must(err)
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) newProxy() *faultproxy.Proxy {
+	proxy, err := faultproxy.Start(r.ctx, r.identity)
+	r.must(err)
+	r.Cleanup(func() { r.must(proxy.Close()) })
+	return proxy
+}
+
+// startExporter polls as upstream's deployer sets it. Later flags win.
+func (r *rig) startExporter(n *node, api *rest.Config, flags ...string) *exporterproc.Exporter {
+	kubeconfig := filepath.Join(n.Dir, "kubeconfig")
+	r.must(controlplane.WriteKubeconfig(kubeconfig, api))
+	args := append(n.ExporterFlags(kubeconfig), "--sleep-interval=10s", "--podreadiness=false")
+	exporter, err := exporterproc.Start(r.ctx, r.binary, append(args, flags...), os.Environ())
+	r.must(err)
+	r.Cleanup(func() {
+		exporter.Kill()
+		if r.Failed() {
+			r.Logf("the log of the exporter of %s:\n%s", n.Name, &exporter.Log)
+		}
+	})
+	return exporter
+}
+
+// createMany runs create for each number below count, a few at a time.
+func (r *rig) createMany(count int, create func(i int) error) {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range count {
+		group.Go(func() error { return create(i) })
+	}
+	r.must(group.Wait())
+}
+
+func progress(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, time.Now().Format(time.TimeOnly)+" "+format+"\n", args...)
+}

@@ -1,0 +1,44 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+type durations []time.Duration
+
+// percentile goes by nearest rank.
+func (d durations) percentile(p float64) time.Duration {
+	return slices.Sorted(slices.Values(d))[int(math.Ceil(p/100*float64(len(d))))-1]
+}
+
+func ms(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
+
+func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
+
+// table is printed as Markdown. Its first row is the head.
+type table [][]string
+
+func (t *table) add(cells ...string) { *t = append(*t, cells) }
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
+}
+
+func (t *table) print() {
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
+	fmt.Fprintln(out)
+	for _, row := range slices.Insert(*t, 1, slices.Repeat([]string{"---"}, len((*t)[0]))) {
+		fmt.Fprintf(out, "| %s\t|\n", strings.Join(row, "\t| "))
+	}
+	fmt.Fprintln(out)
+	out.Flush()
+}
