@@ -1,0 +1,103 @@
+// Package allocation describes what the kubelet can hand out and has handed out,
+// whether that was learned from its API or from its state files.
+package allocation
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+)
+
+// Resources is a set of CPUs, memory and devices.
+type Resources struct {
+	CPUs    []int    `json:"cpus,omitempty"`
+	Memory  []Block  `json:"memory,omitempty"`
+	Devices []Device `json:"devices,omitempty"`
+}
+
+// Block is an amount of memory or hugepages. On several zones it carries one total.
+type Block struct {
+	Resource corev1.ResourceName `json:"resource"`
+	Bytes    int64               `json:"bytes"`
+	Zones    []int               `json:"zones"`
+}
+
+// NoZone is the zone of what has no topology. It differs from -1, which a plugin reports by mistake.
+const NoZone = math.MinInt32
+
+// Device is one device on one zone. A device on two zones appears twice.
+type Device struct {
+	Resource corev1.ResourceName `json:"resource"`
+	ID       string              `json:"id"`
+	Zone     int                 `json:"zone"`
+}
+
+// Container is what one container holds.
+type Container struct {
+	Name string `json:"name"`
+	Resources
+}
+
+// Pod is what one pod holds.
+type Pod struct {
+	Name       workload.Name `json:"name"`
+	Containers []Container   `json:"containers,omitempty"`
+	// Shared is the pod-level allocation of kubelet 1.36 and later. It includes the containers' shares.
+	Shared Resources `json:"shared,omitzero"`
+}
+
+// Empty tells whether the set holds nothing.
+func (r Resources) Empty() bool {
+	return len(r.CPUs) == 0 && len(r.Memory) == 0 && len(r.Devices) == 0
+}
+
+// Pinned tells whether the set holds a CPU, or memory or a device on a zone.
+func (r Resources) Pinned() bool {
+	return len(r.CPUs) > 0 ||
+		slices.ContainsFunc(r.Memory, func(b Block) bool { return len(b.Zones) > 0 }) ||
+		slices.ContainsFunc(r.Devices, func(d Device) bool { return d.Zone >= 0 })
+}
+
+// Sort gives the set one order, since the kubelet's changes from reply to reply.
+func (r Resources) Sort() {
+	slices.Sort(r.CPUs)
+	for _, block := range r.Memory {
+		slices.Sort(block.Zones)
+	}
+	slices.SortFunc(r.Memory, func(a, b Block) int {
+		return cmp.Or(slices.Compare(a.Zones, b.Zones), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Bytes, b.Bytes))
+	})
+	slices.SortFunc(r.Devices, CompareDevices)
+}
+
+// CompareDevices orders by resource, id and zone.
+func CompareDevices(a, b Device) int {
+	if a.Resource != b.Resource {
+		return cmp.Compare(a.Resource, b.Resource)
+	}
+	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Zone, b.Zone))
+}
+
+// Container returns what the named container holds, if the pod lists it.
+func (p *Pod) Container(name string) (Resources, bool) {
+	for _, container := range p.Containers {
+		if container.Name == name {
+			return container.Resources, true
+		}
+	}
+	return Resources{}, false
+}
+
+// Holds tells whether the pod holds anything.
+func (p *Pod) Holds() bool {
+	return !p.Shared.Empty() || slices.ContainsFunc(p.Containers, func(c Container) bool { return !c.Empty() })
+}
+
+// Pinned tells whether the pod holds anything on a zone.
+func (p *Pod) Pinned() bool {
+	return p.Shared.Pinned() || slices.ContainsFunc(p.Containers, Container.Pinned)
+}
