@@ -1,0 +1,84 @@
+package accounting
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+)
+
+// NeedsState tells whether the state files can change the numbers of a reading.
+// Parsing them takes as long as the rest of a scan, so a scan may go without where they cannot.
+func NeedsState(r *reading.Reading) bool {
+	for pod := range r.Pods() {
+		if usesState(pod) {
+			return true
+		}
+	}
+	return false
+}
+
+func usesState(pod reading.Pod) bool {
+	if pod.Object == nil || pod.Object.Finished() {
+		return false
+	}
+	return pod.Object.MayHideHoldings() || pod.Listed == nil && pod.Object.Phase != corev1.PodPending
+}
+
+func holdingsOf(in Input) []Pod {
+	pods := make([]Pod, 0, max(len(in.Reading.Objects), len(in.Reading.Listed)))
+	for seen := range in.Reading.Pods() {
+		pod := Pod{Pod: seen, Excluded: in.Settings.excludes(seen.Name)}
+		held := seen.Listed
+		if i := slices.IndexFunc(in.Verdict.Lost, func(lost allocation.Pod) bool { return lost.Name == seen.Name }); i >= 0 {
+			held, pod.Lost = &in.Verdict.Lost[i], true
+		}
+		if held != nil && seen.Live() {
+			pod.hold(Holding{Resources: held.Shared})
+			for _, container := range held.Containers {
+				pod.hold(Holding{Container: container.Name, Resources: container.Resources})
+			}
+		}
+		if usesState(seen) {
+			pod.holdHidden(in.Reading.State.Pods[seen.Object.UID])
+		}
+		pods = append(pods, pod)
+	}
+	return pods
+}
+
+func (p *Pod) hold(holding Holding) {
+	if !holding.Empty() {
+		p.Holdings = append(p.Holdings, holding)
+	}
+}
+
+// holdHidden adds the state files' entries for the containers that List shows nothing of.
+// An init container's CPUs and devices overlap the app's, which is harmless since both count by id.
+// Its memory entry is only what it holds beyond the app's.
+func (p *Pod) holdHidden(entries []allocation.Container) {
+	for _, entry := range entries {
+		if !slices.ContainsFunc(p.Holdings, func(h Holding) bool { return h.Container == entry.Name }) {
+			p.hold(Holding{Container: entry.Name, Hidden: true, Resources: entry.Resources})
+		}
+	}
+}
+
+// initExceedsApps tells whether an init container takes more of something than the app containers together.
+func initExceedsApps(pod *workload.Pod, amount func(workload.Container) int64) bool {
+	var largestInit, apps int64
+	for _, container := range pod.Containers {
+		switch container.Role {
+		case workload.Init:
+			largestInit = max(largestInit, amount(container))
+		case workload.App:
+			apps += amount(container)
+		case workload.Sidecar:
+			// One that starts before an init container cannot reuse what that held.
+		}
+	}
+	return largestInit > apps
+}

@@ -1,0 +1,39 @@
+package accounting
+
+import (
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+)
+
+// Settings are the operator's choices that bear on a Report.
+type Settings struct {
+	Fingerprint bool             `json:"fingerprint"`
+	Rule        fingerprint.Rule `json:"rule"`
+	// Namespace, if set, excludes the pods of every other.
+	Namespace         string                `json:"namespace,omitempty"`
+	ExcludedPods      []PodPattern          `json:"excludedPods,omitempty"`
+	ExcludedResources []corev1.ResourceName `json:"excludedResources,omitempty"`
+}
+
+// PodPattern matches pods by two shell patterns.
+type PodPattern struct {
+	Namespace string `json:"namespacePattern" yaml:"namespacePattern"`
+	Name      string `json:"namePattern" yaml:"namePattern"`
+}
+
+func (s Settings) excludes(pod workload.Name) bool {
+	if s.Namespace != "" && s.Namespace != pod.Namespace {
+		return true
+	}
+	return slices.ContainsFunc(s.ExcludedPods, func(pattern PodPattern) bool {
+		// A malformed pattern is refused at start.
+		namespace, _ := path.Match(pattern.Namespace, pod.Namespace)
+		name, _ := path.Match(pattern.Name, pod.Name)
+		return namespace && name
+	})
+}

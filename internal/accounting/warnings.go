@@ -1,0 +1,54 @@
+package accounting
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/checkpoint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+)
+
+func warningsOf(in Input, pods []Pod) []string {
+	var warnings []string
+	for _, pod := range pods {
+		if pod.Lost {
+			warnings = append(warnings, fmt.Sprintf("the kubelet has not listed pod %s for %s: its last known holdings stay charged, and the fingerprint cannot match", pod.Name, vetting.LostAfter))
+		}
+		if pod.Object == nil || !pod.Object.MayHideHoldings() {
+			continue
+		}
+		if file, atRisk := unreadEvidence(in, pod.Object); atRisk {
+			warnings = append(warnings, fmt.Sprintf("an init container of pod %s may hold resources that are published as free: %s cannot be read from the kubelet's directory", pod.Name, file))
+		}
+	}
+	return warnings
+}
+
+// unreadEvidence names a state file that was not read and would show more than List does of the pod.
+func unreadEvidence(in Input, pod *workload.Pod) (checkpoint.File, bool) {
+	state := in.Reading.State
+	if !state.Has(checkpoint.CPUFile) && !in.Verdict.CPUOff && initExceedsApps(pod, pod.PinnedCPUs) {
+		return checkpoint.CPUFile, true
+	}
+	// Memory returns when the app starts. CPUs and devices do not.
+	if !state.Has(checkpoint.MemoryFile) && !in.Verdict.MemoryOff && pod.Phase == corev1.PodPending && initExceedsApps(pod, pod.PinnedMemory) {
+		return checkpoint.MemoryFile, true
+	}
+	for _, container := range pod.Containers {
+		for _, request := range container.Extended {
+			count := func(c workload.Container) int64 {
+				if i := slices.IndexFunc(c.Extended, func(e workload.Extended) bool { return e.Name == request.Name }); i >= 0 {
+					return c.Extended[i].Count
+				}
+				return 0
+			}
+			if !state.Has(checkpoint.DeviceFile) && initExceedsApps(pod, count) {
+				return checkpoint.DeviceFile, true
+			}
+		}
+	}
+	return "", false
+}
