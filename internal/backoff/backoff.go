@@ -1,0 +1,52 @@
+// Package backoff spaces out the retries of something that keeps failing.
+package backoff
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	shortest = 100 * time.Millisecond
+	longest  = 30 * time.Second
+	// share ties the wait to the outage's length rather than to the number of attempts, which events inflate.
+	// Recovery then takes at most a fifth of the outage, and the waits still grow exponentially.
+	share = 5
+)
+
+// Outage is a run of failures. The zero Outage has not begun.
+type Outage struct {
+	began time.Time
+}
+
+// Fail records a failure, and returns how long to wait before the next attempt.
+func (o *Outage) Fail() time.Duration {
+	if o.began.IsZero() {
+		o.began = time.Now()
+	}
+	return wait.Jitter(min(max(o.Length()/share, shortest), longest)/2, 1)
+}
+
+// Length returns how long the outage has lasted, or zero if there is none.
+func (o *Outage) Length() time.Duration {
+	if o.began.IsZero() {
+		return 0
+	}
+	return time.Since(o.began)
+}
+
+// End records a success.
+func (o *Outage) End() {
+	o.began = time.Time{}
+}
+
+// Sleep waits, and tells whether ctx is still alive.
+func Sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(delay):
+	}
+	return ctx.Err() == nil
+}

@@ -1,0 +1,60 @@
+package kube
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+)
+
+// View is what the API server holds about one node. Nothing in it grows with the cluster.
+type View struct {
+	Pods *Mirror[workload.Pod]
+	// Node and Topology have at most one item.
+	Node     *Mirror[Node]
+	Topology *Mirror[ResourceVersion]
+}
+
+// Node is a trimmed Node object.
+type Node struct {
+	UID types.UID
+	// Allocatable is kept for its changes, the only news of a device plugin that was killed.
+	Allocatable map[corev1.ResourceName]int64
+	Address     string
+	KubeletPort int
+}
+
+// ResourceVersion is all that is kept of the NodeResourceTopology. It tells our own writes from others'.
+type ResourceVersion string
+
+// View returns mirrors for a node. They are not running yet.
+func (c *Client) View(node string) *View {
+	named := fields.OneTermEqualSelector("metadata.name", node).String()
+	return &View{
+		Pods: newMirror(c, Pods, fields.OneTermEqualSelector("spec.nodeName", node).String(), workload.Trim,
+			func(a, b workload.Pod) int { return a.Name.Compare(b.Name) }),
+		Node: newMirror(c, Nodes, named, trimNode, sole),
+		Topology: newMirror(c, Topologies, named,
+			func(object *metav1.PartialObjectMetadata) ResourceVersion {
+				return ResourceVersion(object.ResourceVersion)
+			}, sole),
+	}
+}
+
+// sole orders a collection of at most one.
+func sole[V any](_, _ V) int { return 0 }
+
+func trimNode(node *corev1.Node) Node {
+	trimmed := Node{UID: node.UID, KubeletPort: int(node.Status.DaemonEndpoints.KubeletEndpoint.Port), Allocatable: map[corev1.ResourceName]int64{}}
+	for name, quantity := range node.Status.Allocatable {
+		trimmed.Allocatable[name] = quantity.Value()
+	}
+	for _, address := range node.Status.Addresses {
+		if trimmed.Address = address.Address; address.Type == corev1.NodeInternalIP {
+			break
+		}
+	}
+	return trimmed
+}
