@@ -1,0 +1,91 @@
+package exporter
+
+import (
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
+)
+
+const (
+	// A scan is two calls, so any one second has at most 48: under half of what the kubelet allows all its clients.
+	// This is also the limit on writes of real changes.
+	scansPerSecond = 19
+	scanBurst      = 5
+	// Touches and timers leave this many scans of the burst unused, so that an event is answered at once.
+	touchReserve = 1
+	timerReserve = 2
+
+	events = notification.Touch | notification.Kubelet | notification.Cluster
+)
+
+// pace decides when the next cycle starts.
+type pace struct {
+	scans *rate.Limiter
+	// fresh is what was fired since the last cycle began.
+	fresh notification.Wakeup
+	// timer is when a cycle is due without a cause, or zero.
+	timer time.Time
+	// quietUntil spares a failing API server: before then, only news from the server itself starts a cycle.
+	quietUntil time.Time
+}
+
+func newPace() *pace {
+	return &pace{scans: rate.NewLimiter(scansPerSecond, scanBurst)}
+}
+
+// due returns when the next cycle may start, or zero if nothing calls for one.
+func (p *pace) due(now time.Time) time.Time {
+	at, reserve := now, 0.0
+	switch causes := p.fresh.Causes; {
+	case causes.Has(notification.Cluster | notification.Kubelet):
+	case causes != 0:
+		reserve = touchReserve
+	case p.timer.IsZero():
+		return time.Time{}
+	default:
+		at, reserve = latest(now, p.timer), timerReserve
+	}
+	if !p.fresh.Causes.Has(notification.Cluster) {
+		at = latest(at, p.quietUntil)
+	}
+	return whenAllowed(p.scans, at, 1+reserve)
+}
+
+// begin starts a cycle, and returns its causes.
+func (p *pace) begin(now time.Time) notification.Wakeup {
+	p.scans.ReserveN(now, 1)
+	causes := p.fresh
+	p.fresh, p.timer, p.quietUntil = notification.Wakeup{}, time.Time{}, time.Time{}
+	return causes
+}
+
+// wakeAt asks for a cycle no later than at. A zero time asks for nothing.
+func (p *pace) wakeAt(at time.Time) {
+	p.timer = earliest(p.timer, at)
+}
+
+// whenAllowed returns the first moment, from at on, at which a limiter holds enough tokens.
+func whenAllowed(limiter *rate.Limiter, at time.Time, tokens float64) time.Time {
+	missing := tokens - limiter.TokensAt(at)
+	if missing <= 0 || limiter.Limit() == rate.Inf {
+		return at
+	}
+	return at.Add(time.Duration(missing/float64(limiter.Limit())*float64(time.Second)) + time.Microsecond)
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// earliest takes a zero time as never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
