@@ -1,0 +1,158 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/yamlfile"
+)
+
+// Keys of the exclusion lists in the daemon's files. The extra file has them at its top.
+const (
+	resourceExcludeKey = "resourceMonitor.resourceExclude"
+	podExcludeKey      = "topologyExporter.podExclude"
+)
+
+// schema maps the dotted keys that a mapping may hold to what reads each.
+type schema map[string]func(*yaml.Node) error
+
+func (l *loader) daemonSchema(file string) schema {
+	keys := schema{
+		resourceExcludeKey: l.readResourceExclude,
+		podExcludeKey:      func(node *yaml.Node) error { return l.readPodExclude(file, node) },
+	}
+	for _, s := range l.table {
+		if s.key != "" {
+			keys[s.key] = func(node *yaml.Node) error { return l.readSetting(s, node) }
+		}
+	}
+	return keys
+}
+
+func (l *loader) readDaemonFiles(root string) error {
+	main := filepath.Join(root, "daemon", "config.yaml")
+	entries, err := os.ReadDir(main + ".d")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	paths := []string{main}
+	for _, entry := range entries {
+		path := filepath.Join(main+".d", entry.Name())
+		// A ConfigMap's files are symlinks, beside its ..data entries.
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range paths {
+		if err := l.readFile(path, l.daemonSchema(path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) readExtraFile(path string) error {
+	daemon := l.daemonSchema(path)
+	return l.readFile(path, schema{
+		"kubelet.topologyManagerPolicy": daemon[policyKey],
+		"kubelet.topologyManagerScope":  daemon[scopeKey],
+		"resourceExclude":               daemon[resourceExcludeKey],
+		"podExclude":                    daemon[podExcludeKey],
+	})
+}
+
+// readFile applies a file, if it exists.
+func (l *loader) readFile(path string, keys schema) error {
+	documents, err := yamlfile.Read(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || err == nil && len(documents) == 0:
+		return nil
+	case err != nil:
+		return err
+	case len(documents) > 1:
+		return fmt.Errorf("%s: line %d starts a second YAML document: keep one", path, documents[1].Line)
+	}
+	if err := l.readMapping(path, "", documents[0], keys); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// readMapping applies the keys below prefix, in any letter case.
+func (l *loader) readMapping(file, prefix string, node *yaml.Node, keys schema) error {
+	fields, err := yamlfile.Fields(node)
+	if err != nil {
+		return err
+	}
+	valid, seen := keys.withSections(), map[string]bool{}
+	for _, field := range fields {
+		i := slices.IndexFunc(valid, func(key string) bool { return strings.EqualFold(key, prefix+field.Key) })
+		if i < 0 {
+			l.warnOfKey(file, prefix+field.Key, valid)
+			continue
+		}
+		key := valid[i]
+		if seen[key] {
+			return fmt.Errorf("line %d: %s stands twice, in different letter cases", field.Value.Line, key)
+		}
+		seen[key] = true
+		if read := keys[key]; read == nil {
+			err = l.readMapping(file, key+".", field.Value, keys)
+		} else if err = read(field.Value); err != nil {
+			err = fmt.Errorf("%s: %w", key, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withSections returns the keys, and the sections that hold them, in order.
+func (s schema) withSections() []string {
+	all := map[string]bool{}
+	for key := range s {
+		for end := len(key); end > 0; end = strings.LastIndex(key[:end], ".") {
+			all[key[:end]] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(all))
+}
+
+func (l *loader) readSetting(s setting, node *yaml.Node) error {
+	text, err := yamlfile.Text(node)
+	if s.value.kind == kindList && node.Kind == yaml.SequenceNode {
+		var items []string
+		items, err = readList[string](node)
+		text = strings.Join(items, ",")
+	}
+	// A blank value leaves the setting as it is.
+	if text = strings.TrimSpace(text); err != nil || text == "" {
+		return err
+	}
+	if err := l.set(s, text); err != nil {
+		return fmt.Errorf("line %d: %w", node.Line, err)
+	}
+	return nil
+}
+
+func readList[T ~string](node *yaml.Node) ([]T, error) {
+	items, err := yamlfile.Items(node)
+	var list []T
+	for _, item := range items {
+		text, err := yamlfile.Text(item)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, T(strings.TrimSpace(text)))
+	}
+	return list, err
+}
