@@ -1,0 +1,43 @@
+package daemon
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/backoff"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/checkpoint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
+)
+
+// watchFiles returns once a touch will be heard, or once it is known that none will for now.
+func (d *daemon) watchFiles() {
+	attempted, warnings := make(chan struct{}), d.warnings()
+	signal := sync.OnceFunc(func() { close(attempted) })
+	report := func(err error) {
+		warnings.SetError("some file events are not heard, and wait for the poll", err)
+		signal()
+	}
+	paths := notification.Paths{
+		NotifyFile: d.NotifyFile,
+		KubeletDirs: []string{
+			d.KubeletDir,
+			filepath.Join(d.KubeletDir, filepath.Dir(string(checkpoint.DeviceFile))),
+			filepath.Join(d.KubeletDir, "pods"),
+			filepath.Dir(d.Socket),
+		},
+		Armed: report,
+	}
+	d.spawn(func(ctx context.Context) {
+		// The host's limit on inotify instances is shared with everything that root runs.
+		for outage := new(backoff.Outage); ; {
+			if err := d.options.Trigger.WatchPaths(ctx, paths); err != nil {
+				report(err)
+			}
+			if !backoff.Sleep(ctx, outage.Fail()) {
+				return
+			}
+		}
+	})
+	<-attempted
+}
