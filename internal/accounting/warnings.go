@@ -17,9 +17,6 @@ func warningsOf(in Input, pods []Pod) []string {
 		if pod.Lost {
 			warnings = append(warnings, fmt.Sprintf("the kubelet has not listed pod %s for %s: its last known holdings stay charged, and the fingerprint cannot match", pod.Name, vetting.LostAfter))
 		}
-		if pod.Object == nil || !pod.Object.MayHideHoldings() {
-			continue
-		}
 		if file, atRisk := unreadEvidence(in, pod.Object); atRisk {
 			warnings = append(warnings, fmt.Sprintf("an init container of pod %s may hold resources that are published as free: %s cannot be read from the kubelet's directory", pod.Name, file))
 		}
@@ -27,8 +24,22 @@ func warningsOf(in Input, pods []Pod) []string {
 	return warnings
 }
 
+// AtRisk returns the pods whose init containers may hold more than is counted, for want of a state file.
+func AtRisk(in Input) []workload.Name {
+	var names []workload.Name
+	for _, pod := range in.Reading.Objects {
+		if _, atRisk := unreadEvidence(in, &pod); atRisk {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
+}
+
 // unreadEvidence names a state file that was not read and would show more than List does of the pod.
 func unreadEvidence(in Input, pod *workload.Pod) (checkpoint.File, bool) {
+	if pod == nil || !pod.MayHideHoldings() {
+		return "", false
+	}
 	state := in.Reading.State
 	if !state.Has(checkpoint.CPUFile) && !in.Verdict.CPUOff && initExceedsApps(pod, pod.PinnedCPUs) {
 		return checkpoint.CPUFile, true

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/checkpoint"
@@ -164,9 +163,6 @@ func (c *Config) complete() error {
 	}
 	// The kubelet does the same to its own.
 	c.NodeName = strings.ToLower(strings.TrimSpace(c.NodeName))
-	if len(validation.IsDNS1123Subdomain(c.NodeName)) > 0 {
-		return fmt.Errorf("--hostname: %.80q is not a node's name, which has letters, digits, '-' and '.'", c.NodeName)
-	}
 	if c.TouchUnit == 0 {
 		return errors.New("topologyExporter.timeUnitToLimitEvents must be longer than 0")
 	}

@@ -18,7 +18,7 @@ func (c *Config) settings() []setting {
 		{"debug", "global.debug", "", boolValue(&c.Debug), "the same as -v=4"},
 		{"v", "global.verbose", "", intValue(&c.Verbosity, 0, math.MaxInt32), "log verbosity; 4 adds each write and each torn reading"},
 
-		{"hostname", "nrtUpdater.hostname", "NODE_NAME", textValue(&c.NodeName), "the node's name; by default the host's"},
+		{"hostname", "nrtUpdater.hostname", "NODE_NAME", checkedText(&c.NodeName, checkNodeName), "the node's name; by default the host's"},
 		{"no-publish", "nrtUpdater.noPublish", "", boolValue(&c.NoPublish), "print the object instead of writing it; needs no API server"},
 		{"oneshot", "nrtUpdater.oneShot", "", boolValue(&c.OneShot), "publish once and exit, with status 1 if that failed"},
 		{"patch-mode", "nrtUpdater.patchMode", "", boolValue(&c.patchMode), needless + "an update costs the API server less than a patch"},

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/choice"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/scan"
 )
@@ -163,6 +165,13 @@ func referenceValue(c *Config) value {
 		}
 		return nil
 	}}
+}
+
+func checkNodeName(name string) error {
+	if len(validation.IsDNS1123Subdomain(strings.ToLower(strings.TrimSpace(name)))) > 0 {
+		return fmt.Errorf("%.80q is not a node's name, which has only letters, digits, '-' and '.'", name)
+	}
+	return nil
 }
 
 func checkSocket(socket string) error {

@@ -1,0 +1,54 @@
+package screen
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+)
+
+const barWidth = 20
+
+// Amount spells a number of CPUs, bytes or devices.
+func Amount(resource corev1.ResourceName, n int64) string {
+	if !workload.IsMemory(resource) || n < 1024 {
+		return strconv.FormatInt(n, 10)
+	}
+	value, unit := float64(n)/1024, 0
+	for ; value >= 1024; unit++ {
+		value /= 1024
+	}
+	// Rounding down keeps it true that a request of the printed size fits.
+	return strconv.FormatFloat(math.Floor(value*100)/100, 'f', -1, 64) + "KMGTPE"[unit:unit+1] + "i"
+}
+
+// Bar draws how much of a total is used. It is empty or full only when the amount is.
+func Bar(used, total int64) Cell {
+	if total <= 0 {
+		return Cell{strings.Repeat("·", barWidth), Dim}
+	}
+	filled, style := int(math.Round(float64(used)/float64(total)*barWidth)), Green
+	switch {
+	case used >= total:
+		filled, style = barWidth, Red
+	case used > 0:
+		filled = min(max(filled, 1), barWidth-1)
+	default:
+		filled = 0
+	}
+	if style == Green && filled >= barWidth*3/4 {
+		style = Yellow
+	}
+	return Cell{strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled), style}
+}
+
+// Count spells a number of things, such as "1 pod" or "2 pods".
+func Count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return strconv.Itoa(n) + " " + thing
+}
