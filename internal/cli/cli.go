@@ -7,54 +7,118 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"golang.org/x/term"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/daemon"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/logging"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/version"
 )
 
-// Process is what a command has of the outside.
-type Process struct {
-	Args           []string
-	Getenv         func(string) string
-	Stdout, Stderr io.Writer
+const program = "resource-topology-exporter"
+
+// The exit statuses.
+const (
+	exitOK     = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// errReported is a failure that the command's own output has explained.
+var errReported = errors.New("failure already reported")
+
+// process is what a command has of the outside.
+type process struct {
+	getenv         func(string) string
+	stdout, stderr screen.Screen
 }
 
-// Run runs the command, and returns the exit status.
-func Run(ctx context.Context, p Process) int {
-	cfg, err := config.Load(p.Args, p.Getenv, nil)
-	if errors.Is(err, flag.ErrHelp) {
-		config.PrintFlags(p.Stdout)
-		return 0
-	} else if err != nil {
-		fmt.Fprintln(p.Stderr, err)
-		return 2
+// command is the daemon or a subcommand.
+type command interface {
+	// flags adds the command's own flags to the daemon's.
+	flags(*flag.FlagSet)
+	run(context.Context, process, *config.Config) error
+}
+
+type subcommand struct {
+	name, summary string
+	command       command
+}
+
+func subcommands() []subcommand {
+	return []subcommand{
+		{"inspect", "Show this node's zones, who holds what, and which pods are in the fingerprint.", new(inspectCommand)},
+		{"doctor", "Check this node's set-up, and give a remedy for each fault. The exit status is 1 if a check fails.", new(doctorCommand)},
+		{"nodes", "Show every node's free resources, and whether its fingerprint is the scheduler's.", new(nodesCommand)},
 	}
-	if cfg.PrintVersion {
-		fmt.Fprintln(p.Stdout, "resource-topology-exporter", version.String())
-		return 0
+}
+
+// IsSubcommand tells whether an argument names one.
+func IsSubcommand(arg string) bool {
+	return slices.ContainsFunc(subcommands(), func(s subcommand) bool { return s.name == arg })
+}
+
+// Main runs a command line in this process, until it ends or a signal stops it, and returns the exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	output := func(file *os.File) screen.Screen {
+		return screen.Screen{Out: file, Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	}
-	log := logging.New(p.Stderr, cfg.Verbosity)
-	logging.AdoptKlog(log)
-	for _, warning := range cfg.Warnings {
-		log.Warn(warning)
+	return run(ctx, process{os.Getenv, output(os.Stdout), output(os.Stderr)}, args)
+}
+
+func run(ctx context.Context, p process, args []string) int {
+	chosen := subcommand{command: daemonCommand{}}
+	if len(args) > 0 && args[0] == "help" {
+		args = append(args[1:len(args):len(args)], "--help")
 	}
-	if cfg.Dump != "" {
-		dump, _ := cfg.YAML()
-		if cfg.Dump == config.DumpToLog {
-			log.Info("effective settings", "yaml", string(dump))
-		} else {
-			_, _ = p.Stdout.Write(dump)
+	for _, s := range subcommands() {
+		if len(args) > 0 && args[0] == s.name {
+			chosen, args = s, args[1:]
+			break
 		}
-		if cfg.Dump == config.DumpAndExit {
-			return 0
-		}
 	}
-	daemon.TuneRuntime(p.Getenv)
-	if err := daemon.Run(ctx, cfg, log, p.Stdout); err != nil {
-		fmt.Fprintln(p.Stderr, err)
-		return 1
+	cfg, err := config.Load(args, p.getenv, chosen.command.flags)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		chosen.printHelp(p.stdout.Out)
+		return exitOK
+	case err != nil:
+		p.stderr.Line(screen.Red, program+": "+err.Error())
+		p.stderr.Line(screen.Plain, "--help lists the commands and flags.")
+		return exitUsage
+	case cfg.PrintVersion:
+		p.stdout.Line(screen.Plain, program+" "+version.String())
+		return exitOK
 	}
-	return 0
+	if err = chosen.command.run(ctx, p, cfg); err == nil {
+		return exitOK
+	}
+	if !errors.Is(err, errReported) {
+		p.stderr.Line(screen.Red, program+": "+err.Error())
+	}
+	return exitFailed
+}
+
+func (s subcommand) printHelp(out io.Writer) {
+	if s.name != "" {
+		fmt.Fprintf(out, "Usage: %s %s [flags] [config root]\n\n%s\n\n", program, s.name, s.summary)
+		own := flag.NewFlagSet(s.name, flag.ContinueOnError)
+		own.SetOutput(out)
+		s.command.flags(own)
+		own.PrintDefaults()
+		fmt.Fprintf(out, "\nIt also takes the daemon's settings, such as --kubeconfig: see %s --help.\n", program)
+		return
+	}
+	fmt.Fprintf(out, "Usage: %s [command] [flags] [config root]\n\nWith no command, keep this node's NodeResourceTopology object up to date.\n\nCommands:\n", program)
+	for _, other := range subcommands() {
+		fmt.Fprintf(out, "  %-8s %s\n", other.name, other.summary)
+	}
+	fmt.Fprintln(out, "\nFlags:")
+	config.PrintFlags(out)
 }
