@@ -91,6 +91,8 @@ func (c *cycle) run(ctx context.Context) (Stage, error) {
 		c.tornSince = time.Time{}
 		return Scan, err
 	}
+	c.recheck.stateFilesSeen = c.recheck.stateFilesSeen || len(input.Reading.State.Read) > 0
+	c.pace.foretold = input.Reading.HasObjects && input.Verdict.LagSince.IsZero()
 	if input.Verdict.Torn != nil {
 		return Scan, c.holdBack(input.Verdict)
 	}
@@ -130,7 +132,8 @@ func (c *cycle) holdBack(verdict vetting.Verdict) error {
 func (c *cycle) settle(ctx context.Context, verdict vetting.Verdict) {
 	c.owed, c.devices = notification.Wakeup{}, c.Report.Devices()
 	c.failures.succeed()
-	c.recheck.afterGood(time.Now(), verdict.LagSince, c.pods.Status == kube.Current)
+	awaitsEnd := slices.ContainsFunc(c.Report.Pods, func(pod accounting.Pod) bool { return pod.Object == nil && len(pod.Holdings) > 0 })
+	c.recheck.afterGood(time.Now(), verdict.LagSince, c.pods.Status == kube.Current, awaitsEnd)
 	c.pace.wakeAt(c.recheck.at)
 	c.pace.wakeAt(c.Scanner.RetryAt())
 	c.pace.wakeAt(c.heartbeat.settle(ctx, c.began, c.Wrote != ""))

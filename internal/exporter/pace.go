@@ -13,9 +13,8 @@ const (
 	// This is also the limit on writes of real changes.
 	scansPerSecond = 19
 	scanBurst      = 5
-	// Touches and timers leave this many scans of the burst unused, so that an event is answered at once.
-	touchReserve = 1
-	timerReserve = 2
+	// A cause that seldom brings news leaves this many scans of the burst to those that do.
+	reserve = 3
 
 	events = notification.Touch | notification.Kubelet | notification.Cluster
 )
@@ -29,6 +28,9 @@ type pace struct {
 	timer time.Time
 	// quietUntil spares a failing API server: before then, only news from the server itself starts a cycle.
 	quietUntil time.Time
+	// foretold tells that a Pod event will mark the next change of a pod, so that the kubelet's files and touches
+	// are mostly echoes. That is not so while an admission is awaited, or without Pod objects.
+	foretold bool
 }
 
 func newPace() *pace {
@@ -37,20 +39,22 @@ func newPace() *pace {
 
 // due returns when the next cycle may start, or zero if nothing calls for one.
 func (p *pace) due(now time.Time) time.Time {
-	at, reserve := now, 0.0
+	at, needed := now, 1.0+reserve
 	switch causes := p.fresh.Causes; {
-	case causes.Has(notification.Cluster | notification.Kubelet):
+	case causes.Has(notification.Cluster), causes.Has(notification.Kubelet) && !p.foretold:
+		needed = 1
+	case causes.Has(notification.Touch) && !p.foretold:
+		needed = 2
 	case causes != 0:
-		reserve = touchReserve
 	case p.timer.IsZero():
 		return time.Time{}
 	default:
-		at, reserve = latest(now, p.timer), timerReserve
+		at = latest(now, p.timer)
 	}
 	if !p.fresh.Causes.Has(notification.Cluster) {
 		at = latest(at, p.quietUntil)
 	}
-	return whenAllowed(p.scans, at, 1+reserve)
+	return whenAllowed(p.scans, at, needed)
 }
 
 // begin starts a cycle, and returns its causes.

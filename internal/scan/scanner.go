@@ -77,10 +77,7 @@ func (s *Scanner) Scan(ctx context.Context, pods kube.State[workload.Pod], nodes
 	}
 	s.stale = s.stale || !snapshot.Started.Equal(s.kubeletStarted)
 	s.kubeletStarted = snapshot.Started
-	if s.stale || accounting.NeedsState(r) {
-		r.State = checkpoint.Read(s.options.KubeletDir)
-		s.stateProblems = r.State.Problems
-	}
+	wasStale := s.stale
 	if retryAt := s.RetryAt(); s.stale || !retryAt.IsZero() && !r.At.Before(retryAt) {
 		s.policy.refresh(ctx, nodes)
 	}
@@ -91,7 +88,13 @@ func (s *Scanner) Scan(ctx context.Context, pods kube.State[workload.Pod], nodes
 		s.stale = false
 	}
 	r.Machine, r.Policy = s.machine, s.policy.policy()
-	return accounting.Input{Reading: r, Verdict: s.judge.Review(r), Settings: s.options.Settings}, nil
+	verdict := s.judge.Review(r)
+	// Every pod's end tears a reading, and parsing the state files for it would delay the next one.
+	if wasStale || verdict.Torn == nil && accounting.NeedsState(r) {
+		r.State = checkpoint.Read(s.options.KubeletDir)
+		s.stateProblems = r.State.Problems
+	}
+	return accounting.Input{Reading: r, Verdict: verdict, Settings: s.options.Settings}, nil
 }
 
 // RetryAt returns when a scan will next try a source that failed without failing the scan, or zero.
