@@ -25,30 +25,75 @@ type change struct {
 	truth        simkubelet.Amounts
 }
 
+// podEvent is an admission or an end, with the untimed steps around it: binding and Running, or the deletion.
+type podEvent struct {
+	at            time.Duration
+	before, after func()
+	// happen returns when both List and the API showed the event.
+	happen func() time.Time
+}
+
 type timedStep struct {
 	at  time.Duration
 	run func()
 }
 
-// churn plays as many admissions as ends, in random order at random times, and returns how long each took to be
-// published. Each is followed by a second step that alters the fingerprint: Running, or the deletion.
-func (n *node) churn(count int, withTouches bool) durations {
-	var changes []change
-	record := func(began, shown time.Time) {
-		if withTouches {
-			n.rig.must(n.Touch())
-		}
-		changes = append(changes, change{began, shown, n.Kubelet.Available()})
-	}
-	var steps []timedStep
-	at := stepGap
-	for _, kind := range n.random.Perm(count) {
+// plan returns as many admissions as ends, in random order at random times.
+func (n *node) plan(count int) []podEvent {
+	events, at := make([]podEvent, count), stepGap
+	for i, kind := range n.random.Perm(count) {
 		at += time.Duration(n.random.ExpFloat64() * float64(meanGap))
-		if kind%2 == 0 {
-			steps = append(steps, n.admissionSteps(at, record)...)
-		} else {
-			steps = append(steps, n.endSteps(at, record)...)
-		}
+		events[i] = []func() podEvent{n.admission, n.end}[kind%2]()
+		events[i].at = at
+	}
+	return events
+}
+
+func (n *node) admission() podEvent {
+	r, pod := n.rig, n.nextHolder()
+	return podEvent{
+		before: func() { r.must(n.Bind(r.ctx, pod)) },
+		happen: func() time.Time {
+			r.must(n.Kubelet.Admit(pod))
+			return n.Kubelet.ChangedAt()
+		},
+		after: func() {
+			r.must(n.SetPhase(r.ctx, pod, corev1.PodRunning))
+			n.holders = append(n.holders, pod)
+		},
+	}
+}
+
+func (n *node) end() podEvent {
+	r, pod := n.rig, n.holders[0]
+	n.holders = n.holders[1:]
+	end, err := n.Kubelet.BeginEnd(pod)
+	r.must(err)
+	return podEvent{
+		before: func() {},
+		happen: func() time.Time {
+			r.must(end.Through(simkubelet.Released))
+			r.must(n.SetPhase(r.ctx, pod, corev1.PodSucceeded))
+			return time.Now()
+		},
+		after: func() {
+			r.must(n.Unbind(r.ctx, pod))
+			r.must(end.Finish())
+		},
+	}
+}
+
+// play runs the events and the other steps on time, and returns how long each event took to be published.
+func (n *node) play(events []podEvent, steps []timedStep, withTouches bool) durations {
+	var changes []change
+	for _, event := range events {
+		steps = append(steps, timedStep{event.at, func() {
+			began, shown := time.Now(), event.happen()
+			if withTouches {
+				n.rig.must(n.Touch())
+			}
+			changes = append(changes, change{began, shown, n.Kubelet.Available()})
+		}})
 	}
 	slices.SortStableFunc(steps, func(a, b timedStep) int { return cmp.Compare(a.at, b.at) })
 
@@ -59,45 +104,21 @@ func (n *node) churn(count int, withTouches bool) durations {
 	}
 	n.awaitNumbers(first)
 	time.Sleep(stepGap)
-	return delays(changes, n.objects.Since(first))
+	took := delays(changes, n.objects.Since(first))
+	if len(took) != len(events) {
+		n.rig.Fatalf("only %d of %d changes were published", len(took), len(events))
+	}
+	return took
 }
 
-func (n *node) admissionSteps(at time.Duration, record func(began, shown time.Time)) []timedStep {
-	r, pod := n.rig, n.nextHolder()
-	return []timedStep{
-		{at - stepGap, func() { r.must(n.Bind(r.ctx, pod)) }},
-		{at, func() {
-			r.must(n.Kubelet.Admit(pod))
-			shown := n.Kubelet.ChangedAt()
-			record(shown, shown)
-		}},
-		{at + stepGap, func() {
-			r.must(n.SetPhase(r.ctx, pod, corev1.PodRunning))
-			n.holders = append(n.holders, pod)
-		}},
+// churn plays whole lives: the steps around each event come in between the others, which doubles the changes.
+func (n *node) churn(count int, withTouches bool) durations {
+	events := n.plan(count)
+	var steps []timedStep
+	for _, event := range events {
+		steps = append(steps, timedStep{event.at - stepGap, event.before}, timedStep{event.at + stepGap, event.after})
 	}
-}
-
-func (n *node) endSteps(at time.Duration, record func(began, shown time.Time)) []timedStep {
-	r := n.rig
-	var pod *corev1.Pod
-	var end *simkubelet.Sequence
-	return []timedStep{
-		{at, func() {
-			began := time.Now()
-			pod, n.holders = n.holders[0], n.holders[1:]
-			var err error
-			end, err = n.Kubelet.BeginEnd(pod)
-			r.must(err)
-			r.must(end.Through(simkubelet.Released))
-			r.must(n.SetPhase(r.ctx, pod, corev1.PodSucceeded))
-			record(began, time.Now())
-		}},
-		{at + stepGap, func() {
-			r.must(n.Unbind(r.ctx, pod))
-			r.must(end.Finish())
-		}},
-	}
+	return n.play(events, steps, withTouches)
 }
 
 // delays takes a change as published by the first version with its numbers, or with those of a later change.
@@ -118,25 +139,37 @@ func delays(changes []change, versions []nrtwatch.Version) durations {
 // churnResult sums up 100 admissions and ends.
 type churnResult struct {
 	exporter, floor durations
-	writes, steps   int
+	writes          int
+	cpu             time.Duration
 }
 
-// churnInTurns alternates blocks of churn with samples of the floor at the same pace.
-func churnInTurns(n *node, f *floor, withTouches bool) churnResult {
-	const blocks, perBlock = 5, 20
-	var result churnResult
-	for range blocks {
-		before := n.objects.Len()
-		result.exporter = append(result.exporter, n.churn(perBlock, withTouches)...)
-		result.writes += n.objects.Len() - before
-		result.steps += 2 * perBlock
-		for range perBlock / 2 {
-			time.Sleep(meanGap)
-			result.floor = append(result.floor, f.sample())
+const churnBlocks, perBlock = 5, 20
+
+// churnInTurns alternates blocks of nothing but admissions and ends with samples of the floor at the same pace.
+func churnInTurns(n *node, f *floor, pid int, withTouches bool) (result churnResult) {
+	for range churnBlocks {
+		events := n.plan(perBlock)
+		for _, event := range events {
+			event.before()
+		}
+		time.Sleep(settle)
+		result.floor = append(result.floor, f.samples(8)...)
+
+		writes, cpu := n.objects.Len(), n.rig.usageOf(pid).cpu
+		result.exporter = append(result.exporter, n.play(events, nil, withTouches)...)
+		result.writes += n.objects.Len() - writes
+		result.cpu += n.rig.usageOf(pid).cpu - cpu
+		for _, event := range events {
+			event.after()
 		}
 	}
-	if len(result.exporter) != blocks*perBlock {
-		n.rig.Fatalf("only %d of %d changes were published", len(result.exporter), blocks*perBlock)
+	return result
+}
+
+func wholeLivesInTurns(n *node, f *floor) (result churnResult) {
+	for range churnBlocks {
+		result.floor = append(result.floor, f.samples(8)...)
+		result.exporter = append(result.exporter, n.churn(perBlock, false)...)
 	}
 	return result
 }

@@ -69,3 +69,12 @@ func (f *floor) sample() time.Duration {
 	f.stored.ResourceVersion = seen.ResourceVersion
 	return seen.SeenAt.Sub(began)
 }
+
+// samples goes at the pace of churn, since a machine that has just been idle is slower.
+func (f *floor) samples(count int) (took durations) {
+	for range count {
+		time.Sleep(meanGap)
+		took = append(took, f.sample())
+	}
+	return took
+}

@@ -39,6 +39,8 @@ func newRig(b *testing.B) *rig {
 	r.plane, err = controlplane.Start(ctx, controlplane.Options{})
 	r.must(err)
 	b.Cleanup(func() { r.must(r.plane.Stop()) })
+	// etcd stays on disk, but nodes go to memory: a rename on disk takes so long that it would pass for the exporter's delay.
+	b.Setenv("TMPDIR", "/dev/shm")
 	r.must(r.plane.CreateNamespace(ctx, "exporter"))
 	r.identity, err = role.AnyExporter().Grant(ctx, r.plane, "exporter")
 	r.must(err)

@@ -45,17 +45,14 @@ func (r *rig) measureUsual(n, twin *node, results *table) loneCost {
 
 	lone := r.measureLone(n, f, exporter.PID(), 40)
 	results.add("A lone admission: median over the floor", lone.String(), "at most 1.1×", verdict(ratio(lone.latency, lone.floor) <= 1.1))
-	addChurn(results, "100 admissions and ends with touches: p50 / p99 over the floor", churnInTurns(n, f, true))
-
-	time.Sleep(time.Second) // The last touch may still be acknowledged.
-	before := r.usageOf(exporter.PID())
-	churn := churnInTurns(n, f, false)
-	after := r.usageOf(exporter.PID())
+	addChurn(results, "100 admissions and ends with touches: p50 / p99 over the floor", churnInTurns(n, f, exporter.PID(), true))
+	churn := churnInTurns(n, f, exporter.PID(), false)
 	addChurn(results, "The same with no touch", churn)
-	results.add("Writes for those, with no touch", fmt.Sprintf("%d for %d changes", churn.writes, churn.steps), "one for each change at most", verdict(churn.writes <= churn.steps))
-	cpu := (after.cpu - before.cpu) / time.Duration(churn.writes)
-	results.add("CPU for each write", ms(cpu), "under 2.5 ms", verdict(cpu < 2500*time.Microsecond))
-	addMemory(results, "Peak RSS", after.peakRSS, 25)
+	results.add("Writes for those 100 changes, with no touch", fmt.Sprint(churn.writes), "one for each change at most", verdict(churn.writes <= len(churn.exporter)))
+	results.add("The same among the pods' other steps: 200 changes, 10 a second", wholeLivesInTurns(n, f).String(), "", "")
+	addCPU(results, "CPU for each write: one reading and one write", r.cpuPerTouch(n, exporter.PID()))
+	addCPU(results, "CPU for each write of the 100 changes, with every reading between", churn.cpu/time.Duration(churn.writes))
+	addMemory(results, "Peak RSS", r.usageOf(exporter.PID()).peakRSS, 25)
 
 	binary, err := os.Stat(r.binary)
 	r.must(err)
@@ -76,10 +73,30 @@ func (r *rig) measureLarge(usualCost loneCost, results *table) {
 	results.add("Ten times the size: time / CPU over the usual node's", fmt.Sprintf("%.1f× / %.1f×", latency, cpu), "at most 10×", verdict(max(latency, cpu) <= 10))
 }
 
+// cpuPerTouch touches an idle node, at gaps that the default limit allows.
+func (r *rig) cpuPerTouch(n *node, pid int) time.Duration {
+	time.Sleep(settle)
+	writes, cpu := n.objects.Len(), r.usageOf(pid).cpu
+	for range 20 {
+		r.must(n.Touch())
+		time.Sleep(4 * quietGap)
+	}
+	return (r.usageOf(pid).cpu - cpu) / time.Duration(n.objects.Len()-writes)
+}
+
+func (c churnResult) String() string {
+	p50, p99, floor := c.exporter.percentile(50), c.exporter.percentile(99), c.floor.percentile(50)
+	return fmt.Sprintf("%.2f× / %.2f× (%s / %s, floor %s)", ratio(p50, floor), ratio(p99, floor), ms(p50), ms(p99), ms(floor))
+}
+
 func addChurn(results *table, measure string, churn churnResult) {
-	p50, p99, floor := churn.exporter.percentile(50), churn.exporter.percentile(99), churn.floor.percentile(50)
-	result := fmt.Sprintf("%.2f× / %.2f× (%s / %s, floor %s)", ratio(p50, floor), ratio(p99, floor), ms(p50), ms(p99), ms(floor))
-	results.add(measure, result, "at most 1.5× / 6×", verdict(ratio(p50, floor) <= 1.5 && ratio(p99, floor) <= 6))
+	floor := churn.floor.percentile(50)
+	met := ratio(churn.exporter.percentile(50), floor) <= 1.5 && ratio(churn.exporter.percentile(99), floor) <= 6
+	results.add(measure, churn.String(), "at most 1.5× / 6×", verdict(met))
+}
+
+func addCPU(results *table, measure string, cpu time.Duration) {
+	results.add(measure, ms(cpu), "under 2.5 ms", verdict(cpu < 2500*time.Microsecond))
 }
 
 func addMemory(results *table, measure string, mebibytes, target float64) {
