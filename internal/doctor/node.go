@@ -139,7 +139,7 @@ func (e *examination) checkManager(check Check, off bool, settings string, state
 }
 
 func (e *examination) checkStateFiles() Finding {
-	const mountIt = "Mount the kubelet's directory (chart value kubeletDirectory.mount), or point --kubelet-dir at it."
+	const mountIt = "Mount the kubelet's directory (chart value kubelet.mountDir), or point --kubelet-dir at it."
 	state := checkpoint.Read(e.KubeletDir)
 	if len(state.Problems) > 0 {
 		return stateCheck.warn(strings.Join(state.Problems, "; "), "Run as uid 0. If the kubelet is newer than the exporter, upgrade the exporter.")
