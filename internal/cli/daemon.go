@@ -15,7 +15,7 @@ func (daemonCommand) flags(*flag.FlagSet) {}
 
 func (daemonCommand) run(ctx context.Context, p process, cfg *config.Config) error {
 	log := logging.New(p.stderr.Out, cfg.Verbosity)
-	logging.AdoptKlog(log)
+	logging.AdoptKlog(p.stderr.Out, cfg.Verbosity)
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}

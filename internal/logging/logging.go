@@ -17,9 +17,13 @@ func New(out io.Writer, verbosity int) *slog.Logger {
 	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
 }
 
-// AdoptKlog sends client-go's own lines to the log. It is for the process's owner to call, once, at start.
-func AdoptKlog(log *slog.Logger) {
-	klog.SetSlogLogger(log)
+// AdoptKlog gives client-go's own lines the same form. It is for the process's owner to call, once, at start.
+func AdoptKlog(out io.Writer, verbosity int) {
+	// From level 1 on, the library narrates its start.
+	if verbosity < -int(slog.LevelDebug) {
+		verbosity = 0
+	}
+	klog.SetSlogLogger(New(out, verbosity))
 }
 
 // Warnings logs each of a changing set of warnings when it appears, and again when it is gone.
