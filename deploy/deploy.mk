@@ -9,7 +9,7 @@ GO_BUILD := CGO_ENABLED=0 go build $(BUILD_FLAGS)
 # Tools and the tests below are compiled as the product is, to share its build cache.
 PRODUCT_TEST := CGO_ENABLED=0 go test -trimpath -tags e2e,grpcnotrace -count=1
 NODE_TOOLS   := $(TOOLS)/node
-WITH_NODE_TOOLS := PATH="$(NODE_TOOLS)/bin:$$PATH"
+WITH_TOOLS   := PATH="$(CURDIR)/bin:$(NODE_TOOLS)/bin:$$PATH"
 
 .PHONY: image dist manifests node-tools test-deploy test-release
 
@@ -35,14 +35,14 @@ dist: ## Build release archives and their checksums into dist/
 	rm -r $(DIST)/stage
 
 manifests: ## Render deploy/manifests from the chart, and copy the CRD from its module
-	$(WITH_NODE_TOOLS) hack/manifests.sh
+	$(WITH_TOOLS) hack/manifests.sh
 
 node-tools:
 	hack/node-tools.sh $(NODE_TOOLS)
 
-test-deploy: node-tools ## Test the chart, manifest drift, the alerts and the dashboard (needs Prometheus)
-	$(WITH_NODE_TOOLS) hack/manifests.sh --check
-	$(WITH_NODE_TOOLS) $(PRODUCT_TEST) ./test/chart ./test/monitoring
+test-deploy: build node-tools ## Test the chart, manifest drift, the alerts and the dashboard (needs Prometheus)
+	$(WITH_TOOLS) hack/manifests.sh --check
+	$(WITH_TOOLS) $(PRODUCT_TEST) ./test/chart ./test/monitoring
 
 test-release: ## Test the pushed image, the archives and an install from a clone
 	$(PRODUCT_TEST) -timeout 20m ./test/release
