@@ -1,0 +1,80 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/k8stopologyawareschedwg/podfingerprint"
+)
+
+// dropInOption is set only in the kubelet's drop-in directory.
+var dropInOption = map[string]string{"topologyManagerOptionPreferClosestNumaNodes": "true"}
+
+func TestDefaultInstall(t *testing.T) {
+	installChart(t)
+	expectText(t, exporterLog(t), "tracking node resources")
+	expectAttributes(t, expectKubeletPolicy(t), map[string]string{podfingerprint.AttributeMethod: podfingerprint.MethodWithExclusiveResources})
+
+	t.Run("every touch is acknowledged", testTouches)
+	t.Run("the fingerprint follows pods", testFingerprint)
+	t.Run("devices come and go with their plugin", testDevicePlugin)
+	t.Run("the numbers are the kubelet's", func(t *testing.T) {
+		runMixedPods(t)
+		awaitTruth(t)
+		t.Run("through a kubelet restart", testKubeletRestart)
+		t.Run("through a rolling restart", testRollingRestart)
+	})
+	t.Run("no credential can be read", testNoCredentials)
+	t.Run("only its own object can be written", testOwnObjectOnly)
+	t.Run("commands", func(t *testing.T) { testCommands(t, false) })
+}
+
+// With no poll and no heartbeat, only events can explain a write here.
+func TestKubeletDirectoryInstall(t *testing.T) {
+	// A pod from before the exporter's: its volumes come along with the mount, not by propagation.
+	runSecretHolder(t, "earlier")
+	installChart(t, "kubelet.mountDir=true", "kubelet.configDir=/etc/kubernetes/kubelet.conf.d",
+		"notifyHostDir=/run/rte", "readinessGates=true", "resources.requests.cpu=0",
+		"config.topologyExporter.sleepInterval=0s", "config.topologyExporter.heartbeatInterval=0s")
+	expectAttributes(t, expectKubeletPolicy(t), dropInOption)
+
+	t.Run("the OCI hook is heard", testHook)
+	t.Run("devices come and go with their plugin", testDevicePlugin)
+	t.Run("an init container's CPUs are not offered", testLargeInitContainer)
+	t.Run("the masks hide Secrets and keys", testNoCredentials)
+	t.Run("only its own pod's status can be written", testOwnPodOnly)
+	t.Run("commands", func(t *testing.T) { testCommands(t, true) })
+}
+
+func TestConfigzInstall(t *testing.T) {
+	installChart(t, "kubelet.configz.enabled=true")
+	expectAttributes(t, expectKubeletPolicy(t), dropInOption)
+	execInExporter(t, product, "doctor")
+}
+
+func TestDeployerDaemonSet(t *testing.T) {
+	installManifest(t, "deployer.yaml")
+	expectKubeletPolicy(t)
+	runPods(t, newPod("guaranteed", "cpu=2", "memory=128Mi"))
+	execInExporter(t, "/bin/touch", "/host-run-rte/notify")
+	awaitTruth(t)
+	touchByExec(t, "/host-run-rte/notify")
+}
+
+func TestOperatorDaemonSet(t *testing.T) {
+	installManifest(t, "operator.yaml")
+	expectText(t, exporterLog(t), "tracking node resources")
+	if owners := expectKubeletPolicy(t).OwnerReferences; len(owners) > 0 {
+		t.Errorf("the object has owners, despite --add-nrt-owner=false: %v", owners)
+	}
+	runPods(t, newPod("guaranteed", "cpu=2", "memory=128Mi"))
+	fingerprint := attribute(awaitTruth(t), podfingerprint.Attribute)
+
+	touchByExec(t, notifyFile)
+	expectText(t, execInExporter(t, "/bin/sh", "-c", `echo "$(</run/pfpstatus/worker-1)"`), fingerprint)
+	restarts := kubectl(t, "get", "pods", "--namespace", namespace, "-o", "jsonpath={.items[*].status.containerStatuses[*].restartCount}")
+	if restarts != "0 0" {
+		t.Errorf("the two containers restarted %s times", restarts)
+	}
+}
