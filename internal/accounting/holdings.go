@@ -7,7 +7,6 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
 // NeedsState tells whether the state files can change the numbers of a reading.
@@ -65,20 +64,4 @@ func (p *Pod) holdHidden(entries []allocation.Container) {
 			p.hold(Holding{Container: entry.Name, Hidden: true, Resources: entry.Resources})
 		}
 	}
-}
-
-// initExceedsApps tells whether an init container takes more of something than the app containers together.
-func initExceedsApps(pod *workload.Pod, amount func(workload.Container) int64) bool {
-	var largestInit, apps int64
-	for _, container := range pod.Containers {
-		switch container.Role {
-		case workload.Init:
-			largestInit = max(largestInit, amount(container))
-		case workload.App:
-			apps += amount(container)
-		case workload.Sidecar:
-			// One that starts before an init container cannot reuse what that held.
-		}
-	}
-	return largestInit > apps
 }

@@ -144,17 +144,17 @@ func TestInitContainersAreChargedOrNamed(t *testing.T) {
 	in := newInput(0, 1)
 	in.Reading.Allocatable.Devices = nics(0, "a", "b")
 	pod, _ := in.addPod("init", running, held{CPUs: []int{1}})
-	pod.Containers = append(pod.Containers, workload.Container{Name: "setup", Role: workload.Init, MilliCPU: 3000})
+	pod.Containers = append(pod.Containers, workload.Container{Name: "setup", Role: workload.Init, MilliCPU: 1000})
 	if report := Build(in); len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "ns/init") || !NeedsState(in.Reading) {
 		t.Errorf("warnings %q", report.Warnings)
 	}
 
 	in.Reading.State = checkpoint.State{Read: []checkpoint.File{checkpoint.CPUFile}, Pods: map[types.UID][]allocation.Container{
-		"init": {{Name: "setup", Resources: held{CPUs: []int{1, 2, 3}, Devices: nics(0, "a")}}},
+		"init": {{Name: "setup", Resources: held{CPUs: []int{2}, Devices: nics(0, "a")}}},
 		"dead": {{Name: "setup", Resources: held{CPUs: []int{4}}}},
 	}}
 	report := Build(in)
-	expectAmounts(t, report, 0, Resource{"cpu", 4, 3, 0})
+	expectAmounts(t, report, 0, Resource{"cpu", 4, 3, 1})
 	expectAmounts(t, report, 0, Resource{nic, 2, 2, 1})
 	expectAmounts(t, report, 1, Resource{"cpu", 4, 4, 4})
 	if report.Warnings != nil {

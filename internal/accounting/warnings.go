@@ -41,7 +41,9 @@ func unreadEvidence(in Input, pod *workload.Pod) (checkpoint.File, bool) {
 		return "", false
 	}
 	state := in.Reading.State
-	if !state.Has(checkpoint.CPUFile) && !in.Verdict.CPUOff && initExceedsApps(pod, pod.PinnedCPUs) {
+	// The CPU manager may give the app other CPUs than the init container's, so even a small one can hide some.
+	pinsInit := func(c workload.Container) bool { return c.Role == workload.Init && pod.PinnedCPUs(c) > 0 }
+	if !state.Has(checkpoint.CPUFile) && !in.Verdict.CPUOff && slices.ContainsFunc(pod.Containers, pinsInit) {
 		return checkpoint.CPUFile, true
 	}
 	// Memory returns when the app starts. CPUs and devices do not.
@@ -62,4 +64,20 @@ func unreadEvidence(in Input, pod *workload.Pod) (checkpoint.File, bool) {
 		}
 	}
 	return "", false
+}
+
+// initExceedsApps tells whether an init container takes more of something than the app containers together.
+func initExceedsApps(pod *workload.Pod, amount func(workload.Container) int64) bool {
+	var largestInit, apps int64
+	for _, container := range pod.Containers {
+		switch container.Role {
+		case workload.Init:
+			largestInit = max(largestInit, amount(container))
+		case workload.App:
+			apps += amount(container)
+		case workload.Sidecar:
+			// One that starts before an init container cannot reuse what that held.
+		}
+	}
+	return largestInit > apps
 }
