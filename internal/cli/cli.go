@@ -90,7 +90,6 @@ func run(ctx context.Context, p process, args []string) int {
 		return exitOK
 	case err != nil:
 		p.stderr.Line(screen.Red, program+": "+err.Error())
-		p.stderr.Line(screen.Plain, "--help lists the commands and flags.")
 		return exitUsage
 	case cfg.PrintVersion:
 		p.stdout.Line(screen.Plain, program+" "+version.String())

@@ -19,8 +19,11 @@ func Load(args []string, getenv func(string) string, extend func(*flag.FlagSet))
 	// The flags name the files, yet beat them, so they are read before the files and again after.
 	early := newLoader()
 	root, err := early.parseFlags(args, extend)
-	if err != nil || early.PrintVersion {
-		return early.Config, err
+	if err != nil {
+		return nil, fmt.Errorf("%w; see --help", err)
+	}
+	if early.PrintVersion {
+		return early.Config, nil
 	}
 	l := newLoader()
 	extraFile := early.extraFile

@@ -44,7 +44,7 @@ func Parse(content []byte) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w (expected YAML or JSON, with plain spaces, no tabs for indentation and only # for comments)", err)
 		}
 		if root := document.Content[0]; !IsNull(root) {
 			documents = append(documents, root)
