@@ -45,6 +45,7 @@ var sameAsClean = map[string]string{
 	"saved /configz":  `{"kubeletconfig":` + cleanJSON + "}",
 	"value's case":    strings.ReplaceAll(clean, "static", "Static"),
 	"foreign fields":  clean + "featureGates: {LongGone: maybe}\nmaxPods: many\n",
+	"repeated keys":   "cpuManagerPolicy: none\nlogging: {}\nlogging: {}\n" + clean,
 	"blank scope":     clean + "topologyManagerScope: \"\"\ntopologyManagerPolicyOptions:\n",
 }
 
@@ -64,7 +65,6 @@ func TestDoubtfulFileNamesTheCause(t *testing.T) {
 		clean + "TopologyManagerScope: pod\n":                   "line 5: the kubelet ignores the key TopologyManagerScope",
 		clean + "topologyManagerScope: banana\n":                `line 5: topologyManagerScope: "banana" is not one of container, pod`,
 		clean + "topologyManagerScope: [pod]\n":                 "line 5: expected a single value",
-		clean + "cpuManagerPolicy: none\n":                      "already defined",
 		"KUBELET_ARGS=--cpu-manager-policy=static\n":            "expected keys and values",
 		clean + optionsKey + ": {" + MaxZonesOption + ": many}": "not a number of zones",
 	} {

@@ -22,6 +22,7 @@ const (
 
 // merged is the kubelet's files laid over each other, as JSON merge patches, before defaults and checks.
 // Only the keys that matter here are looked at, so that no other can be in the way.
+// Of a repeated key the last counts, as it does for the kubelet.
 type merged struct {
 	values  map[string]origin
 	options map[string]string
@@ -89,7 +90,7 @@ func (m *merged) applyOptions(node *yaml.Node) error {
 	if yamlfile.IsNull(node) {
 		clear(m.options)
 	}
-	options, err := yamlfile.Fields(node)
+	options, err := yamlfile.LastFields(node)
 	for _, option := range options {
 		if yamlfile.IsNull(option.Value) {
 			delete(m.options, option.Key)
@@ -151,10 +152,10 @@ func configFields(documents []*yaml.Node) ([]yamlfile.Field, error) {
 
 // unwrap returns a document's keys, looking inside the wrapper of a /configz reply.
 func unwrap(document *yaml.Node) ([]yamlfile.Field, error) {
-	fields, err := yamlfile.Fields(document)
+	fields, err := yamlfile.LastFields(document)
 	for _, field := range fields {
 		if strings.EqualFold(field.Key, "kubeletconfig") {
-			return yamlfile.Fields(field.Value)
+			return yamlfile.LastFields(field.Value)
 		}
 	}
 	return fields, err

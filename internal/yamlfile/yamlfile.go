@@ -81,6 +81,23 @@ func Fields(node *yaml.Node) ([]Field, error) {
 	return fields, nil
 }
 
+// LastFields is Fields for a reader that lets the last of a repeated key win.
+func LastFields(node *yaml.Node) ([]Field, error) {
+	if node.Kind != yaml.MappingNode {
+		return Fields(node)
+	}
+	last := map[string]int{}
+	for i := 0; i < len(node.Content); i += 2 {
+		last[node.Content[i].Value] = i
+	}
+	unique := *node
+	unique.Content = nil
+	for _, i := range last {
+		unique.Content = append(unique.Content, node.Content[i], node.Content[i+1])
+	}
+	return Fields(&unique)
+}
+
 // Items returns the entries of a list. A null has none.
 func Items(node *yaml.Node) ([]*yaml.Node, error) {
 	if node.Kind != yaml.SequenceNode && !IsNull(node) {
