@@ -92,7 +92,7 @@ func (c *cycle) run(ctx context.Context) (Stage, error) {
 		return Scan, err
 	}
 	c.recheck.stateFilesSeen = c.recheck.stateFilesSeen || len(input.Reading.State.Read) > 0
-	c.pace.foretold = input.Reading.HasObjects && input.Verdict.LagSince.IsZero()
+	c.pace.hasPods, c.pace.lagging = input.Reading.HasObjects, !input.Verdict.LagSince.IsZero()
 	if input.Verdict.Torn != nil {
 		return Scan, c.holdBack(input.Verdict)
 	}

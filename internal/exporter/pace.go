@@ -13,8 +13,10 @@ const (
 	// This is also the limit on writes of real changes.
 	scansPerSecond = 19
 	scanBurst      = 5
-	// A cause that seldom brings news leaves this many scans of the burst to those that do.
-	reserve = 3
+	// A cause starts a scan only if it leaves so many of the burst to the causes that are likelier to bring news.
+	hintReserve  = 1
+	echoReserve  = 3
+	timerReserve = 4
 
 	events = notification.Touch | notification.Kubelet | notification.Cluster
 )
@@ -28,9 +30,9 @@ type pace struct {
 	timer time.Time
 	// quietUntil spares a failing API server: before then, only news from the server itself starts a cycle.
 	quietUntil time.Time
-	// foretold tells that a Pod event will mark the next change of a pod, so that the kubelet's files and touches
-	// are mostly echoes. That is not so while an admission is awaited, or without Pod objects.
-	foretold bool
+	// With Pod objects, a Pod event marks every change of a pod but its admission, and touches are mostly echoes.
+	// So are the kubelet's files, unless the last reading lagged the Pods.
+	hasPods, lagging bool
 }
 
 func newPace() *pace {
@@ -39,22 +41,22 @@ func newPace() *pace {
 
 // due returns when the next cycle may start, or zero if nothing calls for one.
 func (p *pace) due(now time.Time) time.Time {
-	at, needed := now, 1.0+reserve
+	at, reserve := now, 0.0
 	switch causes := p.fresh.Causes; {
-	case causes.Has(notification.Cluster), causes.Has(notification.Kubelet) && !p.foretold:
-		needed = 1
-	case causes.Has(notification.Touch) && !p.foretold:
-		needed = 2
+	case causes.Has(notification.Cluster), causes.Has(notification.Kubelet) && (p.lagging || !p.hasPods):
+	case causes != 0 && !p.hasPods:
+		reserve = hintReserve
 	case causes != 0:
+		reserve = echoReserve
 	case p.timer.IsZero():
 		return time.Time{}
 	default:
-		at = latest(now, p.timer)
+		at, reserve = latest(now, p.timer), timerReserve
 	}
 	if !p.fresh.Causes.Has(notification.Cluster) {
 		at = latest(at, p.quietUntil)
 	}
-	return whenAllowed(p.scans, at, needed)
+	return whenAllowed(p.scans, at, 1+reserve)
 }
 
 // begin starts a cycle, and returns its causes.
