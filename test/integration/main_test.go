@@ -8,8 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"runtime/debug"
-	"slices"
 	"testing"
 	"time"
 
@@ -47,7 +45,7 @@ func runAll(m *testing.M) error {
 	defer cancel()
 	var setup errgroup.Group
 	setup.Go(func() (err error) {
-		binary, err = exporterproc.Build(ctx, dir, fmt.Sprintf("-race=%t", builtWithRace()))
+		binary, err = exporterproc.Build(ctx, dir)
 		return err
 	})
 	setup.Go(func() (err error) {
@@ -62,9 +60,4 @@ func runAll(m *testing.M) error {
 		m.Run()
 	}
 	return err
-}
-
-func builtWithRace() bool {
-	info, found := debug.ReadBuildInfo()
-	return found && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

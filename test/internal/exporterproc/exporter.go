@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,11 +16,12 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/repo"
 )
 
-// Build compiles the exporter into dir and returns the binary's path.
-func Build(ctx context.Context, dir string, buildFlags ...string) (string, error) {
+// Build compiles the exporter into dir, with the race detector if the caller has it, and returns the binary's path.
+func Build(ctx context.Context, dir string) (string, error) {
+	info, found := debug.ReadBuildInfo()
+	race := found && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	binary := filepath.Join(dir, "resource-topology-exporter")
-	args := append([]string{"build", "-tags=grpcnotrace", "-buildvcs=false", "-o", binary}, buildFlags...)
-	_, err := repo.Run(ctx, "go", append(args, "./cmd/resource-topology-exporter")...)
+	_, err := repo.Run(ctx, "go", "build", "-tags=grpcnotrace", "-buildvcs=false", fmt.Sprintf("-race=%t", race), "-o", binary, "./cmd/resource-topology-exporter")
 	return binary, err
 }
 
