@@ -26,6 +26,8 @@ const (
 	// An API server that is starting answers 403 until it has loaded the roles.
 	// So a permission that has been used is taken as withdrawn only after revokedAfter.
 	revokedAfter = 15 * time.Second
+	// heldBackGap is between two looks at heldBack, which cost no request.
+	heldBackGap = 100 * time.Millisecond
 )
 
 // Status tells how far a Mirror can be trusted.
@@ -59,6 +61,8 @@ type Mirror[V any] struct {
 	trim       func(runtime.Object) (item V, resourceVersion string, ok bool)
 	compare    func(a, b V) int
 	state      atomic.Pointer[State[V]]
+	// heldBack, if set, puts retries off for as long as it returns true.
+	heldBack func() bool
 }
 
 func newMirror[V, T any, P message[T]](client *Client, collection Collection, selector string, trim func(P) V, compare func(a, b V) int) *Mirror[V] {
@@ -106,10 +110,11 @@ func (m *Mirror[V]) fetch(ctx context.Context) (State[V], string) {
 // Run keeps the mirror current until ctx ends. It calls changed when the status or the items have changed.
 func (m *Mirror[V]) Run(ctx context.Context, changed func()) {
 	run := mirrorRun[V]{Mirror: m, changed: changed}
-	for {
-		delay := run.listAndWatch(ctx)
-		if !backoff.Sleep(ctx, delay) {
-			return
+	for delay := run.listAndWatch(ctx); backoff.Sleep(ctx, delay); {
+		if m.heldBack != nil && m.heldBack() {
+			delay = heldBackGap
+		} else {
+			delay = run.listAndWatch(ctx)
 		}
 	}
 }

@@ -32,7 +32,7 @@ type ResourceVersion string
 // View returns mirrors for a node. They are not running yet.
 func (c *Client) View(node string) *View {
 	named := fields.OneTermEqualSelector("metadata.name", node).String()
-	return &View{
+	view := &View{
 		Pods: newMirror(c, Pods, fields.OneTermEqualSelector("spec.nodeName", node).String(), workload.Trim,
 			func(a, b workload.Pod) int { return a.Name.Compare(b.Name) }),
 		Node: newMirror(c, Nodes, named, trimNode, sole),
@@ -41,6 +41,10 @@ func (c *Client) View(node string) *View {
 				return ResourceVersion(object.ResourceVersion)
 			}, sole),
 	}
+	// Nothing is published while the Node's mirror fails, so it alone need ask a server that is down or overloaded.
+	nodeFails := func() bool { return view.Node.State().Status == Failing }
+	view.Pods.heldBack, view.Topology.heldBack = nodeFails, nodeFails
+	return view
 }
 
 // sole orders a collection of at most one.

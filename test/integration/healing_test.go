@@ -61,6 +61,21 @@ func TestStartsBeforeTheAPIServer(t *testing.T) {
 	}
 }
 
+func TestOnlyOneRequestKeepsAskingAFailingAPIServer(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, setup{})
+	n.proxy.SetFault(faultproxy.Unavailable)
+	d := n.start()
+	d.awaitLog(failureLine)
+	isOther := func(r faultproxy.Request) bool { return r.Resource != "nodes" }
+	before := n.requests(isOther)
+	eventually(t, "twenty retries", func() bool { return len(n.proxy.Requests()) >= before+20 })
+	// One request of each other mirror may have been under way.
+	if others := n.requests(isOther) - before; others > 2 {
+		t.Errorf("%d retries were for Pods or the object", others)
+	}
+}
+
 func TestDroppedWatchesAreResumed(t *testing.T) {
 	t.Parallel()
 	n, _ := startedNode(t)
