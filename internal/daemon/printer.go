@@ -16,11 +16,12 @@ import (
 type printer struct {
 	name string
 	out  io.Writer
-	last *v1alpha2.NodeResourceTopology
+	// last starts empty rather than absent: an absent object would wait for its Node, as the garbage collector demands.
+	last v1alpha2.NodeResourceTopology
 }
 
 func (p *printer) Stored(context.Context) (*v1alpha2.NodeResourceTopology, error) {
-	return p.last, nil
+	return new(p.last), nil
 }
 
 func (p *printer) Write(_ context.Context, content nrtupdater.Content, stamp nrtupdater.Stamp) (*v1alpha2.NodeResourceTopology, error) {
@@ -32,7 +33,7 @@ func (p *printer) Write(_ context.Context, content nrtupdater.Content, stamp nrt
 	if _, err := fmt.Fprintf(p.out, "---\n%s", document); err != nil {
 		return nil, fmt.Errorf("print the object: %w", err)
 	}
-	p.last = object
+	p.last = *object
 	return object, nil
 }
 

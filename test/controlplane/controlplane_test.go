@@ -17,7 +17,7 @@ func TestServesTheCRDUnderRBACAndLeavesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer plane.Stop()
+	t.Cleanup(func() { _ = plane.Stop() }) // For an early failure. The test checks its own call.
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 

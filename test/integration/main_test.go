@@ -5,6 +5,7 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -52,12 +53,11 @@ func runAll(m *testing.M) error {
 		plane, err = controlplane.Start(ctx, controlplane.Options{})
 		return err
 	})
-	err = setup.Wait()
-	if plane != nil {
-		defer plane.Stop()
-	}
-	if err == nil {
+	if err = setup.Wait(); err == nil {
 		m.Run()
+	}
+	if plane != nil {
+		err = errors.Join(err, plane.Stop())
 	}
 	return err
 }

@@ -64,6 +64,14 @@ func TestNoPublishPrintsTheObjectAndWritesNothing(t *testing.T) {
 	}
 }
 
+func TestNoPublishNeedsNoNode(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, setup{})
+	if d, status := runToExit(t, n.flags("--no-publish", "--oneshot", "--hostname=absent")); status != 0 || len(d.Stdout.Lines("name: absent")) != 1 {
+		t.Errorf("exit status %d, after printing:\n%s", status, &d.Stdout)
+	}
+}
+
 func TestKubeletDirectoryIsAllThatANodeNeeds(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, setup{})
