@@ -1,4 +1,4 @@
-.PHONY: test demo bench bench-recovery bench-fleet soak
+.PHONY: test demo bench bench-recovery bench-parts bench-fleet soak
 
 export TOOLS
 TEST_TAGS := -tags grpcnotrace
@@ -18,6 +18,10 @@ bench: build ## Measure freshness, footprint and API cost; EXPORTER=path measure
 
 bench-recovery: build ## Measure how soon the object is right again after each fault
 	$(MEASURE) Recovery
+
+bench-parts: build ## Measure the accounting, with allocations, and what each write verb costs the API server
+	go test $(TEST_TAGS) -run '^$$' ./test/bench -bench Accounting
+	$(MEASURE) WriteVerbs
 
 bench-fleet: build ## Measure what 200 exporters cost one API server
 	$(MEASURE) Fleet

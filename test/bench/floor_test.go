@@ -34,18 +34,26 @@ func (r *rig) newFloor(twin *node, model nrtwatch.Version) *floor {
 	client, err := controlplane.NewClient(r.identity)
 	r.must(err)
 
-	object := model.DeepCopy()
-	object.ObjectMeta = metav1.ObjectMeta{Name: twin.Name, Annotations: object.Annotations, OwnerReferences: object.OwnerReferences}
-	object, err = client.Topologies().Create(r.ctx, object, metav1.CreateOptions{})
-	r.must(err)
-	object.ManagedFields = []metav1.ManagedFieldsEntry{{}}
-	object, err = client.Topologies().Update(r.ctx, object, metav1.UpdateOptions{})
-	r.must(err)
-	object.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha2.SchemeGroupVersion.String(), Kind: "NodeResourceTopology"}
-
-	f := &floor{twin: twin, kubelet: podresourcesv1.NewPodResourcesListerClient(conn), api: client.Core(), stored: object}
+	f := &floor{twin: twin, kubelet: podresourcesv1.NewPodResourcesListerClient(conn), api: client.Core(), stored: r.copyObject(model, twin.Name, false)}
 	f.sample() // Opens the connections.
 	return f
+}
+
+var topologyType = metav1.TypeMeta{APIVersion: v1alpha2.SchemeGroupVersion.String(), Kind: "NodeResourceTopology"}
+
+// copyObject stores the model under another name. Unless it is tracked, its managedFields are cleared, and then stay empty.
+func (r *rig) copyObject(model nrtwatch.Version, name string, tracked bool) *v1alpha2.NodeResourceTopology {
+	object := model.DeepCopy()
+	object.ObjectMeta = metav1.ObjectMeta{Name: name, Annotations: object.Annotations, OwnerReferences: object.OwnerReferences}
+	object, err := r.plane.Topologies().Create(r.ctx, object, metav1.CreateOptions{})
+	r.must(err)
+	if !tracked {
+		object.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+		object, err = r.plane.Topologies().Update(r.ctx, object, metav1.UpdateOptions{})
+		r.must(err)
+	}
+	object.TypeMeta = topologyType
+	return object
 }
 
 func (f *floor) sample() time.Duration {

@@ -26,18 +26,21 @@ var (
 	light = size{zones: 2, cpus: 256, devices: 128, pods: 10}
 )
 
+func (s size) machine() simkubelet.Machine {
+	return simkubelet.UniformMachine(s.zones, s.cpus/s.zones, 256*simkubelet.Gi)
+}
+
+func (s size) nics() []simkubelet.Device { return s.machine().Devices(s.devices / s.zones) }
+
 // node is a simulated node with running pods.
 type node struct {
 	*simnode.Node
+	*podMaker
 	rig     *rig
 	objects *nrtwatch.Recorder
-	random  *rand.Rand
-	made    int
-	// holders are the running Guaranteed pods, oldest first.
-	holders []*corev1.Pod
 }
 
-// newNode returns a node with a watch on its object. Nodes of one size get the same pods.
+// newNode returns a node with a watch on its object.
 func (r *rig) newNode(name string, s size) *node {
 	n, err := r.buildNode(name, s)
 	r.must(err)
@@ -47,22 +50,16 @@ func (r *rig) newNode(name string, s size) *node {
 }
 
 func (r *rig) buildNode(name string, s size) (*node, error) {
-	machine := simkubelet.UniformMachine(s.zones, s.cpus/s.zones, 256*simkubelet.Gi)
-	simulated, err := simnode.New(r.ctx, r.plane.Client, name, simkubelet.Options{Machine: machine})
+	simulated, err := simnode.New(r.ctx, r.plane.Client, name, simkubelet.Options{Machine: s.machine()})
 	if err != nil {
 		return nil, err
 	}
 	r.Cleanup(func() { r.must(simulated.Close()) })
-	n := &node{Node: simulated, rig: r, random: rand.New(rand.NewPCG(1, 1))}
-	if err := n.Kubelet.RegisterPlugin(nic, machine.Devices(s.devices/s.zones)); err != nil {
+	n := &node{Node: simulated, podMaker: newPodMaker(), rig: r}
+	if err := n.Kubelet.RegisterPlugin(nic, s.nics()); err != nil {
 		return nil, err
 	}
-	for i := range s.pods {
-		pod := dressed(simkubelet.BurstablePod(fmt.Sprint("shared-", i)))
-		if i%5 < 3 {
-			pod = n.nextHolder()
-			n.holders = append(n.holders, pod)
-		}
+	for _, pod := range n.population(s.pods) {
 		if err := n.Run(r.ctx, pod); err != nil {
 			return nil, err
 		}
@@ -70,14 +67,36 @@ func (r *rig) buildNode(name string, s size) (*node, error) {
 	return n, nil
 }
 
+// podMaker makes the same pods for every node.
+type podMaker struct {
+	random *rand.Rand
+	made   int
+	// holders are the running Guaranteed pods, oldest first.
+	holders []*corev1.Pod
+}
+
+func newPodMaker() *podMaker { return &podMaker{random: rand.New(rand.NewPCG(1, 1))} }
+
+// population returns the pods that a node starts with.
+func (m *podMaker) population(count int) []*corev1.Pod {
+	pods := make([]*corev1.Pod, count)
+	for i := range pods {
+		if pods[i] = dressed(simkubelet.BurstablePod(fmt.Sprint("shared-", i))); i%5 < 3 {
+			pods[i] = m.nextHolder()
+			m.holders = append(m.holders, pods[i])
+		}
+	}
+	return pods
+}
+
 // nextHolder returns a new Guaranteed pod. Its memory is random, so that the numbers tell the node's states apart.
-func (n *node) nextHolder() *corev1.Pod {
-	n.made++
-	limits := simkubelet.Limits{"cpu": "2", "memory": fmt.Sprint(100_000+n.random.IntN(2_000_000), "Ki")}
-	if n.made%2 == 0 {
+func (m *podMaker) nextHolder() *corev1.Pod {
+	m.made++
+	limits := simkubelet.Limits{"cpu": "2", "memory": fmt.Sprint(100_000+m.random.IntN(2_000_000), "Ki")}
+	if m.made%2 == 0 {
 		limits[nic] = "1"
 	}
-	return dressed(simkubelet.NewPod(fmt.Sprint("pinned-", n.made), simkubelet.NewContainer("app", limits)))
+	return dressed(simkubelet.NewPod(fmt.Sprint("pinned-", m.made), simkubelet.NewContainer("app", limits)))
 }
 
 // dressed adds the labels, annotations and environment that make a real Pod a few kB.

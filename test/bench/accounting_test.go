@@ -1,0 +1,57 @@
+package bench
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubeletconfig"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/object"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/sysfs"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
+)
+
+// BenchmarkAccounting runs in this process: everything from the kubelet's decoded replies to the object's content.
+func BenchmarkAccounting(b *testing.B) {
+	b.Run("usual", func(b *testing.B) { benchmarkAccounting(b, usual) })
+	b.Run("large", func(b *testing.B) { benchmarkAccounting(b, large) })
+}
+
+func benchmarkAccounting(b *testing.B, s size) {
+	kubelet, err := simkubelet.New(b.TempDir(), simkubelet.Options{Machine: s.machine()})
+	testfiles.Must(b, err)
+	testfiles.Must(b, kubelet.RegisterPlugin(nic, s.nics()))
+	r := &reading.Reading{At: time.Now(), HasObjects: true, Policy: kubeletconfig.Policy{Topology: kubeletconfig.SingleNUMANode}}
+	r.Machine, err = sysfs.Read(kubelet.Sysfs)
+	testfiles.Must(b, err)
+	pods := newPodMaker()
+	for _, pod := range pods.population(s.pods) {
+		testfiles.Must(b, kubelet.Admit(pod))
+		if pod.Status = (corev1.PodStatus{Phase: corev1.PodRunning, QOSClass: corev1.PodQOSBurstable}); slices.Contains(pods.holders, pod) {
+			pod.Status.QOSClass = corev1.PodQOSGuaranteed
+		}
+		r.Objects = append(r.Objects, workload.Trim(pod))
+	}
+	slices.SortFunc(r.Objects, func(a, b workload.Pod) int { return a.Name.Compare(b.Name) })
+	rule := fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}
+	judge, replies := vetting.NewJudge(rule), kubelet.Replies()
+
+	b.ReportAllocs()
+	for b.Loop() {
+		r.Listed, r.Allocatable = allocation.FromList(replies.List.PodResources), allocation.FromAllocatable(replies.Allocatable)
+		verdict := judge.Review(r)
+		report := accounting.Build(accounting.Input{Reading: r, Verdict: verdict, Settings: accounting.Settings{Fingerprint: true, Rule: rule}})
+		if content := object.Content(report); verdict.Torn != nil || len(content.Zones) != s.zones || len(report.Fingerprint.Pods) != len(pods.holders) {
+			b.Fatalf("torn: %v; %d zones; %d pods hashed", verdict.Torn, len(content.Zones), len(report.Fingerprint.Pods))
+		}
+	}
+}
