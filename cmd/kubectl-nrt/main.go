@@ -8,9 +8,5 @@ import (
 )
 
 func main() {
-	args := os.Args[1:]
-	if len(args) == 0 || !cli.IsSubcommand(args[0]) {
-		args = append([]string{"nodes"}, args...)
-	}
-	os.Exit(cli.Main(args))
+	os.Exit(cli.Main(os.Args[1:], "nodes"))
 }

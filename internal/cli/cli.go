@@ -57,32 +57,37 @@ func subcommands() []subcommand {
 	}
 }
 
-// IsSubcommand tells whether an argument names one.
-func IsSubcommand(arg string) bool {
-	return slices.ContainsFunc(subcommands(), func(s subcommand) bool { return s.name == arg })
-}
-
 // Main runs a command line in this process, until it ends or a signal stops it, and returns the exit status.
-func Main(args []string) int {
+// If the arguments name no subcommand it runs the one given as fallback, or for "" the daemon.
+func Main(args []string, fallback string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	output := func(file *os.File) screen.Screen {
 		return screen.Screen{Out: file, Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	}
-	return run(ctx, process{os.Getenv, output(os.Stdout), output(os.Stderr)}, args)
+	return run(ctx, process{os.Getenv, output(os.Stdout), output(os.Stderr)}, args, fallback)
 }
 
-func run(ctx context.Context, p process, args []string) int {
-	chosen := subcommand{command: daemonCommand{}}
+// choose finds the subcommand, which may follow flags, and returns the other arguments.
+func choose(args []string, fallback string) (subcommand, []string) {
 	if len(args) > 0 && args[0] == "help" {
-		args = append(args[1:len(args):len(args)], "--help")
+		args = slices.Concat(args[1:], []string{"--help"})
 	}
+	chosen := subcommand{command: daemonCommand{}}
 	for _, s := range subcommands() {
-		if len(args) > 0 && args[0] == s.name {
-			chosen, args = s, args[1:]
-			break
+		// In "--hostname nodes" the word is a flag's value, and the flags before it are then incomplete.
+		if i := slices.Index(args, s.name); i >= 0 && config.AreFlags(args[:i], s.command.flags) {
+			return s, slices.Concat(args[:i], args[i+1:])
+		}
+		if s.name == fallback {
+			chosen = s
 		}
 	}
+	return chosen, args
+}
+
+func run(ctx context.Context, p process, args []string, fallback string) int {
+	chosen, args := choose(args, fallback)
 	cfg, err := config.Load(args, p.getenv, chosen.command.flags)
 	switch {
 	case errors.Is(err, flag.ErrHelp):

@@ -49,6 +49,12 @@ func Load(args []string, getenv func(string) string, extend func(*flag.FlagSet))
 	return l.Config, l.complete()
 }
 
+// AreFlags tells whether args are complete, valid flags and nothing else.
+func AreFlags(args []string, extend func(*flag.FlagSet)) bool {
+	root, err := newLoader().parseFlags(args, extend)
+	return root == "" && err == nil
+}
+
 type loader struct {
 	*Config
 	table []setting

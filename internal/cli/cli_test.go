@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/screen"
+)
+
+func TestChoose(t *testing.T) {
+	for _, c := range []struct{ args, fallback, name, rest string }{
+		{"", "", "", ""},
+		{"/etc/rte -v=2", "", "", "/etc/rte -v=2"},
+		{"doctor -v=2 /etc/rte", "", "doctor", "-v=2 /etc/rte"},
+		{"--kubeconfig k -o json nodes -w", "", "nodes", "--kubeconfig k -o json -w"},
+		{"--hostname nodes", "", "", "--hostname nodes"},
+		{"nodes --context inspect", "", "nodes", "--context inspect"},
+		{"help inspect", "", "inspect", "--help"},
+		{"--watch", "nodes", "nodes", "--watch"},
+		{"inspect --from f", "nodes", "inspect", "--from f"},
+	} {
+		if chosen, rest := choose(strings.Fields(c.args), c.fallback); chosen.name != c.name || strings.Join(rest, " ") != c.rest {
+			t.Errorf("%q gives %q with %q", c.args, chosen.name, rest)
+		}
+	}
+}
+
+func TestHelpAndRefusals(t *testing.T) {
+	for args, want := range map[string]struct {
+		status         int
+		stdout, stderr string
+	}{
+		"--help":                {exitOK, "--patch-mode (default true)\n        accepted for compatibility", ""},
+		"inspect -h":            {exitOK, "-save file", ""},
+		"doctor -o yaml":        {exitUsage, "", "not one of table, json"},
+		"--no-such\x1bflag":     {exitUsage, "", `no-such\x1bflag; see --help`},
+		"inspect --from absent": {exitFailed, "", "absent: no such file"},
+	} {
+		var stdout, stderr strings.Builder
+		p := process{func(string) string { return "" }, screen.Screen{Out: &stdout}, screen.Screen{Out: &stderr}}
+		status := run(t.Context(), p, strings.Fields(args), "")
+		if status != want.status || !strings.Contains(stdout.String(), want.stdout) || !strings.Contains(stderr.String(), want.stderr) {
+			t.Errorf("%q: status %d\n%s\n%s", args, status, &stdout, &stderr)
+		}
+	}
+}
