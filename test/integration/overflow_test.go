@@ -16,8 +16,8 @@ func TestTouchLostToAnInotifyOverflowIsStillHeard(t *testing.T) {
 	queueSize, err := strconv.Atoi(strings.TrimSpace(string(limit)))
 	must(t, err)
 	n, d := startedNode(t, "--max-events-per-second=20")
-	// The kernel folds equal neighbours in the queue, so two files take turns.
-	noise := [2]string{writeFile(t, filepath.Join(filepath.Dir(n.NotifyFile), "a"), ""), writeFile(t, filepath.Join(filepath.Dir(n.NotifyFile), "b"), "")}
+	// The kubelet's drafts share the touch's queue and wake nothing. The kernel folds equal neighbours, so two take turns.
+	noise := [2]string{writeFile(t, filepath.Join(n.Kubelet.Dir, ".a"), ""), writeFile(t, filepath.Join(n.Kubelet.Dir, ".b"), "")}
 
 	must(t, syscall.Kill(d.PID(), syscall.SIGSTOP))
 	for i := range 2 * queueSize {
