@@ -1,0 +1,70 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
+)
+
+// BenchmarkOverview measures the nodes subcommand on a large cluster.
+func BenchmarkOverview(b *testing.B) {
+	const nodes, podsPerNode = 5000, 2
+	r := newRig(b)
+	n := r.newNode("model", usual)
+	r.startExporter(n, r.identity, "--oneshot")
+	model := n.awaitNumbers(0)
+	r.createMany(nodes-1, func(i int) error {
+		object := model.DeepCopy()
+		object.ObjectMeta = metav1.ObjectMeta{Name: fmt.Sprint("other-", i)}
+		_, err := r.plane.Nodes().Create(r.ctx, &corev1.Node{ObjectMeta: object.ObjectMeta}, metav1.CreateOptions{})
+		if err == nil {
+			_, err = r.plane.Topologies().Create(r.ctx, object, metav1.CreateOptions{})
+		}
+		for j := 0; j < podsPerNode && err == nil; j++ {
+			err = r.runInAPI(dressed(simkubelet.GuaranteedPod(fmt.Sprint("pod-", i, "-", j), "1", "1Gi")), object.Name)
+		}
+		return err
+	})
+
+	began := time.Now()
+	command, err := exporterproc.Start(r.ctx, r.binary, []string{"nodes", "--watch", "--kubeconfig", r.plane.Kubeconfig}, nil)
+	r.must(err)
+	defer command.Kill()
+	awaitLine := func(pattern string) time.Duration {
+		r.must(wait.PollUntilContextTimeout(r.ctx, 20*time.Millisecond, time.Minute, false, func(context.Context) (bool, error) {
+			return len(command.Stdout.Lines(pattern)) > 0, nil
+		}))
+		return time.Since(began)
+	}
+	// The copies carry the model's fingerprint, which is not that of their own pods.
+	listed := awaitLine(fmt.Sprintf("^%d nodes: 0 with no object, %d with", nodes, nodes-1))
+	began = time.Now()
+	r.must(r.plane.Topologies().Delete(r.ctx, "other-0", metav1.DeleteOptions{}))
+	followed := awaitLine(`^other-0 +\(no object\)`)
+
+	results := table{{fmt.Sprintf("nodes, among %d Nodes and %d Pods", nodes, nodes*podsPerNode), "Result"}}
+	results.add("Until the table is printed", listed.Round(10*time.Millisecond).String())
+	results.add("Until --watch shows a change", followed.Round(10*time.Millisecond).String())
+	results.add("Peak RSS", fmt.Sprintf("%.0f MiB", r.usageOf(command.PID()).peakRSS))
+	results.print()
+}
+
+// runInAPI makes a pod Running on a node that has no kubelet.
+func (r *rig) runInAPI(pod *corev1.Pod, node string) error {
+	pod.Spec.NodeName = node
+	pods := r.plane.Pods(pod.Namespace)
+	pod, err := pods.Create(r.ctx, pod, metav1.CreateOptions{})
+	if err == nil {
+		pod.Status.Phase = corev1.PodRunning
+		_, err = pods.UpdateStatus(r.ctx, pod, metav1.UpdateOptions{})
+	}
+	return err
+}
