@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	shortest = 100 * time.Millisecond
+	// shortest bounds what a fleet asks of an API server in the first seconds of its trouble.
+	shortest = 500 * time.Millisecond
 	longest  = 30 * time.Second
 	// share ties the wait to the outage's length rather than to the number of attempts, which events inflate.
 	// Recovery then takes at most a fifth of the outage, and the waits still grow exponentially.

@@ -23,7 +23,7 @@ func TestWaitIsShortEarlyAndCappedAndSpreadLate(t *testing.T) {
 		if len(late) < 10 {
 			t.Errorf("late waits fall in only %d different seconds", len(late))
 		}
-		if outage.End(); outage.Fail() > 100*time.Millisecond {
+		if outage.End(); outage.Fail() > shortest {
 			t.Error("a new outage inherits the old one's wait")
 		}
 	})
