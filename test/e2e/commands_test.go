@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
@@ -16,7 +17,7 @@ func testCommands(t *testing.T, seesStateFiles bool) {
 
 	startDevicePlugin(t)
 	runPods(t, largeInitPod())
-	runPods(t, newPod("database", "cpu=2", "memory=512Mi", "hugepages-2Mi=64Mi"), newPod("router", "cpu=1", "memory=256Mi", devices.NIC+"=1"), newPod("web"))
+	runPods(t, newPod("database", "cpu=2", "memory=512Mi", "hugepages-2Mi=64Mi"), newPod("router", "cpu=1", "memory=256Mi", devices.NIC+"=1"))
 	touchByExec(t, notifyFile)
 
 	inspect := execInExporter(t, product, "inspect")
@@ -27,10 +28,18 @@ func testCommands(t *testing.T, seesStateFiles bool) {
 		expectText(t, inspect, "hidden")
 		execInExporter(t, product, "doctor")
 	} else {
-		findings, _ := try(t, "kubectl", execArgs(product, "doctor")...) // The finding is checked, not its severity.
+		findings, err := try(t, "kubectl", execArgs(product, "doctor")...)
+		if err == nil {
+			t.Error("doctor passes, though an init container's CPUs are on offer")
+		}
 		save(t, "doctor-with-init-container.txt", findings)
 		expectText(t, findings, "default/large-init", "kubelet.mountDir")
 	}
+
+	snapshot := save(t, "snapshot.json", execInExporter(t, product, "inspect", "--save", "-"))
+	// The first line has the time.
+	_, view, _ := strings.Cut(inspect, "\n")
+	expectText(t, run(t, product, "inspect", "--from", snapshot), view)
 
 	nodes := run(t, product, "nodes")
 	save(t, "nodes.txt", nodes)

@@ -79,11 +79,13 @@ func exporterLog(t *testing.T) string {
 // exporterRoot is the exporter's file system, as a path in the guest.
 const exporterRoot = "/proc/$(pidof " + product + ")/root"
 
-// save keeps a text beside the node's logs.
-func save(t *testing.T, name, text string) {
+// save keeps a text beside the node's logs, and returns its path.
+func save(t *testing.T, name, text string) string {
 	t.Helper()
 	test, _, _ := strings.Cut(t.Name(), "/")
-	must(t, os.WriteFile(tool("e2e/logs/"+test+"-"+name), []byte(text), 0o644))
+	path := tool("e2e/logs/" + test + "-" + name)
+	must(t, os.WriteFile(path, []byte(text), 0o644))
+	return path
 }
 
 func expectText(t *testing.T, text string, parts ...string) {

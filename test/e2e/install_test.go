@@ -45,6 +45,7 @@ func TestKubeletDirectoryInstall(t *testing.T) {
 	t.Run("the masks hide Secrets and keys", testNoCredentials)
 	t.Run("only its own pod's status can be written", testOwnPodOnly)
 	t.Run("commands", func(t *testing.T) { testCommands(t, true) })
+	t.Run("a reconfigured kubelet is followed", testReconfiguredKubelet)
 }
 
 func TestConfigzInstall(t *testing.T) {

@@ -37,6 +37,14 @@ func testHook(t *testing.T) {
 	acknowledged(t, func() { guest(t, file.Hook.Path+" "+strings.Join(file.Hook.Args[1:], " ")) })
 }
 
+// fingerprintOf is what the scheduler computes when this is the only pod that it counts.
+func fingerprintOf(t *testing.T, pod *corev1.Pod) string {
+	t.Helper()
+	fingerprint := podfingerprint.NewFingerprint(1)
+	must(t, fingerprint.Add(workloadNamespace, pod.Name))
+	return fingerprint.Sign()
+}
+
 func testFingerprint(t *testing.T) {
 	versions := followTopology(t)
 	fingerprint := func(object *topology) string {
@@ -57,10 +65,8 @@ func testFingerprint(t *testing.T) {
 	})
 
 	pod := newPod("guaranteed", "cpu=2", "memory=128Mi")
-	schedulers := podfingerprint.NewFingerprint(1)
-	must(t, schedulers.Add(workloadNamespace, pod.Name))
 	runPods(t, pod)
-	versions.until("the pod's fingerprint", func(object *topology) bool { return fingerprint(object) == schedulers.Sign() })
+	versions.until("the pod's fingerprint", func(object *topology) bool { return fingerprint(object) == fingerprintOf(t, pod) })
 	deletePods(t, pod)
 	versions.until("the idle fingerprint", func(object *topology) bool { return fingerprint(object) == idle })
 }

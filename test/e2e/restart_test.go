@@ -3,11 +3,15 @@
 package e2e
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/k8stopologyawareschedwg/podfingerprint"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 func testKubeletRestart(t *testing.T) {
@@ -16,9 +20,7 @@ func testKubeletRestart(t *testing.T) {
 		// From the guest, since exec needs the kubelet.
 		toucher := guest(t, "file="+exporterRoot+notifyFile+"; (while touch $file; do sleep 0.1; done) >/dev/null 2>&1 & echo $!")
 		defer guest(t, "kill "+toucher)
-		guest(t, "service stop kubelet; : >/tmp/restarted; service start kubelet")
-		// The plugin's sockets are new once it has registered with the new kubelet.
-		guest(t, "until [ /var/lib/kubelet/device-plugins/nic.sock -nt /tmp/restarted ]; do sleep 0.5; done")
+		restartKubelet(t, "")
 		// Only a kubelet that is wholly back starts a pod.
 		runPods(t, newPod("after-restart"))
 	}) {
@@ -51,6 +53,44 @@ func testRollingRestart(t *testing.T) {
 	if podName() == oldPod {
 		t.Errorf("%s was not replaced", oldPod)
 	}
+}
+
+// testReconfiguredKubelet changes the policy, and brings back the list of kubelets before 1.34, which keeps finished pods.
+func testReconfiguredKubelet(t *testing.T) {
+	const dropIn = "/etc/kubernetes/kubelet.conf.d/20-test.conf"
+	versions := followTopology(t)
+	t.Cleanup(func() { restartKubelet(t, "rm "+dropIn) })
+	restartKubelet(t, `echo '
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+topologyManagerPolicy: restricted
+topologyManagerScope: pod
+featureGates: {KubeletPodResourcesListUseActivePods: false}' >`+dropIn)
+	versions.until("the new policy", func(object *topology) bool {
+		return attribute(object, "topologyManagerPolicy") == "restricted" && attribute(object, "topologyManagerScope") == "pod"
+	})
+
+	job := newPod("job", "cpu=2", "memory=128Mi")
+	job.Spec.Containers[0].Command = []string{"true"}
+	startPods(t, job)
+	follow[*corev1.Pod](t, node.Pods(workloadNamespace), job.Name).until("the job's end", func(pod *corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodSucceeded
+	})
+	// The scheduler still hashes a finished pod, though it holds nothing.
+	versions.until("the job's fingerprint", func(object *topology) bool {
+		return attribute(object, podfingerprint.Attribute) == fingerprintOf(t, job)
+	})
+	awaitTruth(t)
+}
+
+// restartKubelet runs a script in the guest while the kubelet is down, and returns when it serves its pods again.
+func restartKubelet(t *testing.T, meanwhile string) {
+	t.Helper()
+	guest(t, "service stop kubelet\n"+meanwhile+"\nservice start kubelet")
+	must(t, wait.PollUntilContextCancel(deadline(t), time.Second, false, func(context.Context) (bool, error) {
+		_, err := try(t, "kubectl", "logs", "--namespace", namespace, daemonSet, "--tail=1")
+		return err == nil, nil
+	}))
 }
 
 // versionsDuring returns every version of the object from before act until the exporter has written after it.
