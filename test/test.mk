@@ -1,4 +1,4 @@
-.PHONY: test demo bench bench-recovery bench-parts bench-fleet soak
+.PHONY: test demo bench bench-recovery bench-parts bench-fleet bench-nodes soak
 
 export TOOLS
 TEST_TAGS := -tags grpcnotrace
@@ -25,6 +25,9 @@ bench-parts: build ## Measure the accounting, with allocations, and what each wr
 
 bench-fleet: build ## Measure what 200 exporters cost one API server
 	$(MEASURE) Fleet
+
+bench-nodes: build ## Measure the nodes subcommand on a cluster of 5,000 nodes
+	$(MEASURE) Overview
 
 soak: build ## Check that memory and descriptors stay flat through 15 minutes of churn
 	$(MEASURE) Soak
