@@ -70,7 +70,7 @@ func (v View) printHoldings(out screen.Screen) {
 		if held.Excluded {
 			notes = append(notes, "excluded: published as free")
 		}
-		row := screen.Cells(held.Name.String(), cmp.Or(held.Container, "(pod)"),
+		row := screen.Cells(held.String(), cmp.Or(held.Container, "(pod)"),
 			cmp.Or(cpulist.Format(held.CPUs), "-"), cmp.Or(spellMemory(held.Memory), "-"), cmp.Or(spellDevices(held.Devices), "-"))
 		rows = append(rows, append(row, screen.Cell{Text: strings.Join(notes, "; "), Style: screen.Yellow}))
 	}
@@ -124,7 +124,7 @@ func (v View) printFingerprint(out screen.Screen) {
 		if !pod.Hashed {
 			verdict = screen.Cell{Text: "no: " + string(pod.WhyNot)}
 		}
-		rows = append(rows, append(screen.Cells(pod.Name.String(), cmp.Or(string(pod.Phase), "-")), verdict))
+		rows = append(rows, append(screen.Cells(pod.String(), cmp.Or(string(pod.Phase), "-")), verdict))
 	}
 	if len(rows) > 0 {
 		out.Table([]string{"POD", "PHASE", "HASHED"}, rows)

@@ -79,7 +79,7 @@ func summarize(stored *v1alpha2.NodeResourceTopology) Node {
 		return found.Value
 	}
 	node := Node{Name: stored.Name, State: Published, Policy: value(object.PolicyAttribute)}
-	if legacy := stored.TopologyPolicies; node.Policy == "" && len(legacy) > 0 { //nolint:staticcheck // Older exporters write only this.
+	if legacy := stored.TopologyPolicies; node.Policy == "" && len(legacy) > 0 { // Older exporters write only this.
 		node.Policy = legacy[0]
 	}
 	if published := cmp.Or(value(podfingerprint.Attribute), stored.Annotations[podfingerprint.Annotation]); published != "" {

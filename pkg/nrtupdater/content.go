@@ -57,7 +57,7 @@ type Timing struct {
 // Matches tells whether an object, which may be nil, says what the content does.
 func (c Content) Matches(object *v1alpha2.NodeResourceTopology) bool {
 	return object != nil &&
-		len(object.TopologyPolicies) == 0 && //nolint:staticcheck // The deprecated field must stay empty.
+		len(object.TopologyPolicies) == 0 && // The deprecated field must stay empty.
 		object.Annotations[podfingerprint.Annotation] == c.fingerprint() &&
 		(c.NodeUID == "" || slices.Equal(object.OwnerReferences, c.owners(object.Name))) &&
 		slices.Equal(object.Attributes, c.Attributes) &&

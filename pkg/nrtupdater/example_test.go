@@ -19,7 +19,7 @@ func ExampleUpdater() {
 		fmt.Println(err)
 		return
 	}
-	defer plane.Stop()
+	defer plane.Stop() //nolint:errcheck // At worst a temporary directory stays.
 
 	updater := nrtupdater.New(plane.Core(), "worker-1")
 	content := nrtupdater.Content{Zones: v1alpha2.ZoneList{{Name: "node-0", Type: "Node"}}}

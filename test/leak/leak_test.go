@@ -80,7 +80,7 @@ func TestKubeletRestarts(t *testing.T) {
 func TestAPIConnectionDrops(t *testing.T) {
 	plane, err := controlplane.Start(t.Context(), controlplane.Options{})
 	testfiles.Must(t, err)
-	defer plane.Stop()
+	defer func() { testfiles.Must(t, plane.Stop()) }()
 	node, err := simnode.New(t.Context(), plane.Client, "worker", simkubelet.Options{})
 	testfiles.Must(t, err)
 	defer node.Close()
