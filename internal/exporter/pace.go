@@ -11,19 +11,22 @@ import (
 const (
 	// A scan is two calls, so any one second has at most 48: under half of what the kubelet allows all its clients.
 	// This is also the limit on writes of real changes.
-	scansPerSecond = 19
-	scanBurst      = 5
+	scansPerSecond = 16
+	scanBurst      = 8
+	// The kubelet refuses more than ten calls at once, so the rest of a burst is spread out.
+	scansAtOnce = 5
+	spreadGap   = 25 * time.Millisecond
 	// A cause starts a scan only if it leaves so many of the burst to the causes that are likelier to bring news.
-	hintReserve  = 1
-	echoReserve  = 3
-	timerReserve = 4
+	hintReserve  = 2
+	echoReserve  = 5
+	timerReserve = 6
 
 	events = notification.Touch | notification.Kubelet | notification.Cluster
 )
 
 // pace decides when the next cycle starts.
 type pace struct {
-	scans *rate.Limiter
+	scans, spread *rate.Limiter
 	// fresh is what was fired since the last cycle began.
 	fresh notification.Wakeup
 	// timer is when a cycle is due without a cause, or zero.
@@ -36,7 +39,7 @@ type pace struct {
 }
 
 func newPace() *pace {
-	return &pace{scans: rate.NewLimiter(scansPerSecond, scanBurst)}
+	return &pace{scans: rate.NewLimiter(scansPerSecond, scanBurst), spread: rate.NewLimiter(rate.Every(spreadGap), scansAtOnce)}
 }
 
 // due returns when the next cycle may start, or zero if nothing calls for one.
@@ -56,12 +59,13 @@ func (p *pace) due(now time.Time) time.Time {
 	if !p.fresh.Causes.Has(notification.Cluster) {
 		at = latest(at, p.quietUntil)
 	}
-	return whenAllowed(p.scans, at, 1+reserve)
+	return whenAllowed(p.spread, whenAllowed(p.scans, at, 1+reserve), 1)
 }
 
 // begin starts a cycle, and returns its causes.
 func (p *pace) begin(now time.Time) notification.Wakeup {
 	p.scans.ReserveN(now, 1)
+	p.spread.ReserveN(now, 1)
 	causes := p.fresh
 	p.fresh, p.timer, p.quietUntil = notification.Wakeup{}, time.Time{}, time.Time{}
 	return causes

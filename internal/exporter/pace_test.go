@@ -1,0 +1,46 @@
+package exporter
+
+import (
+	"testing"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
+)
+
+// eagerScans returns when a loop scans that always has news, and whose cycles take no time.
+func eagerScans(count int) []time.Time {
+	p, now := newPace(), time.Now()
+	scans := make([]time.Time, count)
+	for i := range scans {
+		p.fresh.Causes = notification.Cluster
+		now = p.due(now)
+		p.begin(now)
+		scans[i] = now
+	}
+	return scans
+}
+
+func TestNoSecondHasHalfOfTheKubeletsCalls(t *testing.T) {
+	const halfInScans = 25
+	scans := eagerScans(200)
+	for i, last := range scans[halfInScans-1:] {
+		if took := last.Sub(scans[i]); took <= time.Second {
+			t.Fatalf("%d scans in %v", halfInScans, took)
+		}
+	}
+}
+
+func TestBurstIsQuickAndWithinTheKubeletsLimit(t *testing.T) {
+	kubelet, scans := rate.NewLimiter(100, 10), eagerScans(200)
+	for i, at := range scans {
+		if !kubelet.AllowN(at, 2) {
+			t.Fatalf("the kubelet refuses scan %d", i+1)
+		}
+	}
+	// An admission or an end takes two scans.
+	if took := scans[7].Sub(scans[0]); took > 80*time.Millisecond {
+		t.Errorf("four changes at once wait for %v", took)
+	}
+}
