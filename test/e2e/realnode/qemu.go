@@ -16,9 +16,11 @@ const machine = `
 	-numa dist,src=0,dst=1,val=21
 	-device virtio-net-pci,netdev=net,romfile=`
 
-// Beyond the console and the panic, these only save emulated work.
-const kernelArguments = "console=ttyS0 quiet panic=-1 mitigations=off apparmor=0 audit=0 tsc=reliable no_timer_check " +
-	"nokaslr init_on_alloc=0 cryptomgr.notests"
+const kernelArguments = "console=ttyS0 quiet panic=-1 " +
+	// QEMU 7.2 can crash when a PCI device is mapped while another CPU runs, so guest/bin/boot starts the others.
+	"maxcpus=1 " +
+	// These only save emulated work.
+	"mitigations=off apparmor=0 audit=0 tsc=reliable no_timer_check nokaslr init_on_alloc=0 cryptomgr.notests"
 
 func (n *Node) boot(ctx context.Context) error {
 	initramfs, err := n.buildInitramfs(ctx)
