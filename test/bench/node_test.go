@@ -69,13 +69,17 @@ func (r *rig) buildNode(name string, s size) (*node, error) {
 
 // podMaker makes the same pods for every node.
 type podMaker struct {
+	source *rand.PCG
 	random *rand.Rand
 	made   int
 	// holders are the running Guaranteed pods, oldest first.
 	holders []*corev1.Pod
 }
 
-func newPodMaker() *podMaker { return &podMaker{random: rand.New(rand.NewPCG(1, 1))} }
+func newPodMaker() *podMaker {
+	source := rand.NewPCG(1, 1)
+	return &podMaker{source: source, random: rand.New(source)}
+}
 
 // population returns the pods that a node starts with.
 func (m *podMaker) population(count int) []*corev1.Pod {

@@ -45,7 +45,10 @@ func (r *rig) measureUsual(n, twin *node, results *table) loneCost {
 
 	lone := r.measureLone(n, f, exporter.PID(), 40)
 	results.add("A lone admission: median over the floor", lone.String(), "at most 1.1×", verdict(ratio(lone.latency, lone.floor) <= 1.1))
+	// The p99 depends on the densest run of changes, so both rounds play the same series.
+	series := *n.source
 	addChurn(results, "100 admissions and ends with touches: p50 / p99 over the floor", churnInTurns(n, f, exporter.PID(), true))
+	*n.source = series
 	churn := churnInTurns(n, f, exporter.PID(), false)
 	addChurn(results, "The same with no touch", churn)
 	results.add("Writes for those 100 changes, with no touch", fmt.Sprint(churn.writes), "one for each change at most", verdict(churn.writes <= len(churn.exporter)))
