@@ -20,6 +20,9 @@ const (
 	hintReserve  = 2
 	echoReserve  = 5
 	timerReserve = 6
+	// One change fires several causes in a row. Once less than gatherBelow of the burst is left, they share a scan.
+	gatherBelow = 6
+	gatherFor   = 8 * time.Millisecond
 
 	events = notification.Touch | notification.Kubelet | notification.Cluster
 )
@@ -58,6 +61,9 @@ func (p *pace) due(now time.Time) time.Time {
 	}
 	if !p.fresh.Causes.Has(notification.Cluster) {
 		at = latest(at, p.quietUntil)
+		if p.scans.TokensAt(now) < gatherBelow {
+			at = latest(at, p.fresh.Since.Add(gatherFor))
+		}
 	}
 	return whenAllowed(p.spread, whenAllowed(p.scans, at, 1+reserve), 1)
 }

@@ -44,3 +44,29 @@ func TestBurstIsQuickAndWithinTheKubeletsLimit(t *testing.T) {
 		t.Errorf("four changes at once wait for %v", took)
 	}
 }
+
+func TestCausesShareAScanOnlyWhenTheBurstRunsLow(t *testing.T) {
+	for name, c := range map[string]struct {
+		spent int
+		cause notification.Cause
+		wait  time.Duration
+	}{
+		"a file, after one change":  {2, notification.Kubelet, 0},
+		"a file, after two changes": {4, notification.Kubelet, 8 * time.Millisecond},
+		"a Pod, after two changes":  {4, notification.Cluster, 0},
+	} {
+		p, now := newPace(), time.Now()
+		for range c.spent {
+			p.begin(now)
+		}
+		p.fresh = notification.Wakeup{Causes: c.cause, Since: now}
+		due := p.due(now)
+		if wait := due.Sub(now); wait != c.wait {
+			t.Errorf("%s: waits %v, want %v", name, wait, c.wait)
+		}
+		p.fresh = p.fresh.With(notification.Wakeup{Causes: c.cause, Since: due})
+		if again := p.due(due); !again.Equal(due) {
+			t.Errorf("%s: a later cause puts the scan off by %v", name, again.Sub(due))
+		}
+	}
+}
