@@ -51,14 +51,12 @@ func TestCausesShareAScanOnlyWhenTheBurstRunsLow(t *testing.T) {
 		cause notification.Cause
 		wait  time.Duration
 	}{
-		"a file, after one change":  {2, notification.Kubelet, 0},
-		"a file, after two changes": {4, notification.Kubelet, 8 * time.Millisecond},
-		"a Pod, after two changes":  {4, notification.Cluster, 0},
+		"a file, with three scans left": {5, notification.Kubelet, 0},
+		"a file, with two left":         {6, notification.Kubelet, 8 * time.Millisecond},
+		"a Pod, with two left":          {6, notification.Cluster, 0},
 	} {
 		p, now := newPace(), time.Now()
-		for range c.spent {
-			p.begin(now)
-		}
+		p.scans.ReserveN(now, c.spent)
 		p.fresh = notification.Wakeup{Causes: c.cause, Since: now}
 		due := p.due(now)
 		if wait := due.Sub(now); wait != c.wait {
