@@ -21,7 +21,7 @@ const (
 	echoReserve  = 5
 	timerReserve = 6
 	// One change fires several causes in a row. Once less than gatherBelow of the burst is left, they share a scan.
-	gatherBelow = 3
+	gatherBelow = 4
 	gatherFor   = 8 * time.Millisecond
 
 	events = notification.Touch | notification.Kubelet | notification.Cluster

@@ -51,9 +51,9 @@ func TestCausesShareAScanOnlyWhenTheBurstRunsLow(t *testing.T) {
 		cause notification.Cause
 		wait  time.Duration
 	}{
-		"a file, with three scans left": {5, notification.Kubelet, 0},
-		"a file, with two left":         {6, notification.Kubelet, 8 * time.Millisecond},
-		"a Pod, with two left":          {6, notification.Cluster, 0},
+		"a file, with four scans left": {4, notification.Kubelet, 0},
+		"a file, with three left":      {5, notification.Kubelet, 8 * time.Millisecond},
+		"a Pod, with three left":       {5, notification.Cluster, 0},
 	} {
 		p, now := newPace(), time.Now()
 		p.scans.ReserveN(now, c.spent)
