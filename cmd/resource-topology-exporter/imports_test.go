@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
 const module = "github.com/resourcetopologyexporter/resource-topology-exporter/"

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cpulist"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/sysfs"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )

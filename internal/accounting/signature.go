@@ -2,9 +2,9 @@ package accounting
 
 import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/placement"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 )
 
 // sign decides on each pod's place in the fingerprint, and hashes those that have one.

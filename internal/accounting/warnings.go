@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/checkpoint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/version"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 )
 
 const program = "resource-topology-exporter"

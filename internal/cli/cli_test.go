@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 )
 
 func TestChoose(t *testing.T) {

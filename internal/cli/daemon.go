@@ -6,7 +6,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/daemon"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/logging"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 )
 
 type daemonCommand struct{}

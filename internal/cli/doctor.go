@@ -4,8 +4,8 @@ import (
 	"context"
 	"flag"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/doctor"
 )
 
 type doctorCommand struct {

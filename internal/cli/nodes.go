@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"flag"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/overview"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 )
 
 type nodesCommand struct {
@@ -31,7 +31,7 @@ func (c *nodesCommand) run(ctx context.Context, p process, cfg *config.Config) e
 		return err
 	}
 	defer api.Close()
-	cluster, err := overview.Load(ctx, api, cfg.Rule)
+	cluster, err := nodes.Load(ctx, api, cfg.Rule)
 	if err != nil {
 		return err
 	}
@@ -43,10 +43,10 @@ func (c *nodesCommand) run(ctx context.Context, p process, cfg *config.Config) e
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	table := &screen.Table{Screen: p.stdout}
-	show := func(nodes []overview.Node) { table.Print(nil, overview.Rows(nodes)) }
+	show := func(changed []nodes.Node) { table.Print(nil, nodes.Rows(changed)) }
 	if c.output == jsonFormat {
-		show = func(nodes []overview.Node) {
-			for _, node := range nodes {
+		show = func(changed []nodes.Node) {
+			for _, node := range changed {
 				if err = json.NewEncoder(p.stdout.Out).Encode(node); err != nil {
 					stop()
 					return

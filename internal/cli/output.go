@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"flag"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/choice"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 )
 

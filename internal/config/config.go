@@ -15,12 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/checkpoint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/choice"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/scan"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
@@ -209,10 +209,10 @@ func (c *Config) Accounting() accounting.Settings {
 }
 
 // Scan returns the options of a scanner. api may be nil, unless /configz is to be read.
-func (c *Config) Scan(api *kube.Client) (scan.Options, error) {
-	options := scan.Options{
+func (c *Config) Scan(api *kube.Client) (source.Options, error) {
+	options := source.Options{
 		Socket: c.Socket, SysfsRoot: c.SysfsRoot, KubeletDir: c.KubeletDir, Settings: c.Accounting(),
-		Policy: scan.PolicySources{
+		Policy: source.PolicySources{
 			Topology: c.TopologyPolicy, Scope: c.TopologyScope, ConfigzURL: c.Configz,
 			Files: kubeletconfig.Files{Main: c.KubeletConfigFile, MainOptional: c.KubeletConfigFile == c.defaultKubeletConfigFile(), DropIns: c.KubeletConfigDir},
 		},

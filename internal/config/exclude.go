@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/yamlfile"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
 // maxExclusions bounds the entries of a list, which YAML's aliases can multiply.

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/yamlfile"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
 // Keys of the exclusion lists in the daemon's files. The extra file has them at its top.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
 var update = flag.Bool("update", false, "rewrite the table in the reference page")

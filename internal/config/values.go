@@ -15,8 +15,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/choice"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/scan"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
 )
 
 // value is a setting's place in a Config, as a flag.Value.
@@ -182,8 +182,8 @@ func checkSocket(socket string) error {
 }
 
 func checkConfigz(text string) error {
-	if parsed, err := url.Parse(text); text != scan.ConfigzOfNode && (err != nil || parsed.Scheme != "https" || parsed.Host == "") {
-		return errors.New("neither " + scan.ConfigzOfNode + " nor a URL such as https://host:10250/configz")
+	if parsed, err := url.Parse(text); text != source.ConfigzOfNode && (err != nil || parsed.Scheme != "https" || parsed.Host == "") {
+		return errors.New("neither " + source.ConfigzOfNode + " nor a URL such as https://host:10250/configz")
 	}
 	return nil
 }

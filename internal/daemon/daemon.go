@@ -12,10 +12,10 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/logging"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/scan"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/version"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -43,7 +43,7 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	if err != nil {
 		return err
 	}
-	scanner := scan.New(scanOptions)
+	scanner := source.New(scanOptions)
 	defer scanner.Close()
 	log.Info("starting", "version", version.String(), "node", cfg.NodeName, "socket", cfg.Socket, "kubeletDir", cfg.KubeletDir)
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/backoff"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/checkpoint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 )
 

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/daemon/metrics"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/daemon/server"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/metrics"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/server"
 )
 
 // readiness remembers whether the last cycle worked. A briefly torn reading changes nothing.

@@ -9,8 +9,8 @@ import (
 	"github.com/k8stopologyawareschedwg/podfingerprint"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/logging"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/smallfile"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
 
 const statusHistory = 10

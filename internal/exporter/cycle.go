@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/object"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
@@ -103,7 +103,7 @@ func (c *cycle) run(ctx context.Context) (Stage, error) {
 	}
 	stored, err := c.Store.Stored(ctx)
 	if input.Published = c.devices; c.published == nil && stored != nil {
-		input.Published = object.Devices(stored.Zones)
+		input.Published = consumer.Devices(stored.Zones)
 	}
 	c.Report = accounting.Build(input)
 	defer c.warn()

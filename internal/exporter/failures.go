@@ -4,8 +4,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/backoff"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/logging"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 )
 
 // One outage shows as several errors in a row, such as a reset, a refusal and a missing socket.

@@ -7,8 +7,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/backoff"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
 const (

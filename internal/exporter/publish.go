@@ -8,8 +8,8 @@ import (
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/object"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -18,7 +18,7 @@ var errNoNode = errors.New("there is no Node of this name, so the object is not 
 
 // publish writes the report if there is a reason to.
 func (c *cycle) publish(ctx context.Context, stored *v1alpha2.NodeResourceTopology, readAt time.Time) error {
-	content := object.Content(c.Report)
+	content := consumer.Content(c.Report)
 	if c.OwnedByNode && c.node.Status == kube.Current {
 		if len(c.node.Items) > 0 {
 			content.NodeUID = c.node.Items[0].UID

@@ -11,7 +11,7 @@ import (
 
 	podresourcesv1 "k8s.io/kubelet/pkg/apis/podresources/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/podres"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )

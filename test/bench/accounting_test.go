@@ -9,12 +9,12 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/object"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/sysfs"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
@@ -50,7 +50,7 @@ func benchmarkAccounting(b *testing.B, s size) {
 		r.Listed, r.Allocatable = allocation.FromList(replies.List.PodResources), allocation.FromAllocatable(replies.Allocatable)
 		verdict := judge.Review(r)
 		report := accounting.Build(accounting.Input{Reading: r, Verdict: verdict, Settings: accounting.Settings{Fingerprint: true, Rule: rule}})
-		if content := object.Content(report); verdict.Torn != nil || len(content.Zones) != s.zones || len(report.Fingerprint.Pods) != len(pods.holders) {
+		if content := consumer.Content(report); verdict.Torn != nil || len(content.Zones) != s.zones || len(report.Fingerprint.Pods) != len(pods.holders) {
 			b.Fatalf("torn: %v; %d zones; %d pods hashed", verdict.Torn, len(content.Zones), len(report.Fingerprint.Pods))
 		}
 	}

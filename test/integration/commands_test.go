@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/doctor"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/overview"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
@@ -160,21 +160,21 @@ func TestNodesShowsAndFollowsTheCluster(t *testing.T) {
 		"2 nodes: 1 with no object, 0 with a fingerprint that differs from the scheduler's; 500 objects with no Node")
 
 	watcher := startDaemon(t, []string{"nodes", "--watch", "-o", "json", "--kubeconfig", own.Kubeconfig})
-	awaitLine := func(what string, accept func(overview.Node) bool) {
+	awaitLine := func(what string, accept func(nodes.Node) bool) {
 		t.Helper()
 		eventually(t, what, func() bool {
-			var last overview.Node
+			var last nodes.Node
 			lines := watcher.Stdout.Lines(`^{"name":"` + n.Name + `"`)
 			return len(lines) > 0 && json.Unmarshal([]byte(lines[len(lines)-1]), &last) == nil && accept(last)
 		})
 	}
-	awaitLine("the first list", func(node overview.Node) bool { return node.Fingerprint.Verdict == overview.Matches })
+	awaitLine("the first list", func(node nodes.Node) bool { return node.Fingerprint.Verdict == nodes.Matches })
 	d.stop()
 	n.runApp("unseen")
-	awaitLine("a stale fingerprint", func(node overview.Node) bool { return node.Fingerprint.Verdict == overview.Differs })
+	awaitLine("a stale fingerprint", func(node nodes.Node) bool { return node.Fingerprint.Verdict == nodes.Differs })
 	n.start()
-	awaitLine("fresh numbers", func(node overview.Node) bool {
-		return node.Fingerprint.Verdict == overview.Matches && node.LargestPod.CPUs == 2
+	awaitLine("fresh numbers", func(node nodes.Node) bool {
+		return node.Fingerprint.Verdict == nodes.Matches && node.LargestPod.CPUs == 2
 	})
 }
 

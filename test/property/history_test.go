@@ -21,10 +21,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/object"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
@@ -161,7 +161,7 @@ func (w *world) Scan(context.Context, kube.State[workload.Pod], []kube.Node) (ac
 }
 
 func (w *world) encode(input accounting.Input) []byte {
-	encoded, err := json.Marshal(object.Content(accounting.Build(input)))
+	encoded, err := json.Marshal(consumer.Content(accounting.Build(input)))
 	if err != nil {
 		w.t.Error(err)
 	}

@@ -10,10 +10,10 @@ import (
 	api "k8s.io/kubelet/pkg/apis/podresources/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/checkpoint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/sysfs"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 

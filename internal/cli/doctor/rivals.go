@@ -1,0 +1,80 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
+)
+
+const (
+	rivalCheck Check = "other exporters"
+	// stakeout is how long the object is watched. The daemon undoes a rival's write too quickly for a single look.
+	stakeout = time.Second
+)
+
+// exporterPrograms are the names by which an image or a command gives an exporter away.
+var exporterPrograms = []string{"resource-topology-exporter", "nfd-topology-updater"}
+
+func (e *examination) checkRivals(ctx context.Context, api *kube.Client) Finding {
+	const remedy = "Keep one exporter on this node: remove the other DaemonSet, or give it a nodeSelector."
+	pods, podsErr := e.exporterPods(ctx, api)
+	if len(pods) > 1 {
+		return rivalCheck.fail("more than one exporter runs here: "+strings.Join(pods, ", "), remedy)
+	}
+	switch foreign, err := e.seesForeignWrite(ctx, api); {
+	case foreign:
+		return rivalCheck.fail("another exporter, or a person, wrote the object", remedy)
+	case err != nil && podsErr != nil:
+		return rivalCheck.skip(err.Error())
+	}
+	return rivalCheck.ok("none seen")
+}
+
+func (e *examination) exporterPods(ctx context.Context, api *kube.Client) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
+	var names []string
+	options := metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + e.NodeName, ResourceVersion: "0"}
+	_, err := kube.List(ctx, api, kube.Pods, options, func(pod *corev1.Pod) {
+		if pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Spec.Containers, runsExporter) {
+			names = append(names, pod.Namespace+"/"+pod.Name)
+		}
+	})
+	return names, err
+}
+
+func runsExporter(container corev1.Container) bool {
+	// The command wins, since the exporters' images are also used for their other programs.
+	program := container.Image
+	if len(container.Command) > 0 {
+		program = container.Command[0]
+	}
+	return slices.ContainsFunc(exporterPrograms, func(name string) bool { return strings.Contains(program, name) })
+}
+
+// seesForeignWrite relies on each of our writes carrying a new time of reading.
+func (e *examination) seesForeignWrite(ctx context.Context, api *kube.Client) (foreign bool, err error) {
+	var last *metav1.PartialObjectMetadata
+	observe := func(object *metav1.PartialObjectMetadata) {
+		readAt := object.Annotations[nrtupdater.AnnotationReadAt]
+		foreign = foreign || readAt == "" ||
+			last != nil && last.UID == object.UID && last.Generation != object.Generation && last.Annotations[nrtupdater.AnnotationReadAt] == readAt
+		last = object
+	}
+	options := metav1.ListOptions{FieldSelector: "metadata.name=" + e.NodeName}
+	if options.ResourceVersion, err = kube.ListAll(ctx, api, kube.Topologies, options.FieldSelector, observe); err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stakeout)
+	defer cancel()
+	// A role without watch leaves the one look.
+	_, _ = kube.Watch(ctx, api, kube.Topologies, options, func(object *metav1.PartialObjectMetadata, _ bool) { observe(object) })
+	return foreign, nil
+}

@@ -1,0 +1,154 @@
+// Package inspect explains one node's numbers.
+package inspect
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+)
+
+// View is what inspect shows. Its JSON is for scripts, so fields are only ever added.
+type View struct {
+	Node        string                 `json:"node"`
+	ReadAt      time.Time              `json:"readAt"`
+	Policy      kubeletconfig.Policy   `json:"policy"`
+	Zones       []Zone                 `json:"zones"`
+	Holdings    []Holding              `json:"holdings"`
+	Fingerprint accounting.Fingerprint `json:"fingerprint"`
+	Pods        []Pod                  `json:"pods"`
+	Absent      []Absence              `json:"absent"`
+	Missing     []string               `json:"missing"`
+	Warnings    []string               `json:"warnings"`
+}
+
+// Zone is a zone's amounts.
+type Zone struct {
+	Name        string                `json:"name"`
+	Resources   []accounting.Resource `json:"resources"`
+	MemoryGroup string                `json:"memoryGroup,omitempty"`
+}
+
+// Holding is what one container holds, or the pod as a whole if Container is empty.
+type Holding struct {
+	workload.Name
+	Container string `json:"container"`
+	// Hidden tells that the kubelet's List does not show it.
+	Hidden   bool `json:"hidden"`
+	Lost     bool `json:"lost,omitempty"`
+	Excluded bool `json:"excluded,omitempty"`
+	allocation.Resources
+}
+
+// Pod is a pod's place in the fingerprint.
+type Pod struct {
+	workload.Name
+	Phase  corev1.PodPhase      `json:"phase,omitempty"`
+	Hashed bool                 `json:"hashed"`
+	WhyNot fingerprint.Omission `json:"whyNot,omitempty"`
+}
+
+// Absence tells why no zone offers a resource.
+type Absence struct {
+	Resource corev1.ResourceName `json:"resource"`
+	Why      string              `json:"why"`
+}
+
+// Explain returns the view of a snapshot.
+func Explain(s *snapshot.Snapshot) View {
+	report := accounting.Build(s.Input)
+	view := View{
+		Node: s.Node, ReadAt: s.Reading.At.UTC(), Policy: report.Policy, Fingerprint: report.Fingerprint,
+		Zones: []Zone{}, Holdings: []Holding{}, Pods: []Pod{}, Absent: absences(s, report),
+		Missing: append([]string{}, s.Missing...), Warnings: append(verdictWarnings(s), report.Warnings...),
+	}
+	for id, zone := range report.Zones {
+		view.Zones = append(view.Zones, Zone{consumer.ZoneName(id), append([]accounting.Resource{}, zone.Resources...), cpulist.Format(zone.MemoryGroup)})
+	}
+	for _, pod := range report.Pods {
+		for _, held := range pod.Holdings {
+			view.Holdings = append(view.Holdings, Holding{pod.Name, held.Container, held.Hidden, pod.Lost, pod.Excluded, held.Resources})
+		}
+		entry := Pod{Name: pod.Name, Hashed: s.Settings.Fingerprint && pod.Omission == fingerprint.Hashed, WhyNot: pod.Omission}
+		if pod.Object != nil {
+			entry.Phase = pod.Object.Phase
+		}
+		view.Pods = append(view.Pods, entry)
+	}
+	return view
+}
+
+func verdictWarnings(s *snapshot.Snapshot) []string {
+	warnings := []string{}
+	if torn := s.Verdict.Torn; torn != nil {
+		warnings = append(warnings, "the daemon would not publish this reading: "+torn.Error())
+	}
+	if s.Verdict.CPUOff {
+		warnings = append(warnings, "the CPU manager is off, so every CPU is published as free and the numbers do not move")
+	}
+	if s.Verdict.MemoryOff {
+		warnings = append(warnings, "the memory manager is off, so all memory is published as free and the numbers do not move")
+	}
+	return warnings
+}
+
+// absences covers every resource that someone might look for: the Node's, the kubelet's, and what pods request.
+func absences(s *snapshot.Snapshot, report *accounting.Report) []Absence {
+	names := slices.Concat(s.NodeResources, s.Settings.ExcludedResources)
+	for _, device := range s.Published {
+		names = append(names, device.Resource)
+	}
+	for _, block := range s.Reading.Allocatable.Memory {
+		names = append(names, block.Resource)
+	}
+	healthy := map[corev1.ResourceName]allocation.Device{}
+	for _, device := range s.Reading.Allocatable.Devices {
+		healthy[device.Resource] = device
+	}
+	for _, pod := range s.Reading.Objects {
+		for _, container := range pod.Containers {
+			for _, request := range container.Extended {
+				names = append(names, request.Name)
+			}
+		}
+	}
+	names = slices.AppendSeq(names, maps.Keys(healthy))
+	slices.SortFunc(names, accounting.CompareResources)
+
+	absent := []Absence{}
+	for _, name := range slices.Compact(names) {
+		device, isHealthy := healthy[name]
+		why := ""
+		switch offered := report.Offers(name); {
+		case slices.Contains(s.Settings.ExcludedResources, name):
+			why = "resourceExclude lists it"
+		case offered && workload.IsExtended(name) && !isHealthy:
+			why = "it has no healthy device: its plugin has failed or has not registered"
+		case offered:
+		case workload.IsMemory(name):
+			why = "no zone has pages of this size"
+		case !workload.IsExtended(name):
+			// Storage and the number of pods are not a zone's.
+		case !isHealthy:
+			why = "no device plugin reports a healthy device of this name"
+		case device.Zone == allocation.NoZone:
+			why = "its plugin reports no NUMA topology, so it fits on any zone"
+		default:
+			why = "its plugin reports a zone that this machine lacks"
+		}
+		if why != "" {
+			absent = append(absent, Absence{name, why})
+		}
+	}
+	return absent
+}

@@ -1,0 +1,108 @@
+// Package snapshot takes one look at a node, and keeps it in a file for a bug report.
+package snapshot
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
+)
+
+const (
+	kind = "ResourceTopologySnapshot"
+	// formatVersion rises when an older release would misread a file. Every earlier version must stay readable.
+	formatVersion = 1
+	maxBytes      = 64 << 20
+)
+
+// Snapshot is the input of accounting, and what it takes to explain the result.
+// Its JSON is a stored format, and that includes the JSON of every type within.
+type Snapshot struct {
+	Kind    string `json:"kind"`
+	Version int    `json:"version"`
+	// Exporter is the release that took it.
+	Exporter string `json:"exporter"`
+	Node     string `json:"node"`
+	// Owner is the Node's UID, if the object gets an owner.
+	Owner types.UID `json:"owner,omitempty"`
+	// NodeResources are the names in the Node's allocatable.
+	NodeResources []corev1.ResourceName `json:"nodeResources,omitempty"`
+	// Missing has a line for each source that could not be read, with what that costs.
+	Missing []string `json:"missing,omitempty"`
+	accounting.Input
+}
+
+// Content returns what the daemon would publish.
+func (s *Snapshot) Content() nrtupdater.Content {
+	content := consumer.Content(accounting.Build(s.Input))
+	content.NodeUID = s.Owner
+	return content
+}
+
+// Encode returns the content of the snapshot's file.
+func (s *Snapshot) Encode() ([]byte, error) {
+	content, err := json.MarshalIndent(s, "", " ")
+	return append(content, '\n'), err
+}
+
+// Load reads a snapshot's file.
+func Load(path string) (*Snapshot, error) {
+	content, err := smallfile.ReadUpTo(path, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return snapshot, nil
+}
+
+func decode(content []byte) (*Snapshot, error) {
+	// PowerShell saves what is redirected as UTF-16.
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, err
+	}
+	var header struct {
+		Kind    string
+		Version int
+	}
+	switch err := json.Unmarshal(content, &header); {
+	case err != nil:
+		return nil, fmt.Errorf("not the JSON that inspect --save writes: %w", err)
+	case header.Kind != kind:
+		return nil, fmt.Errorf("the kind is %.80q, not the %s that inspect --save writes", header.Kind, kind)
+	case header.Version < 1 || header.Version > formatVersion:
+		return nil, fmt.Errorf("the format's version is %d, and this release reads 1 to %d", header.Version, formatVersion)
+	}
+	var s Snapshot
+	if err := json.Unmarshal(content, &s); err != nil {
+		return nil, err
+	}
+	if s.Reading == nil {
+		return nil, errors.New("the reading is missing")
+	}
+	s.restoreOrder()
+	return &s, s.Reading.Machine.Check()
+}
+
+// restoreOrder gives a file that was edited the order that accounting relies on.
+func (s *Snapshot) restoreOrder() {
+	r := s.Reading
+	slices.SortFunc(r.Objects, func(a, b workload.Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(r.Listed, func(a, b allocation.Pod) int { return a.Name.Compare(b.Name) })
+	r.Allocatable.Sort()
+}

@@ -1,0 +1,113 @@
+// Package fingerprint picks and hashes the pods that the scheduler hashes.
+package fingerprint
+
+import (
+	"slices"
+
+	"github.com/k8stopologyawareschedwg/podfingerprint"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+)
+
+// Method is the class of pods that a fingerprint covers. The scheduler reads it from the object.
+type Method string
+
+// The methods.
+const (
+	All       Method = podfingerprint.MethodAll
+	Exclusive Method = podfingerprint.MethodWithExclusiveResources
+)
+
+// Set stores a valid method.
+func (m *Method) Set(text string) error { return choice.Set(m, text, All, Exclusive) }
+
+// InformerMode is the scheduler's cache.informerMode, which decides the phases that it sees.
+type InformerMode string
+
+// The informer modes.
+const (
+	Dedicated InformerMode = "Dedicated"
+	Shared    InformerMode = "Shared"
+)
+
+// Set stores a valid mode.
+func (m *InformerMode) Set(text string) error { return choice.Set(m, text, Dedicated, Shared) }
+
+// Generation is the scheduler's release line, which decides what it calls exclusive.
+type Generation string
+
+// The generations: scheduler-plugins through v0.35, and its master branch since July 2026.
+const (
+	V035   Generation = "v0.35"
+	Master Generation = "master"
+)
+
+// Set stores a valid generation.
+func (g *Generation) Set(text string) error { return choice.Set(g, text, V035, Master) }
+
+// Rule is the scheduler's way to pick pods.
+type Rule struct {
+	Method       Method       `json:"method"`
+	InformerMode InformerMode `json:"informerMode"`
+	Generation   Generation   `json:"generation"`
+}
+
+// Omission is why a pod is not hashed. It is empty for a pod that is.
+type Omission string
+
+// The reasons.
+const (
+	Hashed       Omission = ""
+	Pending      Omission = "it is Pending"
+	NotRunning   Omission = "a scheduler in Shared mode sees Running pods only"
+	NotExclusive Omission = "it requests nothing exclusive"
+	NoObject     Omission = "it has no Pod object"
+	NothingHeld  Omission = "it holds nothing on a zone"
+	Excluded     Omission = "the settings exclude it"
+)
+
+// Offered tells whether some zone lists a resource.
+type Offered func(corev1.ResourceName) bool
+
+// Omits tells why the scheduler leaves out a pod that is bound to the node.
+func (r Rule) Omits(pod *workload.Pod, offered Offered) Omission {
+	switch {
+	case pod.Phase == corev1.PodPending:
+		return Pending
+	case r.InformerMode == Shared && pod.Phase != corev1.PodRunning:
+		return NotRunning
+	case r.Method == All:
+		return Hashed
+	}
+	for _, container := range pod.Containers {
+		if r.Generation.IsExclusive(pod, container, offered) {
+			return Hashed
+		}
+	}
+	return NotExclusive
+}
+
+// IsExclusive tells whether the scheduler takes a container to hold resources of its own.
+func (g Generation) IsExclusive(pod *workload.Pod, container workload.Container, offered Offered) bool {
+	if g == Master && container.Role == workload.Init {
+		return false
+	}
+	return pod.PinnedCPUs(container) > 0 || pod.PinnedMemory(container) > 0 ||
+		slices.ContainsFunc(container.Extended, func(e workload.Extended) bool { return g != Master || offered(e.Name) })
+}
+
+// Sign returns the fingerprint of a set of pods.
+func Sign(pods []workload.Name) string {
+	sum := podfingerprint.NewFingerprint(len(pods))
+	for _, pod := range pods {
+		_ = sum.Add(pod.Namespace, pod.Name) // never fails
+	}
+	return sum.Sign()
+}
+
+// Unmatchable returns a well-formed fingerprint that no scheduler computes, since no pod has such a name.
+func Unmatchable(pods []workload.Name) string {
+	return Sign(append(slices.Clip(pods), workload.Name{Name: "<lost pod>"}))
+}

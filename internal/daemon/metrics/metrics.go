@@ -1,0 +1,143 @@
+// Package metrics turns the loop's outcomes into Prometheus metrics. No label carries a pod's name.
+package metrics
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/podres"
+)
+
+// Metrics is an exporter.Observer with a registry of its own.
+type Metrics struct {
+	registry *prometheus.Registry
+	zones    *zoneCollector
+
+	callFailures, writes, tornReadings, cycleFailures *prometheus.CounterVec
+	operationDelay, wakeupDelay, source               *prometheus.GaugeVec
+	lastSuccess, lostPods                             prometheus.Gauge
+	latency                                           *prometheus.HistogramVec
+	sizeRatio                                         prometheus.Histogram
+}
+
+// functionNames spells the kubelet's calls as existing dashboards expect.
+var functionNames = map[string]string{"List": "list", "GetAllocatableResources": "get_allocatable_resources"}
+
+// New returns the metrics of a node.
+func New(node string) *Metrics {
+	m := &Metrics{registry: prometheus.NewRegistry(), zones: newZoneCollector()}
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	own := prometheus.WrapRegistererWithPrefix("rte_", prometheus.WrapRegistererWith(prometheus.Labels{"node": node}, m.registry))
+	own.MustRegister(m.zones)
+	factory := promauto.With(own)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	}
+
+	m.callFailures = counter("podresource_api_call_failures_total", "Failed calls to the kubelet.", "function_name")
+	m.writes = counter("noderesourcetopology_writes_total", "Writes of the object.", "operation", "trigger")
+	patchFailures := counter("noderesourcetopology_patch_failures_total", "Failed patches. Always 0, since the object is updated whole.", "trigger")
+	m.sizeRatio = factory.NewHistogram(prometheus.HistogramOpts{
+		Name: "noderesourcetopology_patch_size_ratio", Help: "The share of the object that an update sent. Always 1.", Buckets: []float64{0.25, 0.5, 0.75, 1},
+	})
+	m.operationDelay = gauge("operation_delay_milliseconds", "How long the last scan or write took.", "operation_name", "trigger")
+	m.wakeupDelay = gauge("wakeup_delay_milliseconds", "The time between the last two cycles.", "trigger")
+
+	m.latency = factory.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "publish_latency_seconds", Help: "The time from a cause to the end of its write.", Buckets: prometheus.ExponentialBuckets(0.002, 2, 15),
+	}, []string{"trigger"})
+	m.lastSuccess = gauge("last_success_timestamp_seconds", "When a cycle last worked, with or without a write.").WithLabelValues()
+	m.tornReadings = counter("torn_readings_total", "Readings that were held back as incomplete.", "reason")
+	m.cycleFailures = counter("cycle_failures_total", "Cycles that failed.", "stage")
+	m.lostPods = gauge("lost_pods", "Live pods that the kubelet has stopped listing.").WithLabelValues()
+	m.source = gauge("fingerprint_source_info", "What the fingerprint's pods are taken from.", "source")
+	gauge("build_info", "The exporter's release.", "version", "go_version").WithLabelValues(version.String(), runtime.Version()).Set(1)
+
+	// A counter that appears at 1 shows no increase.
+	startAtZero(m.callFailures, slices.Collect(maps.Values(functionNames))...)
+	startAtZero(m.tornReadings, vetting.PodMissing, vetting.PodIncomplete, vetting.ManagerSilent, vetting.KubeletStarting)
+	startAtZero(m.cycleFailures, exporter.Scan, exporter.Publish)
+	startAtZero(patchFailures, nrtupdater.RTEUpdatePeriodic, nrtupdater.RTEUpdateReactive)
+	return m
+}
+
+func startAtZero[T ~string](counter *prometheus.CounterVec, values ...T) {
+	for _, value := range values {
+		counter.WithLabelValues(string(value))
+	}
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	// A gzip writer takes a megabyte, to save a few kilobytes.
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true})
+}
+
+// Observe counts a cycle.
+func (m *Metrics) Observe(outcome exporter.Outcome) {
+	trigger := string(outcome.Reason)
+	m.wakeupDelay.WithLabelValues(trigger).Set(milliseconds(outcome.Slept))
+	if outcome.ScanTook > 0 {
+		m.operationDelay.WithLabelValues("podresources_scan", trigger).Set(milliseconds(outcome.ScanTook))
+	}
+	if outcome.Torn != nil {
+		m.tornReadings.WithLabelValues(string(outcome.Torn.Reason)).Inc()
+	}
+	if outcome.Err != nil {
+		m.cycleFailures.WithLabelValues(string(outcome.Failed)).Inc()
+	}
+	if call, ok := errors.AsType[*podres.CallError](outcome.Err); ok {
+		m.callFailures.WithLabelValues(functionNames[call.Method]).Inc()
+	}
+	if outcome.Wrote != "" {
+		m.writes.WithLabelValues(string(outcome.Wrote), trigger).Inc()
+		m.operationDelay.WithLabelValues("node_resource_object_update", trigger).Set(milliseconds(outcome.WriteTook))
+		m.latency.WithLabelValues(trigger).Observe(outcome.Latency.Seconds())
+	}
+	if outcome.Wrote == exporter.Update {
+		m.sizeRatio.Observe(1)
+	}
+	if outcome.Worked() {
+		m.observeReport(outcome.Report)
+	}
+}
+
+func (m *Metrics) observeReport(report *accounting.Report) {
+	m.lastSuccess.SetToCurrentTime()
+	m.zones.set(report.Zones)
+	lost := 0.0
+	for _, pod := range report.Pods {
+		if pod.Lost {
+			lost++
+		}
+	}
+	m.lostPods.Set(lost)
+	for _, source := range []accounting.Source{accounting.FromAPI, accounting.FromKubelet, accounting.Off} {
+		if source == report.Fingerprint.Source {
+			m.source.WithLabelValues(string(source)).Set(1)
+		} else {
+			m.source.DeleteLabelValues(string(source))
+		}
+	}
+}
+
+func milliseconds(d time.Duration) float64 {
+	return float64(d) / float64(time.Millisecond)
+}

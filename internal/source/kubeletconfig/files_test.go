@@ -1,0 +1,138 @@
+package kubeletconfig
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
+)
+
+const clean = `apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cpuManagerPolicy: static
+topologyManagerPolicy: single-numa-node
+`
+
+const cleanJSON = "{\n\t\"cpuManagerPolicy\": \"static\",\n\t\"topologyManagerPolicy\":\"single-numa-node\"\n}"
+
+var cleanPolicy = Policy{Topology: SingleNUMANode, Scope: ContainerScope, CPU: CPUStatic, Memory: MemoryNone}
+
+func expectPolicy(t *testing.T, files Files, want Policy) {
+	t.Helper()
+	got, err := files.Read()
+	testfiles.Must(t, err)
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Policy{}, "Source")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func mainFile(t *testing.T, content string) Files {
+	return Files{Main: filepath.Join(testfiles.Tree{"config.yaml": content}.Write(t), "config.yaml")}
+}
+
+var sameAsClean = map[string]string{
+	"clean":           clean,
+	"CRLF and BOM":    "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+	"empty documents": "---\n# nothing\n---\n" + clean + "---\n",
+	"kubeadm's kinds": "kind: ClusterConfiguration\n---\n" + clean + "---\nkind: KubeProxyConfiguration\n",
+	"JSON with tabs":  cleanJSON,
+	"saved /configz":  `{"kubeletconfig":` + cleanJSON + "}",
+	"value's case":    strings.ReplaceAll(clean, "static", "Static"),
+	"foreign fields":  clean + "featureGates: {LongGone: maybe}\nmaxPods: many\n",
+	"repeated keys":   "cpuManagerPolicy: none\nlogging: {}\nlogging: {}\n" + clean,
+	"blank scope":     clean + "topologyManagerScope: \"\"\ntopologyManagerPolicyOptions:\n",
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	for name, content := range sameAsClean {
+		t.Run(name, func(t *testing.T) { expectPolicy(t, mainFile(t, content), cleanPolicy) })
+	}
+}
+
+func TestDoubtfulFileNamesTheCause(t *testing.T) {
+	for content, cause := range map[string]string{
+		"apiVersion: v1\nkind: Config\n":                        "this is a kubeconfig",
+		"clusters: []\nusers: []\n":                             "this is a kubeconfig",
+		"kind: ConfigMap\n":                                     `the kind is "ConfigMap"`,
+		"# only a comment\n":                                    "is empty",
+		clean + "---\n" + clean:                                 "2 documents",
+		clean + "TopologyManagerScope: pod\n":                   "line 5: the kubelet ignores the key TopologyManagerScope",
+		clean + "topologyManagerScope: banana\n":                `line 5: topologyManagerScope: "banana" is not one of container, pod`,
+		clean + "topologyManagerScope: [pod]\n":                 "line 5: expected a single value",
+		"KUBELET_ARGS=--cpu-manager-policy=static\n":            "expected keys and values",
+		clean + optionsKey + ": {" + MaxZonesOption + ": many}": "not a number of zones",
+	} {
+		_, err := mainFile(t, content).Read()
+		testfiles.Refused(t, err, "config.yaml", cause)
+	}
+}
+
+func TestDropInsAreMergePatchesInLexicalOrder(t *testing.T) {
+	root := testfiles.Tree{
+		"kubelet.conf":                   clean + "memoryManagerPolicy: Static\n" + optionsKey + ": {gone: \"true\", kept: \"true\"}\n",
+		"kubelet.conf.d/10-a.conf":       "topologyManagerPolicy: best-effort\ntopologyManagerScope: pod\n",
+		"kubelet.conf.d/20-dir/x.conf":   "topologyManagerPolicy: restricted\nmemoryManagerPolicy: null\n",
+		"kubelet.conf.d/30-options.conf": `{"` + optionsKey + `": {"gone": null, "` + MaxZonesOption + `": "34"}}`,
+		"kubelet.conf.d/40-empty.conf":   "",
+		"kubelet.conf.d/99-backup.conf~": "topologyManagerPolicy: none\n",
+	}.Write(t)
+	main := filepath.Join(root, "kubelet.conf")
+	expectPolicy(t, Files{Main: main}, Policy{
+		Topology: Restricted, Scope: PodScope, CPU: CPUStatic, Memory: MemoryNone,
+		TopologyOptions: map[string]string{"kept": "true", MaxZonesOption: "34"},
+	})
+
+	alone := Policy{Topology: Restricted, Scope: PodScope, CPU: CPUNone, Memory: MemoryNone, TopologyOptions: map[string]string{MaxZonesOption: "34"}}
+	absent := filepath.Join(root, "absent")
+	expectPolicy(t, Files{Main: absent, MainOptional: true, DropIns: main + ".d"}, alone)
+	expectPolicy(t, Files{Main: main + ".d"}, alone)
+	_, err := Files{Main: absent, DropIns: main + ".d"}.Read()
+	testfiles.Refused(t, err, absent)
+}
+
+func TestConfigzURLBracketsIPv6(t *testing.T) {
+	if got := ConfigzURL("fd00::1", 10250); got != "https://[fd00::1]:10250/configz" {
+		t.Error(got)
+	}
+}
+
+func TestRealDistributions(t *testing.T) {
+	corpus := testfiles.Corpus(t, "kubelet-configs")
+	expected := testfiles.ReadJSON[map[string]Policy](t, filepath.Join(corpus, "expect.json"))
+	if len(expected) == 0 {
+		t.Fatal("the corpus has no files")
+	}
+	for name, want := range expected {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(corpus, name)
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				path = filepath.Join(path, "config.json")
+			}
+			expectPolicy(t, Files{Main: path}, want)
+		})
+	}
+}
+
+func FuzzPolicyIsValidOrRefused(f *testing.F) {
+	for _, content := range sameAsClean {
+		f.Add([]byte(content))
+	}
+	f.Add([]byte("a: &a {topologyManagerScope: pod}\n<<: *a\n" + optionsKey + ": *a\n"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		documents, err := yamlfile.Parse(content)
+		config := newMerged()
+		if err != nil || config.apply("fuzz", documents) != nil {
+			return
+		}
+		policy, err := config.policy("fuzz")
+		if err == nil && (policy.Scope != PodScope && policy.Scope != ContainerScope || policy.Topology == "" || policy.CPU == "" || policy.Memory == "") {
+			t.Fatalf("%+v", policy)
+		}
+	})
+}

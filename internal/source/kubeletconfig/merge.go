@@ -1,0 +1,176 @@
+package kubeletconfig
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
+)
+
+// MaxZonesOption is the topology manager option that raises its limit of 8 zones.
+const MaxZonesOption = "max-allowable-numa-nodes"
+
+const (
+	configKind = "KubeletConfiguration"
+	optionsKey = "topologyManagerPolicyOptions"
+)
+
+// merged is the kubelet's files laid over each other, as JSON merge patches, before defaults and checks.
+// Only the keys that matter here are looked at, so that no other can be in the way.
+// Of a repeated key the last counts, as it does for the kubelet.
+type merged struct {
+	values  map[string]origin
+	options map[string]string
+}
+
+// origin is a value and where it stands.
+type origin struct{ text, place string }
+
+func newMerged() *merged {
+	return &merged{values: map[string]origin{}, options: map[string]string{}}
+}
+
+// policyField ties a key to its place in a Policy and to the kubelet's default.
+type policyField struct {
+	key, preset string
+	set         func(string) error
+}
+
+func policyFields(p *Policy) []policyField {
+	return []policyField{
+		{"topologyManagerPolicy", string(TopologyNone), p.Topology.Set},
+		{"topologyManagerScope", string(ContainerScope), p.Scope.Set},
+		{"cpuManagerPolicy", string(CPUNone), p.CPU.Set},
+		{"memoryManagerPolicy", string(MemoryNone), p.Memory.Set},
+	}
+}
+
+// apply lays the documents of one file, or of a /configz reply, over what came before.
+func (m *merged) apply(name string, documents []*yaml.Node) error {
+	fields, err := configFields(documents)
+	for _, field := range fields {
+		if err = m.applyField(name, field); err != nil {
+			break
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func (m *merged) applyField(name string, field yamlfile.Field) error {
+	if strings.EqualFold(field.Key, optionsKey) {
+		return cmp.Or(checkCase(field, optionsKey), m.applyOptions(field.Value))
+	}
+	for _, known := range policyFields(new(Policy)) {
+		if strings.EqualFold(field.Key, known.key) {
+			text, err := yamlfile.Text(field.Value)
+			m.values[known.key] = origin{text, fmt.Sprintf("%s: line %d", name, field.Value.Line)}
+			return cmp.Or(checkCase(field, known.key), err)
+		}
+	}
+	return nil
+}
+
+// checkCase refuses to pick between what the author meant and what the kubelet does.
+func checkCase(field yamlfile.Field, key string) error {
+	if field.Key != key {
+		return fmt.Errorf("line %d: the kubelet ignores the key %s for its letter case: write %s", field.Value.Line, field.Key, key)
+	}
+	return nil
+}
+
+func (m *merged) applyOptions(node *yaml.Node) error {
+	if yamlfile.IsNull(node) {
+		clear(m.options)
+	}
+	options, err := yamlfile.LastFields(node)
+	for _, option := range options {
+		if yamlfile.IsNull(option.Value) {
+			delete(m.options, option.Key)
+		} else if m.options[option.Key], err = yamlfile.Text(option.Value); err != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (m *merged) policy(source string) (Policy, error) {
+	policy := Policy{Source: source}
+	for _, field := range policyFields(&policy) {
+		value := m.values[field.key]
+		if err := field.set(cmp.Or(value.text, field.preset)); err != nil {
+			return Policy{}, fmt.Errorf("%s: %s: %w", value.place, field.key, err)
+		}
+	}
+	if limit, isSet := m.options[MaxZonesOption]; isSet {
+		if n, err := strconv.Atoi(limit); err != nil || n < 1 {
+			return Policy{}, fmt.Errorf("%s: %s: %.40q is not a number of zones", source, MaxZonesOption, limit)
+		}
+	}
+	if len(m.options) > 0 {
+		policy.TopologyOptions = m.options
+	}
+	return policy, nil
+}
+
+// ErrKubeconfig means that a kubeconfig was given where the kubelet's configuration belongs.
+var ErrKubeconfig = errors.New("this is a kubeconfig, not the kubelet's configuration (kubeadm keeps that in /var/lib/kubelet/config.yaml)")
+
+// configFields finds the kubelet's configuration among a file's documents. kubeadm's files hold other kinds too.
+func configFields(documents []*yaml.Node) ([]yamlfile.Field, error) {
+	var configs [][]yamlfile.Field
+	var other error
+	for _, document := range documents {
+		fields, err := unwrap(document)
+		if err != nil {
+			return nil, err
+		}
+		switch kind := kindOf(fields); {
+		case kind == "" || strings.EqualFold(kind, configKind):
+			configs = append(configs, fields)
+		case kind == "Config":
+			other = ErrKubeconfig
+		default:
+			other = fmt.Errorf("the kind is %.80q, not %s", kind, configKind)
+		}
+	}
+	switch len(configs) {
+	case 0:
+		return nil, other
+	case 1:
+		return configs[0], nil
+	}
+	return nil, fmt.Errorf("%d documents may be the %s: keep one", len(configs), configKind)
+}
+
+// unwrap returns a document's keys, looking inside the wrapper of a /configz reply.
+func unwrap(document *yaml.Node) ([]yamlfile.Field, error) {
+	fields, err := yamlfile.LastFields(document)
+	for _, field := range fields {
+		if strings.EqualFold(field.Key, "kubeletconfig") {
+			return yamlfile.LastFields(field.Value)
+		}
+	}
+	return fields, err
+}
+
+func kindOf(fields []yamlfile.Field) string {
+	kind := ""
+	for _, field := range fields {
+		switch strings.ToLower(field.Key) {
+		case "kind":
+			return field.Value.Value
+		case "clusters":
+			// A kubeconfig works without its kind.
+			kind = "Config"
+		}
+	}
+	return kind
+}

@@ -1,0 +1,70 @@
+// Package kubeletconfig finds the kubelet's resource manager policies.
+package kubeletconfig
+
+import (
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
+)
+
+// Policy is how the kubelet places containers. An empty field is not known.
+type Policy struct {
+	Topology TopologyPolicy `json:"topologyManagerPolicy,omitempty"`
+	Scope    Scope          `json:"topologyManagerScope,omitempty"`
+	// TopologyOptions is keyed as in the kubelet's file, such as max-allowable-numa-nodes.
+	TopologyOptions map[string]string `json:"topologyManagerPolicyOptions,omitempty"`
+	CPU             CPUPolicy         `json:"cpuManagerPolicy,omitempty"`
+	Memory          MemoryPolicy      `json:"memoryManagerPolicy,omitempty"`
+	// Source says, for people, where the values came from.
+	Source string `json:"source,omitempty"`
+}
+
+// TopologyPolicy is the topology manager's policy.
+type TopologyPolicy string
+
+// The topology manager's policies.
+const (
+	TopologyNone   TopologyPolicy = "none"
+	BestEffort     TopologyPolicy = "best-effort"
+	Restricted     TopologyPolicy = "restricted"
+	SingleNUMANode TopologyPolicy = "single-numa-node"
+)
+
+// Set stores a valid policy.
+func (p *TopologyPolicy) Set(text string) error {
+	return choice.Set(p, text, TopologyNone, BestEffort, Restricted, SingleNUMANode)
+}
+
+// Scope is what the topology manager aligns as one.
+type Scope string
+
+// The topology manager's scopes.
+const (
+	ContainerScope Scope = "container"
+	PodScope       Scope = "pod"
+)
+
+// Set stores a valid scope.
+func (s *Scope) Set(text string) error { return choice.Set(s, text, ContainerScope, PodScope) }
+
+// CPUPolicy is the CPU manager's policy.
+type CPUPolicy string
+
+// The CPU manager's policies.
+const (
+	CPUNone   CPUPolicy = "none"
+	CPUStatic CPUPolicy = "static"
+)
+
+// Set stores a valid policy.
+func (p *CPUPolicy) Set(text string) error { return choice.Set(p, text, CPUNone, CPUStatic) }
+
+// MemoryPolicy is the memory manager's policy.
+type MemoryPolicy string
+
+// The memory manager's policies on Linux.
+const (
+	MemoryNone   MemoryPolicy = "None"
+	MemoryStatic MemoryPolicy = "Static"
+)
+
+// Set stores a valid policy.
+func (p *MemoryPolicy) Set(text string) error { return choice.Set(p, text, MemoryNone, MemoryStatic) }

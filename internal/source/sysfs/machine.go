@@ -1,0 +1,195 @@
+// Package sysfs reads a machine's NUMA layout.
+package sysfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
+)
+
+const (
+	// maxZoneID is the highest NUMA node id that a kernel can be built for.
+	maxZoneID = 1023
+	// localDistance is what the kernel reports from a zone to itself.
+	localDistance = 10
+)
+
+// Machine is the hardware as the kernel shows it.
+type Machine struct {
+	// Zones are in ascending order of id. The ids may have gaps.
+	Zones []Zone `json:"zones"`
+	// CoreKinds is set on hybrid processors only, in order of name.
+	CoreKinds []CoreKind `json:"coreKinds,omitempty"`
+}
+
+// Zone is one online NUMA node.
+type Zone struct {
+	ID          int   `json:"id"`
+	CPUs        []int `json:"cpus"`
+	MemoryBytes int64 `json:"memoryBytes"`
+	// HugePages holds the sizes that have pages.
+	HugePages []HugePages `json:"hugePages,omitempty"`
+	// Distances has one entry for each of the machine's Zones, in their order.
+	Distances []int64 `json:"distances"`
+}
+
+// HugePages is a zone's pool of one page size.
+type HugePages struct {
+	PageBytes int64 `json:"pageBytes"`
+	Count     int64 `json:"count"`
+}
+
+// CoreKind lists the CPUs of one kind, such as cpu_atom.
+type CoreKind struct {
+	Name string `json:"name"`
+	CPUs []int  `json:"cpus"`
+}
+
+// Read returns the machine whose sysfs is mounted at root.
+func Read(root string) (Machine, error) {
+	zones, err := readZones(root)
+	if err != nil {
+		return Machine{}, fmt.Errorf("read sysfs: %w", err)
+	}
+	kinds, err := readCoreKinds(root)
+	if err != nil {
+		return Machine{}, fmt.Errorf("read sysfs: %w", err)
+	}
+	return Machine{Zones: zones, CoreKinds: kinds}, nil
+}
+
+func readZones(root string) ([]Zone, error) {
+	nodes := filepath.Join(root, "devices/system/node")
+	ids, err := zoneIDs(nodes)
+	if err != nil {
+		return nil, err
+	}
+	online, err := parseFile(filepath.Join(root, "devices/system/cpu/online"), cpulist.Parse)
+	if len(ids) == 0 && err == nil {
+		return readWithoutNUMA(root, online)
+	}
+	// A trimmed copy of sysfs may hold the zones alone.
+	if err != nil && (len(ids) == 0 || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, err
+	}
+	zones := make([]Zone, len(ids))
+	cpus := 0
+	for i, id := range ids {
+		if zones[i], err = readZone(filepath.Join(nodes, "node"+strconv.Itoa(id)), online); err != nil {
+			return nil, err
+		}
+		zones[i].ID = id
+		if got := len(zones[i].Distances); got != len(ids) {
+			return nil, fmt.Errorf("node%d/distance has %d columns for %d zones", id, got, len(ids))
+		}
+		if cpus += len(zones[i].CPUs); cpus > cpulist.MaxID+1 {
+			return nil, fmt.Errorf("the zones list more than the limit of %d CPUs", cpulist.MaxID+1)
+		}
+	}
+	return zones, nil
+}
+
+func zoneIDs(nodes string) ([]int, error) {
+	entries, err := entriesIfAny(nodes)
+	var ids []int
+	for _, entry := range entries {
+		digits, isNode := strings.CutPrefix(entry.Name(), "node")
+		if id, notNumber := strconv.ParseUint(digits, 10, 64); isNode && notNumber == nil {
+			if id > maxZoneID {
+				return nil, fmt.Errorf("%s is past the limit of zone id %d", entry.Name(), maxZoneID)
+			}
+			ids = append(ids, int(id))
+		}
+	}
+	slices.Sort(ids)
+	return ids, err
+}
+
+func readZone(dir string, online []int) (zone Zone, err error) {
+	if zone.CPUs, err = parseFile(filepath.Join(dir, "cpulist"), cpulist.Parse); err != nil {
+		return zone, err
+	}
+	// Some kernels leave offline CPUs in a zone's list.
+	zone.CPUs = slices.DeleteFunc(zone.CPUs, func(cpu int) bool {
+		_, isOnline := slices.BinarySearch(online, cpu)
+		return online != nil && !isOnline
+	})
+	if zone.MemoryBytes, err = parseFile(filepath.Join(dir, "meminfo"), parseMemTotal); err != nil {
+		return zone, err
+	}
+	if zone.Distances, err = parseFile(filepath.Join(dir, "distance"), parseDistances); err != nil {
+		return zone, err
+	}
+	zone.HugePages, err = readHugePages(filepath.Join(dir, "hugepages"))
+	return zone, err
+}
+
+func readWithoutNUMA(root string, online []int) ([]Zone, error) {
+	// Such a kernel's sysfs has no MemTotal. A container's procfs shows the host's.
+	memory, err := parseFile("/proc/meminfo", parseMemTotal)
+	if err != nil {
+		return nil, err
+	}
+	pages, err := readHugePages(filepath.Join(root, "kernel/mm/hugepages"))
+	return []Zone{{CPUs: online, MemoryBytes: memory, HugePages: pages, Distances: []int64{localDistance}}}, err
+}
+
+// readHugePages reads dir/hugepages-<size>kB/nr_hugepages.
+func readHugePages(dir string) ([]HugePages, error) {
+	entries, err := entriesIfAny(dir)
+	var pools []HugePages
+	for _, entry := range entries {
+		size, isPool := strings.CutPrefix(entry.Name(), "hugepages-")
+		if !isPool {
+			continue
+		}
+		pageBytes, err := parseAmount(strings.TrimSuffix(size, "kB"), 1024)
+		if err != nil || pageBytes == 0 {
+			return nil, fmt.Errorf("%s does not name a page size", filepath.Join(dir, entry.Name()))
+		}
+		total, err := parseFile(filepath.Join(dir, entry.Name(), "nr_hugepages"), func(count string) (int64, error) {
+			return parseAmount(count, pageBytes)
+		})
+		if err != nil {
+			return nil, err
+		}
+		if total > 0 {
+			pools = append(pools, HugePages{PageBytes: pageBytes, Count: total / pageBytes})
+		}
+	}
+	return pools, err
+}
+
+// readCoreKinds reads devices/cpu_*/cpus.
+func readCoreKinds(root string) ([]CoreKind, error) {
+	entries, err := entriesIfAny(filepath.Join(root, "devices"))
+	var kinds []CoreKind
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "cpu_") {
+			continue
+		}
+		cpus, err := parseFile(filepath.Join(root, "devices", entry.Name(), "cpus"), cpulist.Parse)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if len(cpus) > 0 {
+			kinds = append(kinds, CoreKind{Name: entry.Name(), CPUs: cpus})
+		}
+	}
+	return kinds, err
+}
+
+func entriesIfAny(dir string) ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
