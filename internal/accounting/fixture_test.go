@@ -7,12 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 const (
@@ -22,11 +18,11 @@ const (
 
 // newInput returns an idle node with zones of four CPUs and 9Gi. CPU 0 and 1Gi of each zone are reserved.
 func newInput(zoneIDs ...int) Input {
-	r := &reading.Reading{HasObjects: true, Policy: kubeletconfig.Policy{Topology: kubeletconfig.SingleNUMANode}}
+	r := &node.Reading{HasObjects: true, Policy: node.Policy{Topology: node.SingleNUMANode}}
 	for i, id := range zoneIDs {
 		cpus, distances := []int{4 * i, 4*i + 1, 4*i + 2, 4*i + 3}, slices.Repeat([]int64{21}, len(zoneIDs))
 		distances[i] = 10
-		r.Machine.Zones = append(r.Machine.Zones, sysfs.Zone{ID: id, CPUs: cpus, MemoryBytes: 9 * gi, Distances: distances})
+		r.Machine.Zones = append(r.Machine.Zones, node.Zone{ID: id, CPUs: cpus, MemoryBytes: 9 * gi, Distances: distances})
 		r.Allocatable.CPUs = append(r.Allocatable.CPUs, cpus...)
 		r.Allocatable.Memory = append(r.Allocatable.Memory, memory(8*gi, id)...)
 	}
@@ -35,26 +31,26 @@ func newInput(zoneIDs ...int) Input {
 	return Input{Reading: r, Settings: Settings{Fingerprint: true, Rule: rule}}
 }
 
-func memory(bytes int64, zones ...int) []allocation.Block {
-	return []allocation.Block{{Resource: corev1.ResourceMemory, Bytes: bytes, Zones: zones}}
+func memory(bytes int64, zones ...int) []node.MemoryBlock {
+	return []node.MemoryBlock{{Resource: corev1.ResourceMemory, Bytes: bytes, Zones: zones}}
 }
 
-func nics(zone int, ids ...string) (devices []allocation.Device) {
+func nics(zone int, ids ...string) (devices []node.Device) {
 	for _, id := range ids {
-		devices = append(devices, allocation.Device{Resource: nic, ID: id, Zone: zone})
+		devices = append(devices, node.Device{Resource: nic, ID: id, Zone: zone})
 	}
 	return devices
 }
 
-func named(name string) workload.Name { return workload.Name{Namespace: "ns", Name: name} }
+func named(name string) node.PodName { return node.PodName{Namespace: "ns", Name: name} }
 
 // addPod adds a Guaranteed pod with a container, named from "a" on, for each holding. Pods come in order of name.
-func (in Input) addPod(name string, phase corev1.PodPhase, holdings ...allocation.Resources) (*workload.Pod, *allocation.Pod) {
-	object, listed := workload.Pod{Name: named(name), UID: types.UID(name), Phase: phase, Guaranteed: true}, allocation.Pod{Name: named(name)}
+func (in Input) addPod(name string, phase corev1.PodPhase, holdings ...node.Resources) (*node.Pod, *node.PodResources) {
+	object, listed := node.Pod{Name: named(name), UID: types.UID(name), Phase: phase, Guaranteed: true}, node.PodResources{Name: named(name)}
 	for i, held := range holdings {
 		container := string(rune('a' + i))
-		object.Containers = append(object.Containers, workload.Container{Name: container, Role: workload.App, MilliCPU: 1000 * int64(len(held.CPUs)), MemoryBytes: 1})
-		listed.Containers = append(listed.Containers, allocation.Container{Name: container, Resources: held})
+		object.Containers = append(object.Containers, node.Container{Name: container, Role: node.App, MilliCPU: 1000 * int64(len(held.CPUs)), MemoryBytes: 1})
+		listed.Containers = append(listed.Containers, node.ContainerResources{Name: container, Resources: held})
 	}
 	r := in.Reading
 	r.Objects, r.Listed = append(r.Objects, object), append(r.Listed, listed)
@@ -70,7 +66,7 @@ func expectAmounts(t *testing.T, report *Report, zone int, want Resource) {
 
 func expectHashed(t *testing.T, report *Report, names ...string) {
 	t.Helper()
-	var want []workload.Name
+	var want []node.PodName
 	for _, name := range names {
 		want = append(want, named(name))
 	}

@@ -5,13 +5,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // NeedsState tells whether the state files can change the numbers of a reading.
 // Parsing them takes as long as the rest of a scan, so a scan may go without where they cannot.
-func NeedsState(r *reading.Reading) bool {
+func NeedsState(r *node.Reading) bool {
 	for pod := range r.Pods() {
 		if usesState(pod) {
 			return true
@@ -20,7 +19,7 @@ func NeedsState(r *reading.Reading) bool {
 	return false
 }
 
-func usesState(pod reading.Pod) bool {
+func usesState(pod node.Pair) bool {
 	if pod.Object == nil || pod.Object.Finished() {
 		return false
 	}
@@ -30,9 +29,9 @@ func usesState(pod reading.Pod) bool {
 func holdingsOf(in Input) []Pod {
 	pods := make([]Pod, 0, max(len(in.Reading.Objects), len(in.Reading.Listed)))
 	for seen := range in.Reading.Pods() {
-		pod := Pod{Pod: seen, Excluded: in.Settings.excludes(seen.Name)}
+		pod := Pod{Pair: seen, Excluded: in.Settings.excludes(seen.Name)}
 		held := seen.Listed
-		if i := slices.IndexFunc(in.Verdict.Lost, func(lost allocation.Pod) bool { return lost.Name == seen.Name }); i >= 0 {
+		if i := slices.IndexFunc(in.Verdict.Lost, func(lost node.PodResources) bool { return lost.Name == seen.Name }); i >= 0 {
 			held, pod.Lost = &in.Verdict.Lost[i], true
 		}
 		if held != nil && seen.Live() {
@@ -58,7 +57,7 @@ func (p *Pod) hold(holding Holding) {
 // holdHidden adds the state files' entries for the containers that List shows nothing of.
 // An init container's CPUs and devices overlap the app's, which is harmless since both count by id.
 // Its memory entry is only what it holds beyond the app's.
-func (p *Pod) holdHidden(entries []allocation.Container) {
+func (p *Pod) holdHidden(entries []node.ContainerResources) {
 	for _, entry := range entries {
 		if !slices.ContainsFunc(p.Holdings, func(h Holding) bool { return h.Container == entry.Name }) {
 			p.hold(Holding{Container: entry.Name, Hidden: true, Resources: entry.Resources})

@@ -9,11 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
 // maxZones is the width of the bit masks in which both the kubelet and the scheduler keep zones.
@@ -21,17 +19,17 @@ const maxZones = 64
 
 // ledger keeps the books of one reading: first what the zones have, then what pods hold.
 type ledger struct {
-	machine     sysfs.Machine
+	machine     node.Machine
 	verdict     vetting.Verdict
-	allocatable allocation.Resources
+	allocatable node.Resources
 	// accounts is indexed by zone id, and nil for an id that the machine lacks.
 	accounts []map[corev1.ResourceName]*Resource
 	// cpuZone and cpuTaken are indexed by CPU id.
 	cpuZone  []int
 	cpuTaken []bool
-	blocks   []allocation.Block
+	blocks   []node.MemoryBlock
 	// inUse is what live pods hold, and taken is that without the excluded pods'.
-	inUse, taken []allocation.Device
+	inUse, taken []node.Device
 	strays       map[ZoneDevice]bool
 }
 
@@ -51,7 +49,7 @@ func newLedger(in Input) *ledger {
 	return l
 }
 
-func (l *ledger) openZone(zone sysfs.Zone) {
+func (l *ledger) openZone(zone node.Zone) {
 	// The scheduler indexes arrays by id, and crashes on a gap.
 	for len(l.accounts) < zone.ID {
 		l.accounts = append(l.accounts, nil)
@@ -65,7 +63,7 @@ func (l *ledger) openZone(zone sysfs.Zone) {
 	}
 	for _, cpu := range zone.CPUs {
 		for len(l.cpuZone) <= cpu {
-			l.cpuZone = append(l.cpuZone, allocation.NoZone)
+			l.cpuZone = append(l.cpuZone, node.NoZone)
 		}
 		l.cpuZone[cpu] = zone.ID
 	}
@@ -93,14 +91,14 @@ func (l *ledger) account(zone int, name corev1.ResourceName) *Resource {
 
 func (l *ledger) zoneOfCPU(cpu int) int {
 	if cpu < 0 || cpu >= len(l.cpuZone) {
-		return allocation.NoZone
+		return node.NoZone
 	}
 	return l.cpuZone[cpu]
 }
 
 func (l *ledger) charge(pod Pod) {
 	// Pod-level memory includes every container's share.
-	var podLevel []allocation.Block
+	var podLevel []node.MemoryBlock
 	for _, holding := range pod.Holdings {
 		l.inUse = append(l.inUse, holding.Devices...)
 		if pod.Excluded {
@@ -108,12 +106,12 @@ func (l *ledger) charge(pod Pod) {
 		}
 		l.taken = append(l.taken, holding.Devices...)
 		for _, cpu := range holding.CPUs {
-			if l.zoneOfCPU(cpu) != allocation.NoZone {
+			if l.zoneOfCPU(cpu) != node.NoZone {
 				l.cpuTaken[cpu] = true
 			}
 		}
 		for _, block := range holding.Memory {
-			if !slices.ContainsFunc(podLevel, func(b allocation.Block) bool { return b.Resource == block.Resource }) {
+			if !slices.ContainsFunc(podLevel, func(b node.MemoryBlock) bool { return b.Resource == block.Resource }) {
 				l.blocks = append(l.blocks, block)
 			}
 		}
@@ -141,7 +139,7 @@ func (l *ledger) close(excluded []corev1.ResourceName) []Zone {
 		}
 		for name, account := range l.accounts[real.ID] {
 			// With none of a resource in any zone, the scheduler rejects every pod that requests it.
-			if l.verdict.CPUOff && name == corev1.ResourceCPU || l.verdict.MemoryOff && workload.IsMemory(name) {
+			if l.verdict.CPUOff && name == corev1.ResourceCPU || l.verdict.MemoryOff && node.IsMemory(name) {
 				account.Allocatable, account.Available = account.Capacity, account.Capacity
 			}
 			if !slices.Contains(excluded, name) {
@@ -156,7 +154,7 @@ func (l *ledger) close(excluded []corev1.ResourceName) []Zone {
 // CompareResources orders resources as zones list them: cpu, memory, hugepages, devices.
 func CompareResources(a, b corev1.ResourceName) int {
 	rank := func(name corev1.ResourceName) int {
-		return slices.Index([]bool{name == corev1.ResourceCPU, name == corev1.ResourceMemory, workload.IsMemory(name), true}, true)
+		return slices.Index([]bool{name == corev1.ResourceCPU, name == corev1.ResourceMemory, node.IsMemory(name), true}, true)
 	}
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
 }
@@ -185,7 +183,7 @@ func (l *ledger) settleMemory(zones []Zone) {
 		})
 	}
 	// The kubelet does not tell how a block on several zones is split, but it fills them in order, after the single ones.
-	slices.SortFunc(l.blocks, func(a, b allocation.Block) int {
+	slices.SortFunc(l.blocks, func(a, b node.MemoryBlock) int {
 		return cmp.Or(cmp.Compare(len(a.Zones), len(b.Zones)), slices.Compare(a.Zones, b.Zones))
 	})
 	for _, block := range l.blocks {
@@ -203,23 +201,23 @@ func (l *ledger) settleMemory(zones []Zone) {
 }
 
 // spread offers a block to its zones in turn. book returns how much of the rest a zone took.
-func (l *ledger) spread(block allocation.Block, book func(account *Resource, bytes int64) int64) {
+func (l *ledger) spread(block node.MemoryBlock, book func(account *Resource, bytes int64) int64) {
 	rest := max(block.Bytes, 0)
 	for _, zone := range block.Zones {
-		if account := l.account(zone, block.Resource); account != nil && workload.IsMemory(block.Resource) {
+		if account := l.account(zone, block.Resource); account != nil && node.IsMemory(block.Resource) {
 			rest -= book(account, rest)
 		}
 	}
 }
 
 func (l *ledger) settleDevices() {
-	slices.SortFunc(l.inUse, allocation.CompareDevices)
-	slices.SortFunc(l.taken, allocation.CompareDevices)
+	slices.SortFunc(l.inUse, node.CompareDevices)
+	slices.SortFunc(l.taken, node.CompareDevices)
 	for i, device := range l.allocatable.Devices {
 		if account := l.countDevice(l.allocatable.Devices, i); account != nil {
 			account.Allocatable++
 			// A device on two zones is taken in both, whichever the holder's entry names.
-			first, _ := slices.BinarySearchFunc(l.taken, allocation.Device{Resource: device.Resource, ID: device.ID, Zone: math.MinInt}, allocation.CompareDevices)
+			first, _ := slices.BinarySearchFunc(l.taken, node.Device{Resource: device.Resource, ID: device.ID, Zone: math.MinInt}, node.CompareDevices)
 			if first == len(l.taken) || l.taken[first].ID != device.ID || l.taken[first].Resource != device.Resource {
 				account.Available++
 			}
@@ -227,16 +225,16 @@ func (l *ledger) settleDevices() {
 	}
 	// An unhealthy device is known only through its holder.
 	for i, device := range l.inUse {
-		if _, healthy := slices.BinarySearchFunc(l.allocatable.Devices, device, allocation.CompareDevices); !healthy {
+		if _, healthy := slices.BinarySearchFunc(l.allocatable.Devices, device, node.CompareDevices); !healthy {
 			l.countDevice(l.inUse, i)
 		}
 	}
 }
 
 // countDevice adds sorted[i] to its zone's capacity and returns the account, or nil for a repeat or a device in no zone.
-func (l *ledger) countDevice(sorted []allocation.Device, i int) *Resource {
+func (l *ledger) countDevice(sorted []node.Device, i int) *Resource {
 	device := sorted[i]
-	if i > 0 && device == sorted[i-1] || device.Zone == allocation.NoZone || !workload.IsExtended(device.Resource) {
+	if i > 0 && device == sorted[i-1] || device.Zone == node.NoZone || !node.IsExtended(device.Resource) {
 		return nil
 	}
 	if !l.isZone(device.Zone) {

@@ -6,21 +6,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/placement"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
 // Input is all that a Report depends on.
 type Input struct {
-	Reading  *reading.Reading `json:"reading"`
-	Verdict  vetting.Verdict  `json:"verdict"`
-	Settings Settings         `json:"settings"`
+	Reading  *node.Reading   `json:"reading"`
+	Verdict  vetting.Verdict `json:"verdict"`
+	Settings Settings        `json:"settings"`
 	// Published are the device names that zones listed before. They stay, at zero, when their plugin fails:
 	// the scheduler lets a request for a name that no zone lists pass unchecked.
 	Published []ZoneDevice `json:"published,omitempty"`
@@ -36,8 +32,8 @@ type ZoneDevice struct {
 type Report struct {
 	// Zones is indexed by id.
 	Zones     []Zone
-	Policy    kubeletconfig.Policy
-	CoreKinds []sysfs.CoreKind
+	Policy    node.Policy
+	CoreKinds []node.CoreKind
 	// Pods is in order of name.
 	Pods        []Pod
 	Fingerprint Fingerprint
@@ -71,7 +67,7 @@ type Resource struct {
 
 // Pod is one pod's part in the numbers and in the fingerprint.
 type Pod struct {
-	reading.Pod
+	node.Pair
 	// Holdings is empty for a finished pod.
 	Holdings []Holding
 	// Lost tells that the holdings are the last known ones.
@@ -86,7 +82,7 @@ type Holding struct {
 	Container string
 	// Hidden tells that only the state files show it.
 	Hidden bool
-	allocation.Resources
+	node.Resources
 }
 
 // Source is what the fingerprint's pods were taken from.
@@ -104,7 +100,7 @@ type Fingerprint struct {
 	Source Source             `json:"source"`
 	Method fingerprint.Method `json:"method,omitempty"`
 	Value  string             `json:"value,omitempty"`
-	Pods   []workload.Name    `json:"-"`
+	Pods   []node.PodName     `json:"-"`
 }
 
 // Build accounts for a reading.
@@ -128,7 +124,7 @@ func (r *Report) Devices() []ZoneDevice {
 	var devices []ZoneDevice
 	for id, zone := range r.Zones {
 		for _, resource := range zone.Resources {
-			if workload.IsExtended(resource.Name) {
+			if node.IsExtended(resource.Name) {
 				devices = append(devices, ZoneDevice{id, resource.Name})
 			}
 		}

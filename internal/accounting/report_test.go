@@ -9,14 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-type held = allocation.Resources
+type held = node.Resources
 
 const running = corev1.PodRunning
 
@@ -24,7 +21,7 @@ func TestFinishedPodIsHashedAndHoldsNothing(t *testing.T) {
 	in := newInput(0, 1)
 	in.addPod("app", running, held{CPUs: []int{2, 3}, Memory: memory(gi, 0)})
 	in.addPod("job", corev1.PodSucceeded, held{CPUs: []int{2, 3}, Memory: memory(gi, 0)})
-	for _, listed := range [][]allocation.Pod{in.Reading.Listed, in.Reading.Listed[:1]} {
+	for _, listed := range [][]node.PodResources{in.Reading.Listed, in.Reading.Listed[:1]} {
 		in.Reading.Listed = listed
 		report := Build(in)
 		expectAmounts(t, report, 0, Resource{"cpu", 4, 3, 1})
@@ -76,7 +73,7 @@ func TestPodLevelAllocationCountsOnce(t *testing.T) {
 
 func TestDevices(t *testing.T) {
 	for name, c := range map[string]struct {
-		allocatable, held []allocation.Device
+		allocatable, held []node.Device
 		published         []ZoneDevice
 		zone1             Resource
 		warnings          int
@@ -85,7 +82,7 @@ func TestDevices(t *testing.T) {
 		"on two zones":               {allocatable: append(nics(0, "a"), nics(1, "a", "b")...), held: nics(0, "a"), zone1: Resource{nic, 2, 2, 1}},
 		"named twice":                {allocatable: nics(1, "a", "a", "b"), held: nics(1, "a", "a"), zone1: Resource{nic, 2, 2, 1}},
 		"plugin gone":                {published: []ZoneDevice{{1, nic}, {7, nic}}, zone1: Resource{nic, 0, 0, 0}},
-		"beside one with no zone":    {allocatable: append(nics(1, "a"), nics(allocation.NoZone, "b")...), zone1: Resource{nic, 1, 1, 1}},
+		"beside one with no zone":    {allocatable: append(nics(1, "a"), nics(node.NoZone, "b")...), zone1: Resource{nic, 1, 1, 1}},
 		"beside some on zone -1":     {allocatable: append(nics(1, "a"), nics(-1, "b", "c")...), zone1: Resource{nic, 1, 1, 1}, warnings: 1},
 		"beside one on a false zone": {allocatable: append(nics(1, "a"), nics(5, "b")...), held: nics(5, "b"), zone1: Resource{nic, 1, 1, 1}, warnings: 1},
 	} {
@@ -105,8 +102,8 @@ func TestDevices(t *testing.T) {
 func TestPodThatHoldsNothingOnAZoneIsHashedAndHasNoPlacement(t *testing.T) {
 	in := newInput(0, 1)
 	in.Verdict.MemoryOff = true
-	device, _ := in.addPod("device", running, held{Devices: nics(allocation.NoZone, "x")})
-	device.Guaranteed, device.Containers[0].Extended = false, []workload.Extended{{Name: nic, Count: 1}}
+	device, _ := in.addPod("device", running, held{Devices: nics(node.NoZone, "x")})
+	device.Guaranteed, device.Containers[0].Extended = false, []node.Request{{Name: nic, Count: 1}}
 	fraction, _ := in.addPod("fraction", running, held{})
 	fraction.Containers[0].MilliCPU = 500
 	report := Build(in)
@@ -119,7 +116,7 @@ func TestPodThatHoldsNothingOnAZoneIsHashedAndHasNoPlacement(t *testing.T) {
 func TestManagerThatIsOffOffersEverything(t *testing.T) {
 	in := newInput(0, 1)
 	in.Reading.Allocatable, in.Verdict.CPUOff, in.Verdict.MemoryOff = held{}, true, true
-	in.Reading.Machine.Zones[1].HugePages = []sysfs.HugePages{{PageBytes: gi, Count: 2}}
+	in.Reading.Machine.Zones[1].HugePages = []node.HugePages{{PageBytes: gi, Count: 2}}
 	report := Build(in)
 	expectAmounts(t, report, 0, Resource{"cpu", 4, 4, 4})
 	expectAmounts(t, report, 0, Resource{"memory", 9 * gi, 9 * gi, 9 * gi})
@@ -144,12 +141,12 @@ func TestInitContainersAreChargedOrNamed(t *testing.T) {
 	in := newInput(0, 1)
 	in.Reading.Allocatable.Devices = nics(0, "a", "b")
 	pod, _ := in.addPod("init", running, held{CPUs: []int{1}})
-	pod.Containers = append(pod.Containers, workload.Container{Name: "setup", Role: workload.Init, MilliCPU: 1000})
+	pod.Containers = append(pod.Containers, node.Container{Name: "setup", Role: node.Init, MilliCPU: 1000})
 	if report := Build(in); len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "ns/init") || !NeedsState(in.Reading) {
 		t.Errorf("warnings %q", report.Warnings)
 	}
 
-	in.Reading.State = checkpoint.State{Read: []checkpoint.File{checkpoint.CPUFile}, Pods: map[types.UID][]allocation.Container{
+	in.Reading.State = node.State{Read: []node.StateFile{node.CPUFile}, Pods: map[types.UID][]node.ContainerResources{
 		"init": {{Name: "setup", Resources: held{CPUs: []int{2}, Devices: nics(0, "a")}}},
 		"dead": {{Name: "setup", Resources: held{CPUs: []int{4}}}},
 	}}
@@ -199,7 +196,7 @@ func TestPlacementPrefersCPUsThenDevicesThenMemory(t *testing.T) {
 	in := newInput(0, 1, 2, 3)
 	in.addPod("app", running,
 		held{CPUs: []int{4}, Devices: nics(0, "a"), Memory: memory(gi, 0)},
-		held{Devices: append(nics(allocation.NoZone, "b"), nics(2, "c")...), Memory: memory(gi, 0)},
+		held{Devices: append(nics(node.NoZone, "b"), nics(2, "c")...), Memory: memory(gi, 0)},
 		held{Memory: memory(gi, 3)})
 	got := Build(in).Placement
 	if !strings.HasSuffix(got.Metadata, "cc=3::nn=4::bn=1") || got.Vectors[0] != "" || len(got.Vectors[2]) != 1 || len(got.Vectors[3]) != 1 {

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // Settings are the operator's choices that bear on a Report.
@@ -26,7 +26,7 @@ type PodPattern struct {
 	Name      string `json:"namePattern" yaml:"namePattern"`
 }
 
-func (s Settings) excludes(pod workload.Name) bool {
+func (s Settings) excludes(pod node.PodName) bool {
 	if s.Namespace != "" && s.Namespace != pod.Namespace {
 		return true
 	}

@@ -1,10 +1,9 @@
 package accounting
 
 import (
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/placement"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // sign decides on each pod's place in the fingerprint, and hashes those that have one.
@@ -43,7 +42,7 @@ func (r *Report) sign(in Input) {
 
 // place encodes the zone of each exclusive container, unless a live one has none.
 func (r *Report) place(in Input, books *ledger) {
-	if !in.Settings.Fingerprint || r.Policy.Topology != kubeletconfig.SingleNUMANode || len(r.Zones) == 0 {
+	if !in.Settings.Fingerprint || r.Policy.Topology != node.SingleNUMANode || len(r.Zones) == 0 {
 		return
 	}
 	containers := make([]placement.Container, 0, len(r.Fingerprint.Pods))
@@ -54,7 +53,7 @@ func (r *Report) place(in Input, books *ledger) {
 		for _, name := range r.exclusiveContainers(pod) {
 			zone := placement.Anywhere
 			if pod.Live() {
-				if zone = books.zoneOf(pod, name); zone == allocation.NoZone {
+				if zone = books.zoneOf(pod, name); zone == node.NoZone {
 					return
 				}
 			}
@@ -103,5 +102,5 @@ func (l *ledger) zoneOf(pod Pod, container string) int {
 			}
 		}
 	}
-	return allocation.NoZone
+	return node.NoZone
 }

@@ -16,12 +16,11 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
 const (
@@ -47,8 +46,8 @@ type Config struct {
 	KubeletConfigFile, KubeletConfigDir string
 	Configz, KubeletCAFile              string
 	KubeletSkipVerify                   bool
-	TopologyPolicy                      kubeletconfig.TopologyPolicy
-	TopologyScope                       kubeletconfig.Scope
+	TopologyPolicy                      node.TopologyPolicy
+	TopologyScope                       node.Scope
 
 	Fingerprint                  bool
 	Rule                         fingerprint.Rule
@@ -64,7 +63,7 @@ type Config struct {
 	TouchUnit               time.Duration
 
 	PodReadiness bool
-	OwnPod       workload.Name
+	OwnPod       node.PodName
 	ownContainer string
 
 	HealthAddress string
@@ -186,7 +185,7 @@ func (c *Config) inferKubeletDir() string {
 		return filepath.Dir(dir)
 	}
 	if dir := filepath.Dir(c.KubeletConfigFile); c.KubeletConfigFile != "" {
-		if _, err := os.Stat(filepath.Join(dir, string(checkpoint.CPUFile))); err == nil {
+		if _, err := os.Stat(filepath.Join(dir, string(node.CPUFile))); err == nil {
 			return dir
 		}
 	}

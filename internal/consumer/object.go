@@ -14,9 +14,9 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/placement"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
@@ -106,7 +106,7 @@ func Devices(zones v1alpha2.ZoneList) []accounting.ZoneDevice {
 	for _, zone := range zones {
 		id, err := strconv.Atoi(strings.TrimPrefix(zone.Name, zonePrefix))
 		for _, r := range zone.Resources {
-			if name := corev1.ResourceName(r.Name); err == nil && workload.IsExtended(name) {
+			if name := corev1.ResourceName(r.Name); err == nil && node.IsExtended(name) {
 				devices = append(devices, accounting.ZoneDevice{Zone: id, Resource: name})
 			}
 		}

@@ -8,15 +8,14 @@ import (
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 func TestAttributesAndZoneOrder(t *testing.T) {
 	report := &accounting.Report{
 		Zones:     make([]accounting.Zone, 34),
-		CoreKinds: []sysfs.CoreKind{{Name: "cpu_atom", CPUs: []int{8, 9, 10}}},
-		Policy: kubeletconfig.Policy{Topology: "restricted", Scope: "pod", CPU: "static", TopologyOptions: map[string]string{
+		CoreKinds: []node.CoreKind{{Name: "cpu_atom", CPUs: []int{8, 9, 10}}},
+		Policy: node.Policy{Topology: "restricted", Scope: "pod", CPU: "static", TopologyOptions: map[string]string{
 			"prefer-closest-numa-nodes": "true", "max-allowable-numa-nodes": "34",
 		}},
 	}

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 )
@@ -22,7 +22,7 @@ func (d *daemon) watchFiles() {
 		NotifyFile: d.NotifyFile,
 		KubeletDirs: []string{
 			d.KubeletDir,
-			filepath.Join(d.KubeletDir, filepath.Dir(string(checkpoint.DeviceFile))),
+			filepath.Join(d.KubeletDir, filepath.Dir(string(node.DeviceFile))),
 			filepath.Join(d.KubeletDir, "pods"),
 			filepath.Dir(d.Socket),
 		},

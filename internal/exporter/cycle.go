@@ -9,9 +9,9 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -24,7 +24,7 @@ type cycle struct {
 	*Exporter
 	Outcome
 	began time.Time
-	pods  kube.State[workload.Pod]
+	pods  kube.State[node.Pod]
 	node  kube.State[kube.Node]
 }
 

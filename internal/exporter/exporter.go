@@ -15,9 +15,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -31,7 +31,7 @@ const (
 
 // Scanner takes vetted readings.
 type Scanner interface {
-	Scan(context.Context, kube.State[workload.Pod], []kube.Node) (accounting.Input, error)
+	Scan(context.Context, kube.State[node.Pod], []kube.Node) (accounting.Input, error)
 	Refresh()
 	RetryAt() time.Time
 	Warnings() []string

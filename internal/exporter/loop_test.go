@@ -13,9 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -44,7 +43,7 @@ func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode
 	return n
 }
 
-func (n *idleNode) Scan(context.Context, kube.State[workload.Pod], []kube.Node) (accounting.Input, error) {
+func (n *idleNode) Scan(context.Context, kube.State[node.Pod], []kube.Node) (accounting.Input, error) {
 	n.Lock()
 	n.scans++
 	hang := n.hang
@@ -52,7 +51,7 @@ func (n *idleNode) Scan(context.Context, kube.State[workload.Pod], []kube.Node) 
 	if hang != nil {
 		<-hang
 	}
-	return accounting.Input{Reading: &reading.Reading{At: time.Now()}}, nil
+	return accounting.Input{Reading: &node.Reading{At: time.Now()}}, nil
 }
 
 func (n *idleNode) Write(_ context.Context, content nrtupdater.Content, stamp nrtupdater.Stamp) (*v1alpha2.NodeResourceTopology, error) {

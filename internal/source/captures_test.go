@@ -15,11 +15,11 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -60,11 +60,11 @@ func replay(t *testing.T, dir, kubeletDir string) *accounting.Report {
 	kubelet := simkubelet.StartForTest(t, simkubelet.Options{})
 	kubelet.SetReplies(&replies)
 
-	pods := kube.State[workload.Pod]{Status: kube.Current}
+	pods := kube.State[node.Pod]{Status: kube.Current}
 	for _, pod := range testfiles.ReadJSON[corev1.PodList](t, filepath.Join(dir, "pods.json")).Items {
-		pods.Items = append(pods.Items, workload.Trim(&pod))
+		pods.Items = append(pods.Items, node.TrimPod(&pod))
 	}
-	slices.SortFunc(pods.Items, func(a, b workload.Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(pods.Items, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	scanner := source.New(source.Options{
 		Socket: kubelet.Socket, SysfsRoot: "testdata/sysfs", KubeletDir: kubeletDir,
 		Policy:   source.PolicySources{Files: kubeletconfig.Files{Main: "testdata/kubelet-config.yaml"}},

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
@@ -18,8 +19,8 @@ const ConfigzOfNode = "auto"
 // PolicySources are the places that the kubelet's policies can be learned from, strongest first.
 type PolicySources struct {
 	// Topology and Scope are the operator's own settings.
-	Topology kubeletconfig.TopologyPolicy
-	Scope    kubeletconfig.Scope
+	Topology node.TopologyPolicy
+	Scope    node.Scope
 	// Configz, if set, is asked instead of the files.
 	Configz    *kubeletconfig.Configz
 	ConfigzURL string
@@ -29,7 +30,7 @@ type PolicySources struct {
 // policyKeeper holds on to the last policy that could be read.
 type policyKeeper struct {
 	PolicySources
-	last    kubeletconfig.Policy
+	last    node.Policy
 	err     error
 	outage  backoff.Outage
 	retryAt time.Time
@@ -47,20 +48,20 @@ func (k *policyKeeper) refresh(ctx context.Context, nodes []kube.Node) {
 	}
 }
 
-func (k *policyKeeper) read(ctx context.Context, nodes []kube.Node) (kubeletconfig.Policy, error) {
+func (k *policyKeeper) read(ctx context.Context, nodes []kube.Node) (node.Policy, error) {
 	switch {
 	case k.Configz == nil:
 		return k.Files.Read()
 	case k.ConfigzURL != ConfigzOfNode:
 		return k.Configz.Read(ctx, k.ConfigzURL)
 	case len(nodes) == 0 || nodes[0].Address == "" || nodes[0].KubeletPort == 0:
-		return kubeletconfig.Policy{}, errors.New("no Node object tells the kubelet's address and port for /configz")
+		return node.Policy{}, errors.New("no Node object tells the kubelet's address and port for /configz")
 	}
 	return k.Configz.Read(ctx, kubeletconfig.ConfigzURL(nodes[0].Address, nodes[0].KubeletPort))
 }
 
 // policy lays the operator's settings over what was read.
-func (k *policyKeeper) policy() kubeletconfig.Policy {
+func (k *policyKeeper) policy() node.Policy {
 	policy := k.last
 	if k.Topology == "" && k.Scope == "" {
 		return policy

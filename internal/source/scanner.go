@@ -6,14 +6,11 @@ import (
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/podres"
 )
 
@@ -32,7 +29,7 @@ type Scanner struct {
 	kubelet *podres.Client
 	judge   *vetting.Judge
 	policy  policyKeeper
-	machine sysfs.Machine
+	machine node.Machine
 	// stale tells that the slow sources are due: sysfs, the kubelet's configuration, and its state files.
 	stale          bool
 	kubeletStarted time.Time
@@ -62,18 +59,18 @@ func (s *Scanner) Refresh() {
 
 // Scan reads the node. The caller takes pods first, so that the kubelet's reply is the newer of the two.
 // The result may be torn: its Verdict tells.
-func (s *Scanner) Scan(ctx context.Context, pods kube.State[workload.Pod], nodes []kube.Node) (accounting.Input, error) {
+func (s *Scanner) Scan(ctx context.Context, pods kube.State[node.Pod], nodes []kube.Node) (accounting.Input, error) {
 	snapshot, err := s.kubelet.Read(ctx)
 	if err != nil {
 		return accounting.Input{}, err
 	}
-	r := &reading.Reading{
+	r := &node.Reading{
 		At:             time.Now(),
 		KubeletStarted: snapshot.Started,
 		HasObjects:     pods.Status == kube.Current,
 		Objects:        pods.Items,
-		Listed:         allocation.FromList(snapshot.Pods),
-		Allocatable:    allocation.FromAllocatable(snapshot.Allocatable),
+		Listed:         FromList(snapshot.Pods),
+		Allocatable:    FromAllocatable(snapshot.Allocatable),
 	}
 	s.stale = s.stale || !snapshot.Started.Equal(s.kubeletStarted)
 	s.kubeletStarted = snapshot.Started
@@ -119,7 +116,7 @@ func (s *Scanner) Warnings() []string {
 }
 
 // Policy reads the kubelet's policies alone. With an error, it still returns what the settings tell.
-func (s *Scanner) Policy(ctx context.Context, nodes []kube.Node) (kubeletconfig.Policy, error) {
+func (s *Scanner) Policy(ctx context.Context, nodes []kube.Node) (node.Policy, error) {
 	s.policy.refresh(ctx, nodes)
 	return s.policy.policy(), s.policy.problem()
 }

@@ -9,11 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 const (
@@ -53,7 +50,7 @@ type Verdict struct {
 	CPUOff    bool `json:"cpuOff,omitempty"`
 	MemoryOff bool `json:"memoryOff,omitempty"`
 	// Lost has the last known holdings of live pods that List has lacked for LostAfter, in order of name.
-	Lost []allocation.Pod `json:"lost,omitempty"`
+	Lost []node.PodResources `json:"lost,omitempty"`
 	// LagSince is the latest moment at which the kubelet and the API began to disagree, or zero if they agree.
 	// The sooner after it, the likelier that reading again finds a change.
 	LagSince time.Time `json:"-"`
@@ -66,14 +63,14 @@ type Judge struct {
 	// distrustFrom is when the kubelet was last known to be starting.
 	distrustFrom time.Time
 	// accepted has the live pods of the last good reading. It is nil before the first.
-	accepted    map[workload.Name]acceptedPod
+	accepted    map[node.PodName]acceptedPod
 	doubts      map[doubt]time.Time
 	cpu, memory manager
 }
 
 type acceptedPod struct {
 	uid  types.UID
-	held *allocation.Pod
+	held *node.PodResources
 }
 
 // NewJudge returns a judge that insists on the pods that rule hashes.
@@ -82,7 +79,7 @@ func NewJudge(rule fingerprint.Rule) *Judge {
 }
 
 // Review judges the next reading.
-func (j *Judge) Review(r *reading.Reading) Verdict {
+func (j *Judge) Review(r *node.Reading) Verdict {
 	if !r.KubeletStarted.Equal(j.kubelet) {
 		// A new kubelet gets its full time for everything.
 		j.kubelet, j.distrustFrom, j.doubts = r.KubeletStarted, r.KubeletStarted, nil
@@ -91,10 +88,10 @@ func (j *Judge) Review(r *reading.Reading) Verdict {
 	if j.distrustFrom.After(r.At) {
 		j.distrustFrom = r.At // the clock was set back
 	}
-	j.cpu.observe(len(r.Allocatable.CPUs) > 0, r.Policy.CPU == kubeletconfig.CPUStatic, r.Policy.CPU == kubeletconfig.CPUNone)
-	j.memory.observe(len(r.Allocatable.Memory) > 0, r.Policy.Memory == kubeletconfig.MemoryStatic, r.Policy.Memory == kubeletconfig.MemoryNone)
+	j.cpu.observe(len(r.Allocatable.CPUs) > 0, r.Policy.CPU == node.CPUStatic, r.Policy.CPU == node.CPUNone)
+	j.memory.observe(len(r.Allocatable.Memory) > 0, r.Policy.Memory == node.MemoryStatic, r.Policy.Memory == node.MemoryNone)
 
-	review := review{Judge: j, reading: r, current: map[doubt]time.Time{}, live: make(map[workload.Name]acceptedPod, len(r.Listed))}
+	review := review{Judge: j, reading: r, current: map[doubt]time.Time{}, live: make(map[node.PodName]acceptedPod, len(r.Listed))}
 	for pod := range r.Pods() {
 		if pod.Live() {
 			review.checkPod(pod)

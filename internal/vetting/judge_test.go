@@ -6,49 +6,46 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 const passes Reason = ""
 
 var (
-	app       = workload.Name{Namespace: "ns", Name: "app"}
+	app       = node.PodName{Namespace: "ns", Name: "app"}
 	cpus      = []int{1}
-	memory    = []allocation.Block{{Resource: "memory", Bytes: 1, Zones: []int{0}}}
-	resources = allocation.Resources{CPUs: cpus, Memory: memory}
+	memory    = []node.MemoryBlock{{Resource: "memory", Bytes: 1, Zones: []int{0}}}
+	resources = node.Resources{CPUs: cpus, Memory: memory}
 )
 
 // node is a kubelet that has long been up, with one Running Guaranteed pod.
-type node struct {
-	reading.Reading
+type testNode struct {
+	node.Reading
 	t     *testing.T
 	judge *Judge
 }
 
-func newNode(t *testing.T) *node {
-	n := &node{t: t, judge: NewJudge(fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated})}
+func newNode(t *testing.T) *testNode {
+	n := &testNode{t: t, judge: NewJudge(fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated})}
 	n.KubeletStarted, n.At = time.Unix(1000, 0), time.Unix(2000, 0)
 	n.HasObjects, n.Allocatable = true, resources
-	n.Objects = []workload.Pod{{Name: app, UID: "1", Phase: corev1.PodRunning, Guaranteed: true,
-		Containers: []workload.Container{{Name: "c", Role: workload.App, MilliCPU: 1000, MemoryBytes: 1}}}}
+	n.Objects = []node.Pod{{Name: app, UID: "1", Phase: corev1.PodRunning, Guaranteed: true,
+		Containers: []node.Container{{Name: "c", Role: node.App, MilliCPU: 1000, MemoryBytes: 1}}}}
 	n.list(resources)
 	return n
 }
 
-func (n *node) list(held allocation.Resources) {
-	n.Listed = []allocation.Pod{{Name: app, Containers: []allocation.Container{{Name: "c", Resources: held}}}}
+func (n *testNode) list(held node.Resources) {
+	n.Listed = []node.PodResources{{Name: app, Containers: []node.ContainerResources{{Name: "c", Resources: held}}}}
 }
 
-func (n *node) restart() {
-	n.KubeletStarted, n.Listed, n.Allocatable = n.At, nil, allocation.Resources{}
+func (n *testNode) restart() {
+	n.KubeletStarted, n.Listed, n.Allocatable = n.At, nil, node.Resources{}
 }
 
 // after lets time pass, and expects a verdict.
-func (n *node) after(wait time.Duration, want Reason) Verdict {
+func (n *testNode) after(wait time.Duration, want Reason) Verdict {
 	n.t.Helper()
 	n.At = n.At.Add(wait)
 	verdict, got := n.judge.Review(&n.Reading), passes
@@ -94,13 +91,13 @@ func TestPendingPodCountsOnceItHasHeldResources(t *testing.T) {
 }
 
 func TestRunningPodMustBeWholeForTwoSeconds(t *testing.T) {
-	for name, tear := range map[string]func(*node){
-		"no CPUs":      func(n *node) { n.list(allocation.Resources{Memory: memory}) },
-		"no memory":    func(n *node) { n.list(allocation.Resources{CPUs: cpus}) },
-		"no container": func(n *node) { n.Listed[0].Containers = nil },
-		"no device":    func(n *node) { n.Objects[0].Containers[0].Extended = []workload.Extended{{Name: "a/b", Count: 1}} },
-		"no sidecar": func(n *node) {
-			n.Objects[0].Containers = append(n.Objects[0].Containers, workload.Container{Name: "s", Role: workload.Sidecar})
+	for name, tear := range map[string]func(*testNode){
+		"no CPUs":      func(n *testNode) { n.list(node.Resources{Memory: memory}) },
+		"no memory":    func(n *testNode) { n.list(node.Resources{CPUs: cpus}) },
+		"no container": func(n *testNode) { n.Listed[0].Containers = nil },
+		"no device":    func(n *testNode) { n.Objects[0].Containers[0].Extended = []node.Request{{Name: "a/b", Count: 1}} },
+		"no sidecar": func(n *testNode) {
+			n.Objects[0].Containers = append(n.Objects[0].Containers, node.Container{Name: "s", Role: node.Sidecar})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -116,8 +113,8 @@ func TestRunningPodMustBeWholeForTwoSeconds(t *testing.T) {
 
 func TestManagerIsOffAtOnceIfConfiguredSo(t *testing.T) {
 	n := newNode(t)
-	n.Policy.Memory, n.Allocatable.Memory = kubeletconfig.MemoryNone, nil
-	n.list(allocation.Resources{CPUs: cpus})
+	n.Policy.Memory, n.Allocatable.Memory = node.MemoryNone, nil
+	n.list(node.Resources{CPUs: cpus})
 	if verdict := n.after(0, passes); !verdict.MemoryOff || verdict.CPUOff {
 		t.Errorf("%+v", verdict)
 	}
@@ -138,7 +135,7 @@ func TestSilentManagerIsOffAfterTenSecondsBesideAGoodList(t *testing.T) {
 
 func TestManagerThatHasWorkedGetsAMinuteToStart(t *testing.T) {
 	n := newNode(t)
-	n.Objects, n.Listed, n.Policy.CPU = nil, nil, kubeletconfig.CPUStatic
+	n.Objects, n.Listed, n.Policy.CPU = nil, nil, node.CPUStatic
 	n.after(0, passes)
 	n.restart()
 	n.after(0, ManagerSilent)
@@ -148,7 +145,7 @@ func TestManagerThatHasWorkedGetsAMinuteToStart(t *testing.T) {
 
 func TestFileThatTheKubeletOverrulesIsNotBelievedAtARestart(t *testing.T) {
 	n := newNode(t)
-	n.Objects, n.Listed, n.Policy = nil, nil, kubeletconfig.Policy{CPU: kubeletconfig.CPUNone, Memory: kubeletconfig.MemoryNone}
+	n.Objects, n.Listed, n.Policy = nil, nil, node.Policy{CPU: node.CPUNone, Memory: node.MemoryNone}
 	n.after(0, passes)
 	n.restart()
 	n.after(0, ManagerSilent)

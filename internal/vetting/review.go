@@ -7,15 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // doubt is one disagreement between the kubelet and the API about a pod.
 type doubt struct {
-	pod    workload.Name
+	pod    node.PodName
 	uid    types.UID
 	kind   doubtKind
 	urgent bool
@@ -32,10 +30,10 @@ const (
 // review is the work on one reading.
 type review struct {
 	*Judge
-	reading *reading.Reading
+	reading *node.Reading
 	verdict Verdict
 	current map[doubt]time.Time
-	live    map[workload.Name]acceptedPod
+	live    map[node.PodName]acceptedPod
 }
 
 // age notes a doubt, and returns for how long it has stood.
@@ -61,7 +59,7 @@ func (r *review) tear(reason Reason, detail string) {
 	}
 }
 
-func (r *review) checkPod(pod reading.Pod) {
+func (r *review) checkPod(pod node.Pair) {
 	if pod.Object == nil {
 		r.live[pod.Name] = acceptedPod{held: pod.Listed}
 		// Either the kubelet is about to drop a deleted pod, or a mirror pod is about to appear.
@@ -72,7 +70,7 @@ func (r *review) checkPod(pod reading.Pod) {
 	}
 	last, known := r.accepted[pod.Name]
 	if !known || last.uid != pod.Object.UID && last.uid != "" {
-		last.held = &allocation.Pod{Name: pod.Name}
+		last.held = &node.PodResources{Name: pod.Name}
 	}
 	if pod.Listed == nil {
 		r.checkUnlisted(pod.Object, last.held)
@@ -88,7 +86,7 @@ func (r *review) checkPod(pod reading.Pod) {
 	}
 }
 
-func (r *review) checkUnlisted(pod *workload.Pod, lastHeld *allocation.Pod) {
+func (r *review) checkUnlisted(pod *node.Pod, lastHeld *node.PodResources) {
 	urgent := pod.Phase != corev1.PodPending || lastHeld.Holds()
 	if !urgent && !r.wouldPin(pod) {
 		return

@@ -3,16 +3,14 @@ package vetting
 import (
 	"slices"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // lack names the first thing that the kubelet would give the pod and does not list, or is empty.
 // Amounts are not compared: each manager assigns to a container in one step, and a resize changes the request first.
-func (j *Judge) lack(pod reading.Pod) string {
+func (j *Judge) lack(pod node.Pair) string {
 	for _, container := range pod.Object.Containers {
-		if container.Role == workload.Init {
+		if container.Role == node.Init {
 			continue
 		}
 		held, listed := pod.Listed.Container(container.Name)
@@ -25,7 +23,7 @@ func (j *Judge) lack(pod reading.Pod) string {
 			return "the memory of " + container.Name
 		}
 		for _, request := range container.Extended {
-			isRequested := func(d allocation.Device) bool { return d.Resource == request.Name }
+			isRequested := func(d node.Device) bool { return d.Resource == request.Name }
 			if request.Count > 0 && !slices.ContainsFunc(held.Devices, isRequested) {
 				return "the " + string(request.Name) + " of " + container.Name
 			}
@@ -35,16 +33,16 @@ func (j *Judge) lack(pod reading.Pod) string {
 }
 
 // wouldPin tells whether the pod's admission can change any number.
-func (j *Judge) wouldPin(pod *workload.Pod) bool {
-	return slices.ContainsFunc(pod.Containers, func(c workload.Container) bool {
+func (j *Judge) wouldPin(pod *node.Pod) bool {
+	return slices.ContainsFunc(pod.Containers, func(c node.Container) bool {
 		return j.pinsCPUs(pod, c) || j.pinsMemory(pod, c) || len(c.Extended) > 0
 	})
 }
 
-func (j *Judge) pinsCPUs(pod *workload.Pod, c workload.Container) bool {
+func (j *Judge) pinsCPUs(pod *node.Pod, c node.Container) bool {
 	return !j.cpu.off && pod.PinnedCPUs(c) > 0
 }
 
-func (j *Judge) pinsMemory(pod *workload.Pod, c workload.Container) bool {
+func (j *Judge) pinsMemory(pod *node.Pod, c node.Container) bool {
 	return !j.memory.off && pod.PinnedMemory(c) > 0
 }

@@ -8,15 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -30,7 +28,7 @@ func benchmarkAccounting(b *testing.B, s size) {
 	kubelet, err := simkubelet.New(b.TempDir(), simkubelet.Options{Machine: s.machine()})
 	testfiles.Must(b, err)
 	testfiles.Must(b, kubelet.RegisterPlugin(nic, s.nics()))
-	r := &reading.Reading{At: time.Now(), HasObjects: true, Policy: kubeletconfig.Policy{Topology: kubeletconfig.SingleNUMANode}}
+	r := &node.Reading{At: time.Now(), HasObjects: true, Policy: node.Policy{Topology: node.SingleNUMANode}}
 	r.Machine, err = sysfs.Read(kubelet.Sysfs)
 	testfiles.Must(b, err)
 	pods := newPodMaker()
@@ -39,15 +37,15 @@ func benchmarkAccounting(b *testing.B, s size) {
 		if pod.Status = (corev1.PodStatus{Phase: corev1.PodRunning, QOSClass: corev1.PodQOSBurstable}); slices.Contains(pods.holders, pod) {
 			pod.Status.QOSClass = corev1.PodQOSGuaranteed
 		}
-		r.Objects = append(r.Objects, workload.Trim(pod))
+		r.Objects = append(r.Objects, node.TrimPod(pod))
 	}
-	slices.SortFunc(r.Objects, func(a, b workload.Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(r.Objects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	rule := fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}
 	judge, replies := vetting.NewJudge(rule), kubelet.Replies()
 
 	b.ReportAllocs()
 	for b.Loop() {
-		r.Listed, r.Allocatable = allocation.FromList(replies.List.PodResources), allocation.FromAllocatable(replies.Allocatable)
+		r.Listed, r.Allocatable = source.FromList(replies.List.PodResources), source.FromAllocatable(replies.Allocatable)
 		verdict := judge.Review(r)
 		report := accounting.Build(accounting.Input{Reading: r, Verdict: verdict, Settings: accounting.Settings{Fingerprint: true, Rule: rule}})
 		if content := consumer.Content(report); verdict.Torn != nil || len(content.Zones) != s.zones || len(report.Fingerprint.Pods) != len(pods.holders) {

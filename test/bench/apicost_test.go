@@ -15,7 +15,7 @@ import (
 // settle is how long a started exporter gets to open its watches.
 const settle = time.Second
 
-func (r *rig) measureAPICost(n *node, bytesAmongFew int64, results *table) {
+func (r *rig) measureAPICost(n *testNode, bytesAmongFew int64, results *table) {
 	model := n.objects.Since(0)[0]
 	r.must(r.plane.Topologies().Delete(r.ctx, n.Name, metav1.DeleteOptions{}))
 	r.createMany(2000, func(i int) error {
@@ -43,7 +43,7 @@ func (r *rig) measureAPICost(n *node, bytesAmongFew int64, results *table) {
 }
 
 // bytesToStart counts what the API server sends to an exporter whose node has no object yet, and leaves it with none.
-func (r *rig) bytesToStart(n *node) int64 {
+func (r *rig) bytesToStart(n *testNode) int64 {
 	proxy, next := r.newProxy(), n.objects.Len()
 	exporter := r.startExporter(n, proxy.Config)
 	n.awaitNumbers(next)
@@ -54,7 +54,7 @@ func (r *rig) bytesToStart(n *node) int64 {
 	return bytes
 }
 
-func (r *rig) idleRequests(n *node) int {
+func (r *rig) idleRequests(n *testNode) int {
 	proxy, next := r.newProxy(), n.objects.Len()
 	exporter := r.startExporter(n, proxy.Config, "--sleep-interval=1s")
 	defer exporter.Kill()

@@ -39,7 +39,7 @@ type timedStep struct {
 }
 
 // plan returns as many admissions as ends, in random order at random times.
-func (n *node) plan(count int) []podEvent {
+func (n *testNode) plan(count int) []podEvent {
 	events, at := make([]podEvent, count), stepGap
 	for i, kind := range n.random.Perm(count) {
 		at += time.Duration(n.random.ExpFloat64() * float64(meanGap))
@@ -49,7 +49,7 @@ func (n *node) plan(count int) []podEvent {
 	return events
 }
 
-func (n *node) admission() podEvent {
+func (n *testNode) admission() podEvent {
 	r, pod := n.rig, n.nextHolder()
 	return podEvent{
 		before: func() { r.must(n.Bind(r.ctx, pod)) },
@@ -64,7 +64,7 @@ func (n *node) admission() podEvent {
 	}
 }
 
-func (n *node) end() podEvent {
+func (n *testNode) end() podEvent {
 	r, pod := n.rig, n.holders[0]
 	n.holders = n.holders[1:]
 	end, err := n.Kubelet.BeginEnd(pod)
@@ -84,7 +84,7 @@ func (n *node) end() podEvent {
 }
 
 // play runs the events and the other steps on time, and returns how long each event took to be published.
-func (n *node) play(events []podEvent, steps []timedStep, withTouches bool) durations {
+func (n *testNode) play(events []podEvent, steps []timedStep, withTouches bool) durations {
 	var changes []change
 	for _, event := range events {
 		steps = append(steps, timedStep{event.at, func() {
@@ -112,7 +112,7 @@ func (n *node) play(events []podEvent, steps []timedStep, withTouches bool) dura
 }
 
 // churn plays whole lives: the steps around each event come in between the others, which doubles the changes.
-func (n *node) churn(count int, withTouches bool) durations {
+func (n *testNode) churn(count int, withTouches bool) durations {
 	events := n.plan(count)
 	var steps []timedStep
 	for _, event := range events {
@@ -146,7 +146,7 @@ type churnResult struct {
 const churnBlocks, perBlock = 5, 20
 
 // churnInTurns alternates blocks of nothing but admissions and ends with samples of the floor at the same pace.
-func churnInTurns(n *node, f *floor, pid int, withTouches bool) (result churnResult) {
+func churnInTurns(n *testNode, f *floor, pid int, withTouches bool) (result churnResult) {
 	for range churnBlocks {
 		events := n.plan(perBlock)
 		for _, event := range events {
@@ -166,7 +166,7 @@ func churnInTurns(n *node, f *floor, pid int, withTouches bool) (result churnRes
 	return result
 }
 
-func wholeLivesInTurns(n *node, f *floor) (result churnResult) {
+func wholeLivesInTurns(n *testNode, f *floor) (result churnResult) {
 	for range churnBlocks {
 		result.floor = append(result.floor, f.samples(8)...)
 		result.exporter = append(result.exporter, n.churn(perBlock, false)...)

@@ -21,13 +21,13 @@ const fleetSize = 200
 // fleet is many exporters, each a process with its own node and connection, behind one counting proxy.
 type fleet struct {
 	*rig
-	nodes   []*node
+	nodes   []*testNode
 	proxy   *faultproxy.Proxy
 	results table
 }
 
 func BenchmarkFleet(b *testing.B) {
-	f := &fleet{rig: newRig(b), nodes: make([]*node, fleetSize)}
+	f := &fleet{rig: newRig(b), nodes: make([]*testNode, fleetSize)}
 	f.proxy = f.newProxy()
 	f.results.add("Phase", "Took", "Writes", "Lists and gets", "Watches", "Refused connections", "Most in one second", "To exporters", "From exporters")
 	defer f.results.print()

@@ -20,14 +20,14 @@ import (
 // It works on a twin of the exporter's node, and every shortcut is its own: it waits for no event, computes nothing,
 // has its body encoded beforehand, decodes no answer, and keeps managedFields empty so that the API server tracks none.
 type floor struct {
-	twin    *node
+	twin    *testNode
 	kubelet podresourcesv1.PodResourcesListerClient
 	api     rest.Interface
 	stored  *v1alpha2.NodeResourceTopology
 }
 
 // newFloor takes its object from a version that the exporter published.
-func (r *rig) newFloor(twin *node, model nrtwatch.Version) *floor {
+func (r *rig) newFloor(twin *testNode, model nrtwatch.Version) *floor {
 	conn, err := grpc.NewClient("unix://"+twin.Kubelet.Socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	r.must(err)
 	r.Cleanup(func() { r.must(conn.Close()) })

@@ -6,7 +6,7 @@ import "time"
 const quietGap = 280 * time.Millisecond
 
 // loneAdmissions times admissions on an otherwise quiet node, in turns with the floor on its twin.
-func loneAdmissions(n *node, f *floor, rounds int) (exporter, floor durations) {
+func loneAdmissions(n *testNode, f *floor, rounds int) (exporter, floor durations) {
 	for range rounds {
 		n.loneAdmission(func(next int) {
 			shown := n.Kubelet.ChangedAt()
@@ -23,7 +23,7 @@ func loneAdmissions(n *node, f *floor, rounds int) (exporter, floor durations) {
 }
 
 // loneAdmission admits a bound pod, calls measure with the index of the object's next version, and takes the pod away.
-func (n *node) loneAdmission(measure func(next int)) {
+func (n *testNode) loneAdmission(measure func(next int)) {
 	r, pod := n.rig, n.nextHolder()
 	r.must(n.Bind(r.ctx, pod))
 	time.Sleep(quietGap)

@@ -32,8 +32,8 @@ func (s size) machine() simkubelet.Machine {
 
 func (s size) nics() []simkubelet.Device { return s.machine().Devices(s.devices / s.zones) }
 
-// node is a simulated node with running pods.
-type node struct {
+// testNode is a simulated node with running pods.
+type testNode struct {
 	*simnode.Node
 	*podMaker
 	rig     *rig
@@ -41,7 +41,7 @@ type node struct {
 }
 
 // newNode returns a node with a watch on its object.
-func (r *rig) newNode(name string, s size) *node {
+func (r *rig) newNode(name string, s size) *testNode {
 	n, err := r.buildNode(name, s)
 	r.must(err)
 	n.objects, err = nrtwatch.Start(r.ctx, r.plane.Client, name)
@@ -49,13 +49,13 @@ func (r *rig) newNode(name string, s size) *node {
 	return n
 }
 
-func (r *rig) buildNode(name string, s size) (*node, error) {
+func (r *rig) buildNode(name string, s size) (*testNode, error) {
 	simulated, err := simnode.New(r.ctx, r.plane.Client, name, simkubelet.Options{Machine: s.machine()})
 	if err != nil {
 		return nil, err
 	}
 	r.Cleanup(func() { r.must(simulated.Close()) })
-	n := &node{Node: simulated, podMaker: newPodMaker(), rig: r}
+	n := &testNode{Node: simulated, podMaker: newPodMaker(), rig: r}
 	if err := n.Kubelet.RegisterPlugin(nic, s.nics()); err != nil {
 		return nil, err
 	}
@@ -114,11 +114,11 @@ func dressed(pod *corev1.Pod) *corev1.Pod {
 }
 
 // awaitNumbers returns the first version from an index on that offers what the kubelet has free now.
-func (n *node) awaitNumbers(from int) nrtwatch.Version {
+func (n *testNode) awaitNumbers(from int) nrtwatch.Version {
 	return n.awaitOffer(from, n.Kubelet.Available())
 }
 
-func (n *node) awaitOffer(from int, truth simkubelet.Amounts) nrtwatch.Version {
+func (n *testNode) awaitOffer(from int, truth simkubelet.Amounts) nrtwatch.Version {
 	ctx, cancel := context.WithTimeout(n.rig.ctx, 90*time.Second)
 	defer cancel()
 	version, err := n.objects.AwaitFrom(ctx, from, func(v nrtwatch.Version) bool { return v.Offers(truth) })

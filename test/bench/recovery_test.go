@@ -18,7 +18,7 @@ var outages = durations{time.Second, 2 * time.Second, 3 * time.Second, 5 * time.
 
 // subject is an exporter behind its own proxy, with a 60 s poll.
 type subject struct {
-	*node
+	*testNode
 	proxy    *faultproxy.Proxy
 	exporter *exporterproc.Exporter
 }
@@ -79,8 +79,8 @@ func kubeletFault(f simkubelet.Fault) fault {
 func (r *rig) withSubjects(measure func([]subject) durations) durations {
 	subjects := make([]subject, len(outages))
 	for i := range subjects {
-		s := subject{node: r.newNode(fmt.Sprint("node-", time.Now().UnixNano()), light), proxy: r.newProxy()}
-		s.exporter = r.startExporter(s.node, s.proxy.Config, "--sleep-interval=60s")
+		s := subject{testNode: r.newNode(fmt.Sprint("node-", time.Now().UnixNano()), light), proxy: r.newProxy()}
+		s.exporter = r.startExporter(s.testNode, s.proxy.Config, "--sleep-interval=60s")
 		defer s.exporter.Kill()
 		s.awaitNumbers(0)
 		subjects[i] = s

@@ -62,7 +62,7 @@ func (r *rig) newProxy() *faultproxy.Proxy {
 }
 
 // startExporter polls as upstream's deployer sets it. Later flags win.
-func (r *rig) startExporter(n *node, api *rest.Config, flags ...string) *exporterproc.Exporter {
+func (r *rig) startExporter(n *testNode, api *rest.Config, flags ...string) *exporterproc.Exporter {
 	kubeconfig := filepath.Join(n.Dir, "kubeconfig")
 	r.must(controlplane.WriteKubeconfig(kubeconfig, api))
 	args := append(n.ExporterFlags(kubeconfig), "--sleep-interval=10s", "--podreadiness=false")

@@ -28,7 +28,7 @@ func BenchmarkTargets(b *testing.B) {
 // loneCost is what one round of lone admissions takes.
 type loneCost struct{ latency, floor, cpu time.Duration }
 
-func (r *rig) measureLone(n *node, f *floor, pid, rounds int) loneCost {
+func (r *rig) measureLone(n *testNode, f *floor, pid, rounds int) loneCost {
 	before := r.usageOf(pid).cpu
 	exporter, floor := loneAdmissions(n, f, rounds)
 	return loneCost{exporter.percentile(50), floor.percentile(50), (r.usageOf(pid).cpu - before) / time.Duration(rounds)}
@@ -38,7 +38,7 @@ func (c loneCost) String() string {
 	return fmt.Sprintf("%.2f× (%s, floor %s)", ratio(c.latency, c.floor), ms(c.latency), ms(c.floor))
 }
 
-func (r *rig) measureUsual(n, twin *node, results *table) loneCost {
+func (r *rig) measureUsual(n, twin *testNode, results *table) loneCost {
 	exporter := r.startExporter(n, r.identity)
 	defer exporter.Kill()
 	f := r.newFloor(twin, n.awaitNumbers(n.objects.Len()))
@@ -77,7 +77,7 @@ func (r *rig) measureLarge(usualCost loneCost, results *table) {
 }
 
 // cpuPerTouch touches an idle node, at gaps that the default limit allows.
-func (r *rig) cpuPerTouch(n *node, pid int) time.Duration {
+func (r *rig) cpuPerTouch(n *testNode, pid int) time.Duration {
 	time.Sleep(settle)
 	writes, cpu := n.objects.Len(), r.usageOf(pid).cpu
 	for range 20 {

@@ -24,9 +24,9 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -144,7 +144,7 @@ func (w *world) step() {
 	}
 }
 
-func (w *world) Scan(context.Context, kube.State[workload.Pod], []kube.Node) (accounting.Input, error) {
+func (w *world) Scan(context.Context, kube.State[node.Pod], []kube.Node) (accounting.Input, error) {
 	w.Lock()
 	defer w.Unlock()
 	if w.kubeletDown {

@@ -9,12 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	api "k8s.io/kubelet/pkg/apis/podresources/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/reading"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 )
 
 // distortion is how the kubelet's replies differ from the truth.
@@ -26,15 +22,15 @@ type distortion struct {
 }
 
 // read returns what a scan finds. The order of everything in the replies comes from shuffle.
-func (m *model) read(d distortion, shuffle *rand.Rand) *reading.Reading {
-	r := &reading.Reading{
+func (m *model) read(d distortion, shuffle *rand.Rand) *node.Reading {
+	r := &node.Reading{
 		At: time.Now(), KubeletStarted: d.started, HasObjects: true,
-		Policy: kubeletconfig.Policy{Topology: kubeletconfig.SingleNUMANode, CPU: kubeletconfig.CPUStatic, Memory: kubeletconfig.MemoryStatic},
-		State:  checkpoint.State{Read: []checkpoint.File{checkpoint.CPUFile}, Pods: map[types.UID][]allocation.Container{}},
+		Policy: node.Policy{Topology: node.SingleNUMANode, CPU: node.CPUStatic, Memory: node.MemoryStatic},
+		State:  node.State{Read: []node.StateFile{node.CPUFile}, Pods: map[types.UID][]node.ContainerResources{}},
 	}
 	allocatable := new(api.AllocatableResourcesResponse)
 	for zone := range m.zones {
-		r.Machine.Zones = append(r.Machine.Zones, sysfs.Zone{
+		r.Machine.Zones = append(r.Machine.Zones, node.Zone{
 			ID: zone, CPUs: span(zone*cpusPerZone, cpusPerZone), MemoryBytes: memoryPerZone + 1, Distances: make([]int64, m.zones),
 		})
 		cpus, devices, memory := m.free(zone, func(*pod) bool { return false })
@@ -53,27 +49,27 @@ func (m *model) read(d distortion, shuffle *rand.Rand) *reading.Reading {
 		}
 		// Entries linger after the pod's end.
 		if p.initCPUs > 0 && p.stage >= admitted {
-			r.State.Pods[types.UID(p.name)] = []allocation.Container{{Name: "init", Resources: allocation.Resources{CPUs: p.cpus}}}
+			r.State.Pods[types.UID(p.name)] = []node.ContainerResources{{Name: "init", Resources: node.Resources{CPUs: p.cpus}}}
 		}
 		if stale := m.legacyList && (p.stage == released || p.stage == succeeded); (p.holds() || stale) && !slices.Contains(d.unlisted, p) {
 			list = append(list, p.listEntry(slices.Contains(d.stripped, p), shuffle))
 		}
 	}
-	r.Listed, r.Allocatable = allocation.FromList(shuffled(shuffle, list)), allocation.FromAllocatable(allocatable)
+	r.Listed, r.Allocatable = source.FromList(shuffled(shuffle, list)), source.FromAllocatable(allocatable)
 	return r
 }
 
-func (p *pod) object() workload.Pod {
-	app := workload.Container{Name: "app", Role: workload.App, MilliCPU: max(500, 1000*int64(p.wantCPUs)), MemoryBytes: p.wantMemory}
+func (p *pod) object() node.Pod {
+	app := node.Container{Name: "app", Role: node.App, MilliCPU: max(500, 1000*int64(p.wantCPUs)), MemoryBytes: p.wantMemory}
 	if p.wantDevices > 0 {
-		app.Extended = []workload.Extended{{Name: deviceName, Count: int64(p.wantDevices)}}
+		app.Extended = []node.Request{{Name: deviceName, Count: int64(p.wantDevices)}}
 	}
-	object := workload.Pod{
-		Name: workload.Name{Namespace: namespace, Name: p.name}, UID: types.UID(p.name), Phase: p.phase(), Guaranteed: p.guaranteed,
-		Containers: []workload.Container{app},
+	object := node.Pod{
+		Name: node.PodName{Namespace: namespace, Name: p.name}, UID: types.UID(p.name), Phase: p.phase(), Guaranteed: p.guaranteed,
+		Containers: []node.Container{app},
 	}
 	if p.initCPUs > 0 {
-		object.Containers = append(object.Containers, workload.Container{Name: "init", Role: workload.Init, MilliCPU: 1000 * int64(p.initCPUs)})
+		object.Containers = append(object.Containers, node.Container{Name: "init", Role: node.Init, MilliCPU: 1000 * int64(p.initCPUs)})
 	}
 	return object
 }

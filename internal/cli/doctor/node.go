@@ -12,6 +12,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
@@ -88,7 +89,7 @@ func (e *examination) checkSysfs() Finding {
 
 func (e *examination) checkPolicies(ctx context.Context) []Finding {
 	policy, err := e.camera.Policy(ctx)
-	cpuOff, memoryOff := policy.CPU == kubeletconfig.CPUNone, policy.Memory == kubeletconfig.MemoryNone
+	cpuOff, memoryOff := policy.CPU == node.CPUNone, policy.Memory == node.MemoryNone
 	// What the kubelet does counts for more than what its file says.
 	if e.snapshot != nil {
 		cpuOff, memoryOff = e.snapshot.Verdict.CPUOff, e.snapshot.Verdict.MemoryOff
@@ -96,12 +97,12 @@ func (e *examination) checkPolicies(ctx context.Context) []Finding {
 	return []Finding{
 		e.checkConfig(policy, err),
 		checkTopologyPolicy(policy),
-		e.checkManager(cpuCheck, cpuOff, "cpuManagerPolicy: static and reservedSystemCPUs", checkpoint.CPUFile),
-		e.checkManager(memoryCheck, memoryOff, "memoryManagerPolicy: Static and reservedMemory", checkpoint.MemoryFile),
+		e.checkManager(cpuCheck, cpuOff, "cpuManagerPolicy: static and reservedSystemCPUs", node.CPUFile),
+		e.checkManager(memoryCheck, memoryOff, "memoryManagerPolicy: Static and reservedMemory", node.MemoryFile),
 	}
 }
 
-func (e *examination) checkConfig(policy kubeletconfig.Policy, err error) Finding {
+func (e *examination) checkConfig(policy node.Policy, err error) Finding {
 	source, _ := mountSource(e.KubeletConfigFile)
 	switch {
 	case errors.Is(err, kubeletconfig.ErrKubeconfig):
@@ -116,9 +117,9 @@ func (e *examination) checkConfig(policy kubeletconfig.Policy, err error) Findin
 	return configCheck.ok("read from " + policy.Source)
 }
 
-func checkTopologyPolicy(policy kubeletconfig.Policy) Finding {
+func checkTopologyPolicy(policy node.Policy) Finding {
 	switch policy.Topology {
-	case kubeletconfig.SingleNUMANode:
+	case node.SingleNUMANode:
 		return policyCheck.ok(strings.TrimSuffix(fmt.Sprintf("%s, scope %s", policy.Topology, policy.Scope), ", scope "))
 	case "":
 		return policyCheck.fail("unknown, so the scheduler does not filter this node", "Make the kubelet's configuration readable, or set --topology-manager-policy and --topology-manager-scope.")
@@ -127,7 +128,7 @@ func checkTopologyPolicy(policy kubeletconfig.Policy) Finding {
 	}
 }
 
-func (e *examination) checkManager(check Check, off bool, settings string, state checkpoint.File) Finding {
+func (e *examination) checkManager(check Check, off bool, settings string, state node.StateFile) Finding {
 	switch {
 	case off:
 		return check.fail("off: nothing is pinned, so all is published as free and the numbers do not move",

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
@@ -77,7 +77,7 @@ func (v View) printHoldings(out screen.Screen) {
 	out.Table([]string{"POD", "CONTAINER", "CPUS", "MEMORY", "DEVICES"}, rows)
 }
 
-func spellMemory(blocks []allocation.Block) string {
+func spellMemory(blocks []node.MemoryBlock) string {
 	var parts []string
 	for _, block := range blocks {
 		part := screen.Amount(block.Resource, block.Bytes)
@@ -94,8 +94,8 @@ func spellMemory(blocks []allocation.Block) string {
 }
 
 // spellDevices names each resource once, and each device once, however many zones it is on.
-func spellDevices(sorted []allocation.Device) string {
-	devices := slices.CompactFunc(slices.Clone(sorted), func(a, b allocation.Device) bool { return a.Resource == b.Resource && a.ID == b.ID })
+func spellDevices(sorted []node.Device) string {
+	devices := slices.CompactFunc(slices.Clone(sorted), func(a, b node.Device) bool { return a.Resource == b.Resource && a.ID == b.ID })
 	var text strings.Builder
 	for i, device := range devices {
 		if i > 0 && device.Resource == devices[i-1].Resource {

@@ -9,20 +9,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
 // View is what inspect shows. Its JSON is for scripts, so fields are only ever added.
 type View struct {
 	Node        string                 `json:"node"`
 	ReadAt      time.Time              `json:"readAt"`
-	Policy      kubeletconfig.Policy   `json:"policy"`
+	Policy      node.Policy            `json:"policy"`
 	Zones       []Zone                 `json:"zones"`
 	Holdings    []Holding              `json:"holdings"`
 	Fingerprint accounting.Fingerprint `json:"fingerprint"`
@@ -41,18 +39,18 @@ type Zone struct {
 
 // Holding is what one container holds, or the pod as a whole if Container is empty.
 type Holding struct {
-	workload.Name
+	node.PodName
 	Container string `json:"container"`
 	// Hidden tells that the kubelet's List does not show it.
 	Hidden   bool `json:"hidden"`
 	Lost     bool `json:"lost,omitempty"`
 	Excluded bool `json:"excluded,omitempty"`
-	allocation.Resources
+	node.Resources
 }
 
 // Pod is a pod's place in the fingerprint.
 type Pod struct {
-	workload.Name
+	node.PodName
 	Phase  corev1.PodPhase      `json:"phase,omitempty"`
 	Hashed bool                 `json:"hashed"`
 	WhyNot fingerprint.Omission `json:"whyNot,omitempty"`
@@ -79,7 +77,7 @@ func Explain(s *snapshot.Snapshot) View {
 		for _, held := range pod.Holdings {
 			view.Holdings = append(view.Holdings, Holding{pod.Name, held.Container, held.Hidden, pod.Lost, pod.Excluded, held.Resources})
 		}
-		entry := Pod{Name: pod.Name, Hashed: s.Settings.Fingerprint && pod.Omission == fingerprint.Hashed, WhyNot: pod.Omission}
+		entry := Pod{PodName: pod.Name, Hashed: s.Settings.Fingerprint && pod.Omission == fingerprint.Hashed, WhyNot: pod.Omission}
 		if pod.Object != nil {
 			entry.Phase = pod.Object.Phase
 		}
@@ -111,7 +109,7 @@ func absences(s *snapshot.Snapshot, report *accounting.Report) []Absence {
 	for _, block := range s.Reading.Allocatable.Memory {
 		names = append(names, block.Resource)
 	}
-	healthy := map[corev1.ResourceName]allocation.Device{}
+	healthy := map[corev1.ResourceName]node.Device{}
 	for _, device := range s.Reading.Allocatable.Devices {
 		healthy[device.Resource] = device
 	}
@@ -132,16 +130,16 @@ func absences(s *snapshot.Snapshot, report *accounting.Report) []Absence {
 		switch offered := report.Offers(name); {
 		case slices.Contains(s.Settings.ExcludedResources, name):
 			why = "resourceExclude lists it"
-		case offered && workload.IsExtended(name) && !isHealthy:
+		case offered && node.IsExtended(name) && !isHealthy:
 			why = "it has no healthy device: its plugin has failed or has not registered"
 		case offered:
-		case workload.IsMemory(name):
+		case node.IsMemory(name):
 			why = "no zone has pages of this size"
-		case !workload.IsExtended(name):
+		case !node.IsExtended(name):
 			// Storage and the number of pods are not a zone's.
 		case !isHealthy:
 			why = "no device plugin reports a healthy device of this name"
-		case device.Zone == allocation.NoZone:
+		case device.Zone == node.NoZone:
 			why = "its plugin reports no NUMA topology, so it fits on any zone"
 		default:
 			why = "its plugin reports a zone that this machine lacks"

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
@@ -43,14 +43,14 @@ type Cluster struct {
 	dirty map[string]bool
 }
 
-type podsByNode map[string]map[workload.Name]workload.Pod
+type podsByNode map[string]map[node.PodName]node.Pod
 
 func (p podsByNode) set(pod *corev1.Pod, deleted bool) {
-	node, trimmed := pod.Spec.NodeName, workload.Trim(pod)
-	if p[node] == nil {
-		p[node] = map[workload.Name]workload.Pod{}
+	name, trimmed := pod.Spec.NodeName, node.TrimPod(pod)
+	if p[name] == nil {
+		p[name] = map[node.PodName]node.Pod{}
 	}
-	setOrDelete(p[node], trimmed.Name, trimmed, deleted)
+	setOrDelete(p[name], trimmed.Name, trimmed, deleted)
 }
 
 // feed is one kind of object. Both functions return the version to watch from.

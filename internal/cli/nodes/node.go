@@ -13,7 +13,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // Node is one node's line in the overview. Its JSON is for scripts, so fields are only ever added.
@@ -131,7 +131,7 @@ func (f Fit) exceeds(other *Fit) bool {
 }
 
 // judge computes the fingerprint as the scheduler would, by the method that the object names.
-func (n *Node) judge(rule fingerprint.Rule, pods map[workload.Name]workload.Pod, knowsPods bool) {
+func (n *Node) judge(rule fingerprint.Rule, pods map[node.PodName]node.Pod, knowsPods bool) {
 	signed := &n.Fingerprint
 	switch rule.Method = signed.Method; {
 	case signed.Published == "":
@@ -144,7 +144,7 @@ func (n *Node) judge(rule fingerprint.Rule, pods map[workload.Name]workload.Pod,
 	offered := func(name corev1.ResourceName) bool {
 		return slices.ContainsFunc(n.Zones, func(zone Zone) bool { return zone.resource(name).Name != "" })
 	}
-	var hashed []workload.Name
+	var hashed []node.PodName
 	for name, pod := range pods {
 		if rule.Omits(&pod, offered) == fingerprint.Hashed {
 			hashed = append(hashed, name)

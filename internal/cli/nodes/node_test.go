@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
 // An older exporter's object: the policy in the deprecated field, and the fingerprint in the annotation alone.
@@ -26,19 +26,19 @@ zones:
 func TestAnotherExportersObject(t *testing.T) {
 	var stored v1alpha2.NodeResourceTopology
 	testfiles.Must(t, yaml.Unmarshal([]byte(foreignObject), &stored))
-	node := summarize(&stored)
-	if *node.LargestPod != (Fit{"node-10", 2, 1 << 30}) || len(node.Zones) != 3 || node.Zones[2].Name != "node-10" || node.Policy != "SingleNUMANodeContainerLevel" {
-		t.Errorf("%+v, fits %+v", node, node.LargestPod)
+	summary := summarize(&stored)
+	if *summary.LargestPod != (Fit{"node-10", 2, 1 << 30}) || len(summary.Zones) != 3 || summary.Zones[2].Name != "node-10" || summary.Policy != "SingleNUMANodeContainerLevel" {
+		t.Errorf("%+v, fits %+v", summary, summary.LargestPod)
 	}
 
-	finished := map[workload.Name]workload.Pod{{Name: "job"}: {Phase: corev1.PodSucceeded}}
+	finished := map[node.PodName]node.Pod{{Name: "job"}: {Phase: corev1.PodSucceeded}}
 	for _, c := range []struct {
 		mode      fingerprint.InformerMode
 		knowsPods bool
 		want      Verdict
 	}{{fingerprint.Dedicated, true, Differs}, {fingerprint.Shared, true, Matches}, {fingerprint.Shared, false, Unknown}} {
-		if node.judge(fingerprint.Rule{InformerMode: c.mode}, finished, c.knowsPods); node.Fingerprint.Verdict != c.want {
-			t.Errorf("%+v gives %+v", c, node.Fingerprint)
+		if summary.judge(fingerprint.Rule{InformerMode: c.mode}, finished, c.knowsPods); summary.Fingerprint.Verdict != c.want {
+			t.Errorf("%+v gives %+v", c, summary.Fingerprint)
 		}
 	}
 }

@@ -7,14 +7,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 const barWidth = 20
 
 // Amount spells a number of CPUs, bytes or devices.
 func Amount(resource corev1.ResourceName, n int64) string {
-	if !workload.IsMemory(resource) || n < 1024 {
+	if !node.IsMemory(resource) || n < 1024 {
 		return strconv.FormatInt(n, 10)
 	}
 	value, unit := float64(n)/1024, 0

@@ -13,10 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
@@ -102,7 +101,7 @@ func decode(content []byte) (*Snapshot, error) {
 // restoreOrder gives a file that was edited the order that accounting relies on.
 func (s *Snapshot) restoreOrder() {
 	r := s.Reading
-	slices.SortFunc(r.Objects, func(a, b workload.Pod) int { return a.Name.Compare(b.Name) })
-	slices.SortFunc(r.Listed, func(a, b allocation.Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(r.Objects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(r.Listed, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
 	r.Allocatable.Sort()
 }

@@ -10,13 +10,12 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
@@ -65,7 +64,7 @@ func (c *Camera) API() (*kube.Client, error) {
 }
 
 // Policy reads the kubelet's policies, which works while the kubelet does not.
-func (c *Camera) Policy(ctx context.Context) (kubeletconfig.Policy, error) {
+func (c *Camera) Policy(ctx context.Context) (node.Policy, error) {
 	var nodes []kube.Node
 	if c.api != nil && c.cfg.Configz == source.ConfigzOfNode {
 		nodes = c.api.View(c.cfg.NodeName).Node.Fetch(ctx).Items
@@ -76,7 +75,7 @@ func (c *Camera) Policy(ctx context.Context) (kubeletconfig.Policy, error) {
 // Take returns a snapshot, and the stored object if there is one to be had. It waits for a reading that is not torn,
 // but returns a torn one in the end: the Verdict tells.
 func (c *Camera) Take(ctx context.Context) (*Snapshot, *v1alpha2.NodeResourceTopology, error) {
-	pods, node := kube.State[workload.Pod]{Status: kube.Failing, Err: c.apiErr}, kube.State[kube.Node]{}
+	pods, node := kube.State[node.Pod]{Status: kube.Failing, Err: c.apiErr}, kube.State[kube.Node]{}
 	if c.api != nil {
 		pods = c.api.View(c.cfg.NodeName).Pods.Fetch(ctx)
 	}
@@ -113,7 +112,7 @@ func (c *Camera) Take(ctx context.Context) (*Snapshot, *v1alpha2.NodeResourceTop
 }
 
 // settle scans until a reading is whole, or patience ends.
-func (c *Camera) settle(ctx context.Context, s *Snapshot, pods *kube.State[workload.Pod], nodes []kube.Node) (err error) {
+func (c *Camera) settle(ctx context.Context, s *Snapshot, pods *kube.State[node.Pod], nodes []kube.Node) (err error) {
 	var outage backoff.Outage
 	for began, told := time.Now(), false; ; {
 		c.scanner.Refresh()

@@ -7,8 +7,8 @@ import (
 	"github.com/k8stopologyawareschedwg/podfingerprint"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
 // Method is the class of pods that a fingerprint covers. The scheduler reads it from the object.
@@ -72,7 +72,7 @@ const (
 type Offered func(corev1.ResourceName) bool
 
 // Omits tells why the scheduler leaves out a pod that is bound to the node.
-func (r Rule) Omits(pod *workload.Pod, offered Offered) Omission {
+func (r Rule) Omits(pod *node.Pod, offered Offered) Omission {
 	switch {
 	case pod.Phase == corev1.PodPending:
 		return Pending
@@ -90,16 +90,16 @@ func (r Rule) Omits(pod *workload.Pod, offered Offered) Omission {
 }
 
 // IsExclusive tells whether the scheduler takes a container to hold resources of its own.
-func (g Generation) IsExclusive(pod *workload.Pod, container workload.Container, offered Offered) bool {
-	if g == Master && container.Role == workload.Init {
+func (g Generation) IsExclusive(pod *node.Pod, container node.Container, offered Offered) bool {
+	if g == Master && container.Role == node.Init {
 		return false
 	}
 	return pod.PinnedCPUs(container) > 0 || pod.PinnedMemory(container) > 0 ||
-		slices.ContainsFunc(container.Extended, func(e workload.Extended) bool { return g != Master || offered(e.Name) })
+		slices.ContainsFunc(container.Extended, func(e node.Request) bool { return g != Master || offered(e.Name) })
 }
 
 // Sign returns the fingerprint of a set of pods.
-func Sign(pods []workload.Name) string {
+func Sign(pods []node.PodName) string {
 	sum := podfingerprint.NewFingerprint(len(pods))
 	for _, pod := range pods {
 		_ = sum.Add(pod.Namespace, pod.Name) // never fails
@@ -108,6 +108,6 @@ func Sign(pods []workload.Name) string {
 }
 
 // Unmatchable returns a well-formed fingerprint that no scheduler computes, since no pod has such a name.
-func Unmatchable(pods []workload.Name) string {
-	return Sign(append(slices.Clip(pods), workload.Name{Name: "<lost pod>"}))
+func Unmatchable(pods []node.PodName) string {
+	return Sign(append(slices.Clip(pods), node.PodName{Name: "<lost pod>"}))
 }

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 func TestWhichPodsEachSchedulerHashes(t *testing.T) {
@@ -15,36 +15,36 @@ func TestWhichPodsEachSchedulerHashes(t *testing.T) {
 	for name, c := range map[string]struct {
 		phase    corev1.PodPhase
 		qos      corev1.PodQOSClass
-		role     workload.Role
+		role     node.Role
 		resource corev1.ResourceName
 		quantity string
 		// hashed has a letter for each rule.
 		hashed string
 	}{
-		"whole CPUs":           {running, guaranteed, workload.App, "cpu", "2", "yyyy"},
-		"half a CPU":           {running, guaranteed, workload.App, "cpu", "500m", "---y"},
-		"memory":               {running, guaranteed, workload.App, "memory", "1Gi", "yyyy"},
-		"hugepages":            {running, guaranteed, workload.App, "hugepages-2Mi", "2Mi", "yyyy"},
-		"Burstable":            {running, burstable, workload.App, "cpu", "2", "---y"},
-		"Pending":              {corev1.PodPending, guaranteed, workload.App, "cpu", "2", "----"},
-		"Succeeded":            {corev1.PodSucceeded, guaranteed, workload.App, "cpu", "2", "yy-y"},
-		"Failed":               {corev1.PodFailed, guaranteed, workload.App, "cpu", "2", "yy-y"},
-		"device":               {running, burstable, workload.App, "example.com/nic", "1", "yyyy"},
-		"device in no zone":    {running, burstable, workload.App, "example.com/x", "1", "y-yy"},
-		"none of a device":     {running, burstable, workload.App, "example.com/x", "0", "y-yy"},
-		"an init's device":     {running, burstable, workload.Init, "example.com/nic", "1", "y-yy"},
-		"a sidecar's device":   {running, burstable, workload.Sidecar, "example.com/nic", "1", "yyyy"},
-		"Kubernetes' own name": {running, burstable, workload.App, "x.kubernetes.io/y", "1", "---y"},
+		"whole CPUs":           {running, guaranteed, node.App, "cpu", "2", "yyyy"},
+		"half a CPU":           {running, guaranteed, node.App, "cpu", "500m", "---y"},
+		"memory":               {running, guaranteed, node.App, "memory", "1Gi", "yyyy"},
+		"hugepages":            {running, guaranteed, node.App, "hugepages-2Mi", "2Mi", "yyyy"},
+		"Burstable":            {running, burstable, node.App, "cpu", "2", "---y"},
+		"Pending":              {corev1.PodPending, guaranteed, node.App, "cpu", "2", "----"},
+		"Succeeded":            {corev1.PodSucceeded, guaranteed, node.App, "cpu", "2", "yy-y"},
+		"Failed":               {corev1.PodFailed, guaranteed, node.App, "cpu", "2", "yy-y"},
+		"device":               {running, burstable, node.App, "example.com/nic", "1", "yyyy"},
+		"device in no zone":    {running, burstable, node.App, "example.com/x", "1", "y-yy"},
+		"none of a device":     {running, burstable, node.App, "example.com/x", "0", "y-yy"},
+		"an init's device":     {running, burstable, node.Init, "example.com/nic", "1", "y-yy"},
+		"a sidecar's device":   {running, burstable, node.Sidecar, "example.com/nic", "1", "yyyy"},
+		"Kubernetes' own name": {running, burstable, node.App, "x.kubernetes.io/y", "1", "---y"},
 	} {
 		container := corev1.Container{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{c.resource: resource.MustParse(c.quantity)}}}
-		if c.role == workload.Sidecar {
+		if c.role == node.Sidecar {
 			container.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 		}
 		object := corev1.Pod{Status: corev1.PodStatus{Phase: c.phase, QOSClass: c.qos}, Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}
-		if c.role != workload.App {
+		if c.role != node.App {
 			object.Spec = corev1.PodSpec{InitContainers: []corev1.Container{container}, Containers: []corev1.Container{{}}}
 		}
-		pod := workload.Trim(&object)
+		pod := node.TrimPod(&object)
 		for i, rule := range rules {
 			omission := rule.Omits(&pod, func(name corev1.ResourceName) bool { return name == "example.com/nic" })
 			if (omission == Hashed) != (c.hashed[i] == 'y') {

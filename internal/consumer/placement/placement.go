@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // The names of the object's attribute and of the zones'.
@@ -30,7 +30,7 @@ const Anywhere = -1
 
 // Container is one exclusive container.
 type Container struct {
-	Pod  workload.Name
+	Pod  node.PodName
 	Name string
 	Zone int
 }

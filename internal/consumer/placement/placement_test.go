@@ -9,7 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 func TestNumbers(t *testing.T) {
@@ -52,7 +52,7 @@ func TestEveryContainerDecodesToItsZone(t *testing.T) {
 			if random.IntN(rarity) == 0 {
 				zone = random.IntN(zones)
 			}
-			containers[i] = Container{workload.Name{Namespace: "ns", Name: fmt.Sprint("pod", i)}, "app", zone}
+			containers[i] = Container{node.PodName{Namespace: "ns", Name: fmt.Sprint("pod", i)}, "app", zone}
 			hash := xxhash.Sum64String(fmt.Sprintf("ns\x00pod%d\x00app", i))
 			hashes, zoneByHash[hash] = append(hashes, hash), zone
 			counts[zone]++

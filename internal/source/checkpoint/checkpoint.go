@@ -11,43 +11,18 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
 
-// File is a state file's path within the kubelet's directory.
-type File string
-
-// The state files.
-const (
-	CPUFile    File = "cpu_manager_state"
-	MemoryFile File = "memory_manager_state"
-	DeviceFile File = "device-plugins/kubelet_internal_checkpoint"
-)
-
-// State is what the state files say. The zero State has read no file.
-type State struct {
-	// Pods includes dead pods, whose entries linger. Containers are in order of name.
-	Pods map[types.UID][]allocation.Container `json:"pods,omitempty"`
-	// Read lists the files that were understood.
-	Read []File `json:"read,omitempty"`
-	// Problems has a line for each file that is there but of no use.
-	Problems []string `json:"problems,omitempty"`
-}
-
-// Has tells whether a file was understood.
-func (s State) Has(file File) bool {
-	return slices.Contains(s.Read, file)
-}
-
 // Read reads the state files under the kubelet's directory. They are a refinement, so it cannot fail.
-func Read(kubeletDir string) State {
-	var state State
+func Read(kubeletDir string) node.State {
+	var state node.State
 	merged := entries{}
 	for _, format := range []struct {
-		file  File
+		file  node.StateFile
 		parse func([]byte) (entries, error)
-	}{{CPUFile, parseCPUState}, {MemoryFile, parseMemoryState}, {DeviceFile, parseDeviceState}} {
+	}{{node.CPUFile, parseCPUState}, {node.MemoryFile, parseMemoryState}, {node.DeviceFile, parseDeviceState}} {
 		parsed, err := readFile(filepath.Join(kubeletDir, string(format.file)), format.parse)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
@@ -62,11 +37,11 @@ func Read(kubeletDir string) State {
 			}
 		}
 	}
-	state.Pods = make(map[types.UID][]allocation.Container, len(merged))
+	state.Pods = make(map[types.UID][]node.ContainerResources, len(merged))
 	for pod, containers := range merged {
 		for _, name := range slices.Sorted(maps.Keys(containers)) {
 			containers[name].Sort()
-			state.Pods[pod] = append(state.Pods[pod], allocation.Container{Name: name, Resources: containers[name]})
+			state.Pods[pod] = append(state.Pods[pod], node.ContainerResources{Name: name, Resources: containers[name]})
 		}
 	}
 	return state

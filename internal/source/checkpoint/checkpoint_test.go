@@ -8,27 +8,27 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
 var files = testfiles.Tree{
-	string(CPUFile): `{"policyName":"static","entries":{"uid":{"app":"1","setup":"1-3"}},"newField":[1]}`,
-	string(MemoryFile): `{"policyName":"Static","entries":{"uid":{"setup":[
+	string(node.CPUFile): `{"policyName":"static","entries":{"uid":{"app":"1","setup":"1-3"}},"newField":[1]}`,
+	string(node.MemoryFile): `{"policyName":"Static","entries":{"uid":{"setup":[
 		{"numaAffinity":[1,0],"type":"memory","size":5},{"numaAffinity":[0],"type":"hugepages-2Mi","size":0}]}}}`,
-	string(DeviceFile): `{"Data":{"PodDeviceEntries":[
+	string(node.DeviceFile): `{"Data":{"PodDeviceEntries":[
 		{"PodUID":"uid","ContainerName":"setup","ResourceName":"example.com/nic","DeviceIDs":{"1":["b"],"-1":["a"]},"AllocResp":"c2VjcmV0"}]}}`,
 }
 
 func TestReadJoinsTheThreeFiles(t *testing.T) {
 	state := Read(files.Write(t))
-	want := []allocation.Container{
-		{Name: "app", Resources: allocation.Resources{CPUs: []int{1}}},
-		{Name: "setup", Resources: allocation.Resources{
+	want := []node.ContainerResources{
+		{Name: "app", Resources: node.Resources{CPUs: []int{1}}},
+		{Name: "setup", Resources: node.Resources{
 			CPUs:    []int{1, 2, 3},
-			Memory:  []allocation.Block{{Resource: "memory", Bytes: 5, Zones: []int{0, 1}}},
-			Devices: []allocation.Device{{Resource: "example.com/nic", ID: "a", Zone: allocation.NoZone}, {Resource: "example.com/nic", ID: "b", Zone: 1}},
+			Memory:  []node.MemoryBlock{{Resource: "memory", Bytes: 5, Zones: []int{0, 1}}},
+			Devices: []node.Device{{Resource: "example.com/nic", ID: "a", Zone: node.NoZone}, {Resource: "example.com/nic", ID: "b", Zone: 1}},
 		}},
 	}
 	if diff := cmp.Diff(want, state.Pods["uid"]); diff != "" || len(state.Read) != 3 || state.Problems != nil {
@@ -49,12 +49,12 @@ func TestBadFileCostsOnlyItself(t *testing.T) {
 		strings.Repeat(" ", 5<<20):                                                "limit of 4 MiB",
 	} {
 		tree := maps.Clone(files)
-		tree[string(CPUFile)] = content
+		tree[string(node.CPUFile)] = content
 		state := Read(tree.Write(t))
-		if len(state.Problems) != 1 || !strings.Contains(state.Problems[0], cause) || !strings.Contains(state.Problems[0], string(CPUFile)) {
+		if len(state.Problems) != 1 || !strings.Contains(state.Problems[0], cause) || !strings.Contains(state.Problems[0], string(node.CPUFile)) {
 			t.Errorf("problems %q, want one with %q", state.Problems, cause)
 		}
-		if state.Has(CPUFile) || !state.Has(MemoryFile) || !state.Has(DeviceFile) {
+		if state.Has(node.CPUFile) || !state.Has(node.MemoryFile) || !state.Has(node.DeviceFile) {
 			t.Errorf("read %v", state.Read)
 		}
 	}

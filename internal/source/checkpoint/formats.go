@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/allocation"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
@@ -18,11 +18,11 @@ const maxAssignedCPUs = 4 * (cpulist.MaxID + 1)
 var errUnknownFormat = errors.New("unknown format")
 
 // entries is what one state file assigns, by pod and container.
-type entries map[types.UID]map[string]allocation.Resources
+type entries map[types.UID]map[string]node.Resources
 
-func (e entries) add(pod types.UID, container string, more allocation.Resources) {
+func (e entries) add(pod types.UID, container string, more node.Resources) {
 	if e[pod] == nil {
-		e[pod] = map[string]allocation.Resources{}
+		e[pod] = map[string]node.Resources{}
 	}
 	held := e[pod][container]
 	held.CPUs = append(held.CPUs, more.CPUs...)
@@ -58,7 +58,7 @@ func parseCPUState(content []byte) (entries, error) {
 			if total += len(cpus); total > maxAssignedCPUs {
 				return nil, fmt.Errorf("entries name more than the limit of %d CPUs", maxAssignedCPUs)
 			}
-			parsed.add(pod, container, allocation.Resources{CPUs: cpus})
+			parsed.add(pod, container, node.Resources{CPUs: cpus})
 		}
 	}
 	return parsed, err
@@ -73,11 +73,11 @@ func parseMemoryState(content []byte) (entries, error) {
 	parsed := entries{}
 	for pod, containers := range pods {
 		for container, blocks := range containers {
-			var held allocation.Resources
+			var held node.Resources
 			for _, block := range blocks {
 				// An init container whose memory has gone to the app keeps a block of size zero.
 				if block.Bytes > 0 {
-					held.Memory = append(held.Memory, allocation.Block{Resource: block.Resource, Bytes: block.Bytes, Zones: block.Zones})
+					held.Memory = append(held.Memory, node.MemoryBlock{Resource: block.Resource, Bytes: block.Bytes, Zones: block.Zones})
 				}
 			}
 			parsed.add(pod, container, held)
@@ -105,13 +105,13 @@ func parseDeviceState(content []byte) (entries, error) {
 	}
 	parsed := entries{}
 	for _, entry := range state.Data.PodDeviceEntries {
-		var held allocation.Resources
+		var held node.Resources
 		for zone, ids := range entry.DeviceIDs {
 			if zone == -1 {
-				zone = allocation.NoZone
+				zone = node.NoZone
 			}
 			for _, id := range ids {
-				held.Devices = append(held.Devices, allocation.Device{Resource: entry.ResourceName, ID: id, Zone: zone})
+				held.Devices = append(held.Devices, node.Device{Resource: entry.ResourceName, ID: id, Zone: zone})
 			}
 		}
 		parsed.add(entry.PodUID, entry.ContainerName, held)

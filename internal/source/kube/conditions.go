@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // rawFields is a JSON object whose values are passed on as they came, so that a newer server's fields survive.
@@ -19,7 +19,7 @@ type rawFields map[string]json.RawMessage
 
 // SetConditions gives a pod the conditions, and writes only if that changes one.
 // It gets and updates, because the roles in use allow no patch.
-func (c *Client) SetConditions(ctx context.Context, pod workload.Name, wanted []corev1.PodCondition) error {
+func (c *Client) SetConditions(ctx context.Context, pod node.PodName, wanted []corev1.PodCondition) error {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	path := "/api/v1/namespaces/" + pod.Namespace + "/pods/" + pod.Name

@@ -6,12 +6,12 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // View is what the API server holds about one node. Nothing in it grows with the cluster.
 type View struct {
-	Pods *Mirror[workload.Pod]
+	Pods *Mirror[node.Pod]
 	// Node and Topology have at most one item.
 	Node     *Mirror[Node]
 	Topology *Mirror[ResourceVersion]
@@ -30,11 +30,11 @@ type Node struct {
 type ResourceVersion string
 
 // View returns mirrors for a node. They are not running yet.
-func (c *Client) View(node string) *View {
-	named := fields.OneTermEqualSelector("metadata.name", node).String()
+func (c *Client) View(nodeName string) *View {
+	named := fields.OneTermEqualSelector("metadata.name", nodeName).String()
 	view := &View{
-		Pods: newMirror(c, Pods, fields.OneTermEqualSelector("spec.nodeName", node).String(), workload.Trim,
-			func(a, b workload.Pod) int { return a.Name.Compare(b.Name) }),
+		Pods: newMirror(c, Pods, fields.OneTermEqualSelector("spec.nodeName", nodeName).String(), node.TrimPod,
+			func(a, b node.Pod) int { return a.Name.Compare(b.Name) }),
 		Node: newMirror(c, Nodes, named, trimNode, sole),
 		Topology: newMirror(c, Topologies, named,
 			func(object *metav1.PartialObjectMetadata) ResourceVersion {
@@ -50,12 +50,12 @@ func (c *Client) View(node string) *View {
 // sole orders a collection of at most one.
 func sole[V any](_, _ V) int { return 0 }
 
-func trimNode(node *corev1.Node) Node {
-	trimmed := Node{UID: node.UID, KubeletPort: int(node.Status.DaemonEndpoints.KubeletEndpoint.Port), Allocatable: map[corev1.ResourceName]int64{}}
-	for name, quantity := range node.Status.Allocatable {
+func trimNode(object *corev1.Node) Node {
+	trimmed := Node{UID: object.UID, KubeletPort: int(object.Status.DaemonEndpoints.KubeletEndpoint.Port), Allocatable: map[corev1.ResourceName]int64{}}
+	for name, quantity := range object.Status.Allocatable {
 		trimmed.Allocatable[name] = quantity.Value()
 	}
-	for _, address := range node.Status.Addresses {
+	for _, address := range object.Status.Addresses {
 		if trimmed.Address = address.Address; address.Type == corev1.NodeInternalIP {
 			break
 		}

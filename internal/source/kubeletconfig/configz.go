@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
@@ -49,25 +50,25 @@ func ConfigzURL(host string, port int) string {
 }
 
 // Read fetches and parses the reply at url.
-func (c *Configz) Read(ctx context.Context, url string) (Policy, error) {
+func (c *Configz) Read(ctx context.Context, url string) (node.Policy, error) {
 	body, err := c.fetch(ctx, url)
 	if err != nil {
-		return Policy{}, fmt.Errorf("%s: %w", url, err)
+		return node.Policy{}, fmt.Errorf("%s: %w", url, err)
 	}
 	documents, err := yamlfile.Parse(body)
 	if err != nil {
-		return Policy{}, fmt.Errorf("%s: %w", url, err)
+		return node.Policy{}, fmt.Errorf("%s: %w", url, err)
 	}
 	if len(documents) == 0 {
-		return Policy{}, fmt.Errorf("%s: the reply is empty", url)
+		return node.Policy{}, fmt.Errorf("%s: the reply is empty", url)
 	}
 	config := newMerged()
 	if err := config.apply(url, documents); err != nil {
-		return Policy{}, err
+		return node.Policy{}, err
 	}
 	// A running kubelet has filled in its defaults.
 	if len(config.values) == 0 {
-		return Policy{}, fmt.Errorf("%s: the reply names no manager's policy", url)
+		return node.Policy{}, fmt.Errorf("%s: the reply names no manager's policy", url)
 	}
 	return config.policy(url)
 }

@@ -1,3 +1,4 @@
+// Package kubeletconfig finds the kubelet's resource manager policies.
 package kubeletconfig
 
 import (
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
@@ -22,26 +24,26 @@ type Files struct {
 }
 
 // Read merges the files as the kubelet does.
-func (f Files) Read() (Policy, error) {
+func (f Files) Read() (node.Policy, error) {
 	paths, err := f.paths()
 	if err != nil {
-		return Policy{}, err
+		return node.Policy{}, err
 	}
 	config, blank := newMerged(), true
 	for _, path := range paths {
 		documents, err := yamlfile.Read(path)
 		if err != nil {
-			return Policy{}, err
+			return node.Policy{}, err
 		}
 		if err := config.apply(path, documents); err != nil {
-			return Policy{}, err
+			return node.Policy{}, err
 		}
 		blank = blank && len(documents) == 0
 	}
 	source := strings.Join(paths, ", ")
 	// The kubelet refuses an empty file, so this one is being rewritten or is not the kubelet's.
 	if blank {
-		return Policy{}, fmt.Errorf("%s is empty", source)
+		return node.Policy{}, fmt.Errorf("%s is empty", source)
 	}
 	return config.policy(source)
 }

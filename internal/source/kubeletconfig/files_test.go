@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
@@ -21,13 +22,13 @@ topologyManagerPolicy: single-numa-node
 
 const cleanJSON = "{\n\t\"cpuManagerPolicy\": \"static\",\n\t\"topologyManagerPolicy\":\"single-numa-node\"\n}"
 
-var cleanPolicy = Policy{Topology: SingleNUMANode, Scope: ContainerScope, CPU: CPUStatic, Memory: MemoryNone}
+var cleanPolicy = node.Policy{Topology: node.SingleNUMANode, Scope: node.ContainerScope, CPU: node.CPUStatic, Memory: node.MemoryNone}
 
-func expectPolicy(t *testing.T, files Files, want Policy) {
+func expectPolicy(t *testing.T, files Files, want node.Policy) {
 	t.Helper()
 	got, err := files.Read()
 	testfiles.Must(t, err)
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Policy{}, "Source")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(node.Policy{}, "Source")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -83,12 +84,12 @@ func TestDropInsAreMergePatchesInLexicalOrder(t *testing.T) {
 		"kubelet.conf.d/99-backup.conf~": "topologyManagerPolicy: none\n",
 	}.Write(t)
 	main := filepath.Join(root, "kubelet.conf")
-	expectPolicy(t, Files{Main: main}, Policy{
-		Topology: Restricted, Scope: PodScope, CPU: CPUStatic, Memory: MemoryNone,
+	expectPolicy(t, Files{Main: main}, node.Policy{
+		Topology: node.Restricted, Scope: node.PodScope, CPU: node.CPUStatic, Memory: node.MemoryNone,
 		TopologyOptions: map[string]string{"kept": "true", MaxZonesOption: "34"},
 	})
 
-	alone := Policy{Topology: Restricted, Scope: PodScope, CPU: CPUNone, Memory: MemoryNone, TopologyOptions: map[string]string{MaxZonesOption: "34"}}
+	alone := node.Policy{Topology: node.Restricted, Scope: node.PodScope, CPU: node.CPUNone, Memory: node.MemoryNone, TopologyOptions: map[string]string{MaxZonesOption: "34"}}
 	absent := filepath.Join(root, "absent")
 	expectPolicy(t, Files{Main: absent, MainOptional: true, DropIns: main + ".d"}, alone)
 	expectPolicy(t, Files{Main: main + ".d"}, alone)
@@ -104,7 +105,7 @@ func TestConfigzURLBracketsIPv6(t *testing.T) {
 
 func TestRealDistributions(t *testing.T) {
 	corpus := testfiles.Corpus(t, "kubelet-configs")
-	expected := testfiles.ReadJSON[map[string]Policy](t, filepath.Join(corpus, "expect.json"))
+	expected := testfiles.ReadJSON[map[string]node.Policy](t, filepath.Join(corpus, "expect.json"))
 	if len(expected) == 0 {
 		t.Fatal("the corpus has no files")
 	}
@@ -131,7 +132,7 @@ func FuzzPolicyIsValidOrRefused(f *testing.F) {
 			return
 		}
 		policy, err := config.policy("fuzz")
-		if err == nil && (policy.Scope != PodScope && policy.Scope != ContainerScope || policy.Topology == "" || policy.CPU == "" || policy.Memory == "") {
+		if err == nil && (policy.Scope != node.PodScope && policy.Scope != node.ContainerScope || policy.Topology == "" || policy.CPU == "" || policy.Memory == "") {
 			t.Fatalf("%+v", policy)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
@@ -41,12 +42,12 @@ type policyField struct {
 	set         func(string) error
 }
 
-func policyFields(p *Policy) []policyField {
+func policyFields(p *node.Policy) []policyField {
 	return []policyField{
-		{"topologyManagerPolicy", string(TopologyNone), p.Topology.Set},
-		{"topologyManagerScope", string(ContainerScope), p.Scope.Set},
-		{"cpuManagerPolicy", string(CPUNone), p.CPU.Set},
-		{"memoryManagerPolicy", string(MemoryNone), p.Memory.Set},
+		{"topologyManagerPolicy", string(node.TopologyNone), p.Topology.Set},
+		{"topologyManagerScope", string(node.ContainerScope), p.Scope.Set},
+		{"cpuManagerPolicy", string(node.CPUNone), p.CPU.Set},
+		{"memoryManagerPolicy", string(node.MemoryNone), p.Memory.Set},
 	}
 }
 
@@ -68,7 +69,7 @@ func (m *merged) applyField(name string, field yamlfile.Field) error {
 	if strings.EqualFold(field.Key, optionsKey) {
 		return cmp.Or(checkCase(field, optionsKey), m.applyOptions(field.Value))
 	}
-	for _, known := range policyFields(new(Policy)) {
+	for _, known := range policyFields(new(node.Policy)) {
 		if strings.EqualFold(field.Key, known.key) {
 			text, err := yamlfile.Text(field.Value)
 			m.values[known.key] = origin{text, fmt.Sprintf("%s: line %d", name, field.Value.Line)}
@@ -101,17 +102,17 @@ func (m *merged) applyOptions(node *yaml.Node) error {
 	return err
 }
 
-func (m *merged) policy(source string) (Policy, error) {
-	policy := Policy{Source: source}
+func (m *merged) policy(source string) (node.Policy, error) {
+	policy := node.Policy{Source: source}
 	for _, field := range policyFields(&policy) {
 		value := m.values[field.key]
 		if err := field.set(cmp.Or(value.text, field.preset)); err != nil {
-			return Policy{}, fmt.Errorf("%s: %s: %w", value.place, field.key, err)
+			return node.Policy{}, fmt.Errorf("%s: %s: %w", value.place, field.key, err)
 		}
 	}
 	if limit, isSet := m.options[MaxZonesOption]; isSet {
 		if n, err := strconv.Atoi(limit); err != nil || n < 1 {
-			return Policy{}, fmt.Errorf("%s: %s: %.40q is not a number of zones", source, MaxZonesOption, limit)
+			return node.Policy{}, fmt.Errorf("%s: %s: %.40q is not a number of zones", source, MaxZonesOption, limit)
 		}
 	}
 	if len(m.options) > 0 {

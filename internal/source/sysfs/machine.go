@@ -11,61 +11,29 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
 const (
-	// maxZoneID is the highest NUMA node id that a kernel can be built for.
-	maxZoneID = 1023
 	// localDistance is what the kernel reports from a zone to itself.
 	localDistance = 10
 )
 
-// Machine is the hardware as the kernel shows it.
-type Machine struct {
-	// Zones are in ascending order of id. The ids may have gaps.
-	Zones []Zone `json:"zones"`
-	// CoreKinds is set on hybrid processors only, in order of name.
-	CoreKinds []CoreKind `json:"coreKinds,omitempty"`
-}
-
-// Zone is one online NUMA node.
-type Zone struct {
-	ID          int   `json:"id"`
-	CPUs        []int `json:"cpus"`
-	MemoryBytes int64 `json:"memoryBytes"`
-	// HugePages holds the sizes that have pages.
-	HugePages []HugePages `json:"hugePages,omitempty"`
-	// Distances has one entry for each of the machine's Zones, in their order.
-	Distances []int64 `json:"distances"`
-}
-
-// HugePages is a zone's pool of one page size.
-type HugePages struct {
-	PageBytes int64 `json:"pageBytes"`
-	Count     int64 `json:"count"`
-}
-
-// CoreKind lists the CPUs of one kind, such as cpu_atom.
-type CoreKind struct {
-	Name string `json:"name"`
-	CPUs []int  `json:"cpus"`
-}
-
 // Read returns the machine whose sysfs is mounted at root.
-func Read(root string) (Machine, error) {
+func Read(root string) (node.Machine, error) {
 	zones, err := readZones(root)
 	if err != nil {
-		return Machine{}, fmt.Errorf("read sysfs: %w", err)
+		return node.Machine{}, fmt.Errorf("read sysfs: %w", err)
 	}
 	kinds, err := readCoreKinds(root)
 	if err != nil {
-		return Machine{}, fmt.Errorf("read sysfs: %w", err)
+		return node.Machine{}, fmt.Errorf("read sysfs: %w", err)
 	}
-	return Machine{Zones: zones, CoreKinds: kinds}, nil
+	return node.Machine{Zones: zones, CoreKinds: kinds}, nil
 }
 
-func readZones(root string) ([]Zone, error) {
+func readZones(root string) ([]node.Zone, error) {
 	nodes := filepath.Join(root, "devices/system/node")
 	ids, err := zoneIDs(nodes)
 	if err != nil {
@@ -79,7 +47,7 @@ func readZones(root string) ([]Zone, error) {
 	if err != nil && (len(ids) == 0 || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
 	}
-	zones := make([]Zone, len(ids))
+	zones := make([]node.Zone, len(ids))
 	cpus := 0
 	for i, id := range ids {
 		if zones[i], err = readZone(filepath.Join(nodes, "node"+strconv.Itoa(id)), online); err != nil {
@@ -102,8 +70,8 @@ func zoneIDs(nodes string) ([]int, error) {
 	for _, entry := range entries {
 		digits, isNode := strings.CutPrefix(entry.Name(), "node")
 		if id, notNumber := strconv.ParseUint(digits, 10, 64); isNode && notNumber == nil {
-			if id > maxZoneID {
-				return nil, fmt.Errorf("%s is past the limit of zone id %d", entry.Name(), maxZoneID)
+			if id > node.MaxZoneID {
+				return nil, fmt.Errorf("%s is past the limit of zone id %d", entry.Name(), node.MaxZoneID)
 			}
 			ids = append(ids, int(id))
 		}
@@ -112,7 +80,7 @@ func zoneIDs(nodes string) ([]int, error) {
 	return ids, err
 }
 
-func readZone(dir string, online []int) (zone Zone, err error) {
+func readZone(dir string, online []int) (zone node.Zone, err error) {
 	if zone.CPUs, err = parseFile(filepath.Join(dir, "cpulist"), cpulist.Parse); err != nil {
 		return zone, err
 	}
@@ -131,20 +99,20 @@ func readZone(dir string, online []int) (zone Zone, err error) {
 	return zone, err
 }
 
-func readWithoutNUMA(root string, online []int) ([]Zone, error) {
+func readWithoutNUMA(root string, online []int) ([]node.Zone, error) {
 	// Such a kernel's sysfs has no MemTotal. A container's procfs shows the host's.
 	memory, err := parseFile("/proc/meminfo", parseMemTotal)
 	if err != nil {
 		return nil, err
 	}
 	pages, err := readHugePages(filepath.Join(root, "kernel/mm/hugepages"))
-	return []Zone{{CPUs: online, MemoryBytes: memory, HugePages: pages, Distances: []int64{localDistance}}}, err
+	return []node.Zone{{CPUs: online, MemoryBytes: memory, HugePages: pages, Distances: []int64{localDistance}}}, err
 }
 
 // readHugePages reads dir/hugepages-<size>kB/nr_hugepages.
-func readHugePages(dir string) ([]HugePages, error) {
+func readHugePages(dir string) ([]node.HugePages, error) {
 	entries, err := entriesIfAny(dir)
-	var pools []HugePages
+	var pools []node.HugePages
 	for _, entry := range entries {
 		size, isPool := strings.CutPrefix(entry.Name(), "hugepages-")
 		if !isPool {
@@ -161,16 +129,16 @@ func readHugePages(dir string) ([]HugePages, error) {
 			return nil, err
 		}
 		if total > 0 {
-			pools = append(pools, HugePages{PageBytes: pageBytes, Count: total / pageBytes})
+			pools = append(pools, node.HugePages{PageBytes: pageBytes, Count: total / pageBytes})
 		}
 	}
 	return pools, err
 }
 
 // readCoreKinds reads devices/cpu_*/cpus.
-func readCoreKinds(root string) ([]CoreKind, error) {
+func readCoreKinds(root string) ([]node.CoreKind, error) {
 	entries, err := entriesIfAny(filepath.Join(root, "devices"))
-	var kinds []CoreKind
+	var kinds []node.CoreKind
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), "cpu_") {
 			continue
@@ -180,7 +148,7 @@ func readCoreKinds(root string) ([]CoreKind, error) {
 			return nil, err
 		}
 		if len(cpus) > 0 {
-			kinds = append(kinds, CoreKind{Name: entry.Name(), CPUs: cpus})
+			kinds = append(kinds, node.CoreKind{Name: entry.Name(), CPUs: cpus})
 		}
 	}
 	return kinds, err

@@ -10,39 +10,40 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
-const node = "devices/system/node/node"
+const nodeDir = "devices/system/node/node"
 
 // quirks has sparse ids whose names sort wrongly, a NUL, an offline CPU, a zone with neither CPUs nor
 // a hugepages directory, an empty pool, and two kinds of core.
 var quirks = testfiles.Tree{
-	"devices/system/cpu/online":                           "0-2,4\n\x00",
-	"devices/system/node/possible":                        "0-255\n",
-	node + "2/cpulist":                                    "0-3\n\x00",
-	node + "2/meminfo":                                    "\nNode 2 MemTotal:   1024 kB\nNode 2 MemFree: 1 kB\n",
-	node + "2/distance":                                   "10 40\n",
-	node + "2/hugepages/hugepages-64kB/nr_hugepages":      "3\n",
-	node + "2/hugepages/hugepages-1048576kB/nr_hugepages": "0\n",
-	node + "10/cpulist":                                   "\n",
-	node + "10/meminfo":                                   "Node 10 MemTotal: 2048 kB\n",
-	node + "10/distance":                                  "41 10\n",
-	"devices/cpu_core/cpus":                               "0-1\n",
-	"devices/cpu_atom/cpus":                               "2,4\n",
-	"devices/cpu_other/type":                              "7\n",
+	"devices/system/cpu/online":                              "0-2,4\n\x00",
+	"devices/system/node/possible":                           "0-255\n",
+	nodeDir + "2/cpulist":                                    "0-3\n\x00",
+	nodeDir + "2/meminfo":                                    "\nNode 2 MemTotal:   1024 kB\nNode 2 MemFree: 1 kB\n",
+	nodeDir + "2/distance":                                   "10 40\n",
+	nodeDir + "2/hugepages/hugepages-64kB/nr_hugepages":      "3\n",
+	nodeDir + "2/hugepages/hugepages-1048576kB/nr_hugepages": "0\n",
+	nodeDir + "10/cpulist":                                   "\n",
+	nodeDir + "10/meminfo":                                   "Node 10 MemTotal: 2048 kB\n",
+	nodeDir + "10/distance":                                  "41 10\n",
+	"devices/cpu_core/cpus":                                  "0-1\n",
+	"devices/cpu_atom/cpus":                                  "2,4\n",
+	"devices/cpu_other/type":                                 "7\n",
 }
 
 func TestReadCopesWithQuirks(t *testing.T) {
 	got, err := Read(quirks.Write(t))
 	testfiles.Must(t, err)
-	want := Machine{
-		Zones: []Zone{
-			{ID: 2, CPUs: []int{0, 1, 2}, MemoryBytes: 1 << 20, HugePages: []HugePages{{64 << 10, 3}}, Distances: []int64{10, 40}},
+	want := node.Machine{
+		Zones: []node.Zone{
+			{ID: 2, CPUs: []int{0, 1, 2}, MemoryBytes: 1 << 20, HugePages: []node.HugePages{{PageBytes: 64 << 10, Count: 3}}, Distances: []int64{10, 40}},
 			{ID: 10, MemoryBytes: 2 << 20, Distances: []int64{41, 10}},
 		},
-		CoreKinds: []CoreKind{{"cpu_atom", []int{2, 4}}, {"cpu_core", []int{0, 1}}},
+		CoreKinds: []node.CoreKind{{Name: "cpu_atom", CPUs: []int{2, 4}}, {Name: "cpu_core", CPUs: []int{0, 1}}},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -52,8 +53,8 @@ func TestReadCopesWithQuirks(t *testing.T) {
 func TestKernelWithoutNUMAIsOneZone(t *testing.T) {
 	got, err := Read(testfiles.Tree{"devices/system/cpu/online": "0-1\n", "kernel/mm/hugepages/hugepages-2048kB/nr_hugepages": "4\n"}.Write(t))
 	testfiles.Must(t, err)
-	want := []Zone{{CPUs: []int{0, 1}, HugePages: []HugePages{{2 << 20, 4}}, Distances: []int64{10}}}
-	if diff := cmp.Diff(want, got.Zones, cmpopts.IgnoreFields(Zone{}, "MemoryBytes")); diff != "" {
+	want := []node.Zone{{CPUs: []int{0, 1}, HugePages: []node.HugePages{{PageBytes: 2 << 20, Count: 4}}, Distances: []int64{10}}}
+	if diff := cmp.Diff(want, got.Zones, cmpopts.IgnoreFields(node.Zone{}, "MemoryBytes")); diff != "" {
 		t.Fatal(diff)
 	}
 	if got.Zones[0].MemoryBytes < 64<<20 {
@@ -70,7 +71,7 @@ func TestReadNamesTheBadFile(t *testing.T) {
 		"2/hugepages/hugepages-64kB/nr_hugepages": {"-1", "not a count"},
 	} {
 		tree := maps.Clone(quirks)
-		tree[node+file] = bad.content
+		tree[nodeDir+file] = bad.content
 		_, err := Read(tree.Write(t))
 		testfiles.Refused(t, err, "node"+file, bad.cause)
 	}

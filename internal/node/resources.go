@@ -1,6 +1,4 @@
-// Package allocation describes what the kubelet can hand out and has handed out,
-// whether that was learned from its API or from its state files.
-package allocation
+package node
 
 import (
 	"cmp"
@@ -8,19 +6,17 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 )
 
 // Resources is a set of CPUs, memory and devices.
 type Resources struct {
-	CPUs    []int    `json:"cpus,omitempty"`
-	Memory  []Block  `json:"memory,omitempty"`
-	Devices []Device `json:"devices,omitempty"`
+	CPUs    []int         `json:"cpus,omitempty"`
+	Memory  []MemoryBlock `json:"memory,omitempty"`
+	Devices []Device      `json:"devices,omitempty"`
 }
 
-// Block is an amount of memory or hugepages. On several zones it carries one total.
-type Block struct {
+// MemoryBlock is an amount of memory or hugepages. On several zones it carries one total.
+type MemoryBlock struct {
 	Resource corev1.ResourceName `json:"resource"`
 	Bytes    int64               `json:"bytes"`
 	Zones    []int               `json:"zones"`
@@ -36,16 +32,16 @@ type Device struct {
 	Zone     int                 `json:"zone"`
 }
 
-// Container is what one container holds.
-type Container struct {
+// ContainerResources is what one container holds.
+type ContainerResources struct {
 	Name string `json:"name"`
 	Resources
 }
 
-// Pod is what one pod holds.
-type Pod struct {
-	Name       workload.Name `json:"name"`
-	Containers []Container   `json:"containers,omitempty"`
+// PodResources is what one pod holds.
+type PodResources struct {
+	Name       PodName              `json:"name"`
+	Containers []ContainerResources `json:"containers,omitempty"`
 	// Shared is the pod-level allocation of kubelet 1.36 and later. It includes the containers' shares.
 	Shared Resources `json:"shared,omitzero"`
 }
@@ -58,7 +54,7 @@ func (r Resources) Empty() bool {
 // Pinned tells whether the set holds a CPU, or memory or a device on a zone.
 func (r Resources) Pinned() bool {
 	return len(r.CPUs) > 0 ||
-		slices.ContainsFunc(r.Memory, func(b Block) bool { return len(b.Zones) > 0 }) ||
+		slices.ContainsFunc(r.Memory, func(b MemoryBlock) bool { return len(b.Zones) > 0 }) ||
 		slices.ContainsFunc(r.Devices, func(d Device) bool { return d.Zone >= 0 })
 }
 
@@ -68,7 +64,7 @@ func (r Resources) Sort() {
 	for _, block := range r.Memory {
 		slices.Sort(block.Zones)
 	}
-	slices.SortFunc(r.Memory, func(a, b Block) int {
+	slices.SortFunc(r.Memory, func(a, b MemoryBlock) int {
 		return cmp.Or(slices.Compare(a.Zones, b.Zones), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Bytes, b.Bytes))
 	})
 	slices.SortFunc(r.Devices, CompareDevices)
@@ -83,7 +79,7 @@ func CompareDevices(a, b Device) int {
 }
 
 // Container returns what the named container holds, if the pod lists it.
-func (p *Pod) Container(name string) (Resources, bool) {
+func (p *PodResources) Container(name string) (Resources, bool) {
 	for _, container := range p.Containers {
 		if container.Name == name {
 			return container.Resources, true
@@ -93,11 +89,11 @@ func (p *Pod) Container(name string) (Resources, bool) {
 }
 
 // Holds tells whether the pod holds anything.
-func (p *Pod) Holds() bool {
-	return !p.Shared.Empty() || slices.ContainsFunc(p.Containers, func(c Container) bool { return !c.Empty() })
+func (p *PodResources) Holds() bool {
+	return !p.Shared.Empty() || slices.ContainsFunc(p.Containers, func(c ContainerResources) bool { return !c.Empty() })
 }
 
 // Pinned tells whether the pod holds anything on a zone.
-func (p *Pod) Pinned() bool {
-	return p.Shared.Pinned() || slices.ContainsFunc(p.Containers, Container.Pinned)
+func (p *PodResources) Pinned() bool {
+	return p.Shared.Pinned() || slices.ContainsFunc(p.Containers, ContainerResources.Pinned)
 }

@@ -1,5 +1,4 @@
-// Package kubeletconfig finds the kubelet's resource manager policies.
-package kubeletconfig
+package node
 
 import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"

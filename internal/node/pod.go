@@ -1,5 +1,4 @@
-// Package workload holds the little that the exporter needs of a Pod object.
-package workload
+package node
 
 import (
 	"cmp"
@@ -10,16 +9,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Name identifies a pod. The kubelet's List gives no UID.
-type Name struct {
+// PodName identifies a pod. The kubelet's List gives no UID.
+type PodName struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 }
 
-func (n Name) String() string { return n.Namespace + "/" + n.Name }
+func (n PodName) String() string { return n.Namespace + "/" + n.Name }
 
 // Compare orders by namespace, then name.
-func (n Name) Compare(other Name) int {
+func (n PodName) Compare(other PodName) int {
 	if n.Namespace != other.Namespace {
 		return strings.Compare(n.Namespace, other.Namespace)
 	}
@@ -28,7 +27,7 @@ func (n Name) Compare(other Name) int {
 
 // Pod is a trimmed Pod object. It holds no environment, arguments or volumes.
 type Pod struct {
-	Name Name `json:"name"`
+	Name PodName `json:"name"`
 	// UID is the one in the kubelet's state files, which for a static pod is not its mirror's.
 	UID        types.UID       `json:"uid"`
 	Phase      corev1.PodPhase `json:"phase"`
@@ -54,19 +53,19 @@ type Container struct {
 	// MemoryBytes includes hugepages.
 	MemoryBytes int64 `json:"memoryBytes,omitempty"`
 	// Extended is in order of name.
-	Extended []Extended `json:"extended,omitempty"`
+	Extended []Request `json:"extended,omitempty"`
 }
 
-// Extended is a request for an extended resource, such as a device.
-type Extended struct {
+// Request is an amount of one resource.
+type Request struct {
 	Name  corev1.ResourceName `json:"name"`
 	Count int64               `json:"count"`
 }
 
-// Trim keeps what the exporter uses of a Pod.
-func Trim(pod *corev1.Pod) Pod {
+// TrimPod keeps what the exporter uses of a Pod.
+func TrimPod(pod *corev1.Pod) Pod {
 	trimmed := Pod{
-		Name:       Name{pod.Namespace, pod.Name},
+		Name:       PodName{pod.Namespace, pod.Name},
 		UID:        cmp.Or(types.UID(pod.Annotations[corev1.MirrorPodAnnotationKey]), pod.UID),
 		Phase:      cmp.Or(pod.Status.Phase, corev1.PodPending),
 		Guaranteed: pod.Status.QOSClass == corev1.PodQOSGuaranteed,
@@ -94,10 +93,10 @@ func trimContainer(container *corev1.Container, role Role) Container {
 		case IsMemory(name):
 			trimmed.MemoryBytes += quantity.Value()
 		case IsExtended(name):
-			trimmed.Extended = append(trimmed.Extended, Extended{name, quantity.Value()})
+			trimmed.Extended = append(trimmed.Extended, Request{name, quantity.Value()})
 		}
 	}
-	slices.SortFunc(trimmed.Extended, func(a, b Extended) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(trimmed.Extended, func(a, b Request) int { return cmp.Compare(a.Name, b.Name) })
 	return trimmed
 }
 

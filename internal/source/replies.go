@@ -1,4 +1,4 @@
-package allocation
+package source
 
 import (
 	"math"
@@ -8,29 +8,29 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	podresourcesv1 "k8s.io/kubelet/pkg/apis/podresources/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // FromAllocatable converts the kubelet's allocatable reply.
-func FromAllocatable(reply *podresourcesv1.AllocatableResourcesResponse) Resources {
+func FromAllocatable(reply *podresourcesv1.AllocatableResourcesResponse) node.Resources {
 	return convert(reply.GetCpuIds(), reply.GetMemory(), reply.GetDevices())
 }
 
 // FromList converts the pods of the kubelet's List reply, and orders them by name.
-func FromList(listed []*podresourcesv1.PodResources) []Pod {
-	pods := make([]Pod, len(listed))
+func FromList(listed []*podresourcesv1.PodResources) []node.PodResources {
+	pods := make([]node.PodResources, len(listed))
 	for i, pod := range listed {
-		containers := make([]Container, len(pod.GetContainers()))
+		containers := make([]node.ContainerResources, len(pod.GetContainers()))
 		for j, c := range pod.GetContainers() {
-			containers[j] = Container{c.GetName(), convert(c.GetCpuIds(), c.GetMemory(), c.GetDevices())}
+			containers[j] = node.ContainerResources{Name: c.GetName(), Resources: convert(c.GetCpuIds(), c.GetMemory(), c.GetDevices())}
 		}
-		pods[i] = Pod{
-			Name:       workload.Name{Namespace: pod.GetNamespace(), Name: pod.GetName()},
+		pods[i] = node.PodResources{
+			Name:       node.PodName{Namespace: pod.GetNamespace(), Name: pod.GetName()},
 			Containers: containers,
 			Shared:     convert(pod.GetCpuIds(), pod.GetMemory(), nil),
 		}
 	}
-	slices.SortFunc(pods, func(a, b Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(pods, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
 	pods = mergeNamesakes(pods)
 	for _, pod := range pods {
 		slices.SortFunc(pod.Containers, compareContainers)
@@ -39,7 +39,7 @@ func FromList(listed []*podresourcesv1.PodResources) []Pod {
 }
 
 // mergeNamesakes joins a force-deleted pod, which the kubelet is still stopping, with its successor.
-func mergeNamesakes(sorted []Pod) []Pod {
+func mergeNamesakes(sorted []node.PodResources) []node.PodResources {
 	merged := sorted[:0]
 	for _, pod := range sorted {
 		if len(merged) == 0 || merged[len(merged)-1].Name != pod.Name {
@@ -55,38 +55,38 @@ func mergeNamesakes(sorted []Pod) []Pod {
 	return merged
 }
 
-func compareContainers(a, b Container) int {
+func compareContainers(a, b node.ContainerResources) int {
 	if a.Name != b.Name {
 		return strings.Compare(a.Name, b.Name)
 	}
 	if order := slices.Compare(b.CPUs, a.CPUs); order != 0 {
 		return order
 	}
-	return slices.CompareFunc(b.Devices, a.Devices, CompareDevices)
+	return slices.CompareFunc(b.Devices, a.Devices, node.CompareDevices)
 }
 
-func convert(cpus []int64, memory []*podresourcesv1.ContainerMemory, devices []*podresourcesv1.ContainerDevices) Resources {
-	var set Resources
+func convert(cpus []int64, memory []*podresourcesv1.ContainerMemory, devices []*podresourcesv1.ContainerDevices) node.Resources {
+	var set node.Resources
 	set.CPUs = slices.Grow(set.CPUs, len(cpus))
 	for _, cpu := range cpus {
 		set.CPUs = append(set.CPUs, int(cpu))
 	}
 	for _, block := range memory {
 		var zones []int
-		for _, node := range block.GetTopology().GetNodes() {
-			zones = append(zones, int(node.GetID()))
+		for _, zone := range block.GetTopology().GetNodes() {
+			zones = append(zones, int(zone.GetID()))
 		}
-		set.Memory = append(set.Memory, Block{corev1.ResourceName(block.GetMemoryType()), int64(min(block.GetSize(), math.MaxInt64)), zones})
+		set.Memory = append(set.Memory, node.MemoryBlock{Resource: corev1.ResourceName(block.GetMemoryType()), Bytes: int64(min(block.GetSize(), math.MaxInt64)), Zones: zones})
 	}
 	set.Devices = slices.Grow(set.Devices, len(devices))
 	for _, group := range devices {
 		resource, nodes := corev1.ResourceName(group.GetResourceName()), group.GetTopology().GetNodes()
 		for _, id := range group.GetDeviceIds() {
 			if len(nodes) == 0 {
-				set.Devices = append(set.Devices, Device{resource, id, NoZone})
+				set.Devices = append(set.Devices, node.Device{Resource: resource, ID: id, Zone: node.NoZone})
 			}
-			for _, node := range nodes {
-				set.Devices = append(set.Devices, Device{resource, id, int(node.GetID())})
+			for _, zone := range nodes {
+				set.Devices = append(set.Devices, node.Device{Resource: resource, ID: id, Zone: int(zone.GetID())})
 			}
 		}
 	}
