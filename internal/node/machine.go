@@ -17,6 +17,14 @@ type Machine struct {
 	Zones []Zone `json:"zones"`
 	// CoreKinds is set on hybrid processors only, in order of name.
 	CoreKinds []CoreKind `json:"coreKinds,omitempty"`
+	// Cores is in order of each core's first CPU. It is empty where sysfs does not tell.
+	Cores []Core `json:"cores,omitempty"`
+}
+
+// Core is one physical core. With SMT it has several CPUs, which are siblings.
+type Core struct {
+	Socket int   `json:"socket"`
+	CPUs   []int `json:"cpus"`
 }
 
 // Zone is one online NUMA node.
@@ -59,6 +67,9 @@ func (m Machine) Check() error {
 			return fmt.Errorf("zone %d has an impossible amount of memory", zone.ID)
 		}
 		lastID = zone.ID
+	}
+	if slices.ContainsFunc(m.Cores, func(core Core) bool { return len(core.CPUs) == 0 || slices.ContainsFunc(core.CPUs, isNoCPU) }) {
+		return fmt.Errorf("a core has no CPU, or one with an id outside 0 to %d", cpulist.MaxID)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -33,6 +34,16 @@ type Pod struct {
 	Phase      corev1.PodPhase `json:"phase"`
 	Guaranteed bool            `json:"guaranteed,omitempty"`
 	Containers []Container     `json:"containers"`
+	// HasStartTime tells that status.startTime is set, which the kubelet does only after the admission.
+	HasStartTime bool `json:"hasStartTime,omitempty"`
+	// BoundAt is when the pod was bound to the node, to the second.
+	BoundAt time.Time `json:"boundAt,omitzero"`
+	// PodLevel holds the requests of spec.resources. By default the kubelet pins no CPU or memory for such a pod.
+	PodLevel []Request `json:"podLevel,omitempty"`
+	// Overhead is what the pod's RuntimeClass adds to its requests.
+	Overhead []Request `json:"overhead,omitempty"`
+	// ServedByDRA names the extended resources that a ResourceClaim serves. List shows no device for them.
+	ServedByDRA []corev1.ResourceName `json:"servedByDRA,omitempty"`
 }
 
 // Role tells when a container runs.
@@ -52,11 +63,12 @@ type Container struct {
 	MilliCPU int64  `json:"milliCPU,omitempty"`
 	// MemoryBytes includes hugepages.
 	MemoryBytes int64 `json:"memoryBytes,omitempty"`
-	// Extended is in order of name.
-	Extended []Request `json:"extended,omitempty"`
+	// HugePages and Extended are in order of name.
+	HugePages []Request `json:"hugePages,omitempty"`
+	Extended  []Request `json:"extended,omitempty"`
 }
 
-// Request is an amount of one resource.
+// Request is an amount of one resource: thousandths of a CPU, bytes, or devices.
 type Request struct {
 	Name  corev1.ResourceName `json:"name"`
 	Count int64               `json:"count"`
@@ -65,11 +77,22 @@ type Request struct {
 // TrimPod keeps what the exporter uses of a Pod.
 func TrimPod(pod *corev1.Pod) Pod {
 	trimmed := Pod{
-		Name:       PodName{pod.Namespace, pod.Name},
-		UID:        cmp.Or(types.UID(pod.Annotations[corev1.MirrorPodAnnotationKey]), pod.UID),
-		Phase:      cmp.Or(pod.Status.Phase, corev1.PodPending),
-		Guaranteed: pod.Status.QOSClass == corev1.PodQOSGuaranteed,
-		Containers: make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers)),
+		Name:         PodName{pod.Namespace, pod.Name},
+		UID:          cmp.Or(types.UID(pod.Annotations[corev1.MirrorPodAnnotationKey]), pod.UID),
+		Phase:        cmp.Or(pod.Status.Phase, corev1.PodPending),
+		Guaranteed:   pod.Status.QOSClass == corev1.PodQOSGuaranteed,
+		Containers:   make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers)),
+		HasStartTime: pod.Status.StartTime != nil,
+		BoundAt:      boundAt(pod),
+		Overhead:     RequestsOf(pod.Spec.Overhead),
+	}
+	if pod.Spec.Resources != nil {
+		trimmed.PodLevel = RequestsOf(pod.Spec.Resources.Requests)
+	}
+	if claim := pod.Status.ExtendedResourceClaimStatus; claim != nil {
+		for _, mapping := range claim.RequestMappings {
+			trimmed.ServedByDRA = append(trimmed.ServedByDRA, corev1.ResourceName(mapping.ResourceName))
+		}
 	}
 	for i := range pod.Spec.InitContainers {
 		container, role := &pod.Spec.InitContainers[i], Init
@@ -84,20 +107,46 @@ func TrimPod(pod *corev1.Pod) Pod {
 	return trimmed
 }
 
-func trimContainer(container *corev1.Container, role Role) Container {
-	trimmed := Container{Name: container.Name, Role: role}
-	for name, quantity := range container.Resources.Requests {
-		switch {
-		case name == corev1.ResourceCPU:
-			trimmed.MilliCPU = quantity.MilliValue()
-		case IsMemory(name):
-			trimmed.MemoryBytes += quantity.Value()
-		case IsExtended(name):
-			trimmed.Extended = append(trimmed.Extended, Request{name, quantity.Value()})
+// boundAt falls back on the creation, since a pod that names its own node has no PodScheduled condition at first.
+func boundAt(pod *corev1.Pod) time.Time {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionTrue {
+			return condition.LastTransitionTime.UTC()
 		}
 	}
-	slices.SortFunc(trimmed.Extended, func(a, b Request) int { return cmp.Compare(a.Name, b.Name) })
+	return pod.CreationTimestamp.UTC()
+}
+
+func trimContainer(container *corev1.Container, role Role) Container {
+	trimmed := Container{Name: container.Name, Role: role}
+	for _, request := range RequestsOf(container.Resources.Requests) {
+		switch {
+		case request.Name == corev1.ResourceCPU:
+			trimmed.MilliCPU = request.Count
+		case request.Name == corev1.ResourceMemory:
+			trimmed.MemoryBytes += request.Count
+		case IsMemory(request.Name):
+			trimmed.MemoryBytes += request.Count
+			trimmed.HugePages = append(trimmed.HugePages, request)
+		case IsExtended(request.Name):
+			trimmed.Extended = append(trimmed.Extended, request)
+		}
+	}
 	return trimmed
+}
+
+// RequestsOf returns the amounts of a list, in order of name.
+func RequestsOf(list corev1.ResourceList) []Request {
+	var requests []Request
+	for name, quantity := range list {
+		count := quantity.Value()
+		if name == corev1.ResourceCPU {
+			count = quantity.MilliValue()
+		}
+		requests = append(requests, Request{name, count})
+	}
+	slices.SortFunc(requests, func(a, b Request) int { return cmp.Compare(a.Name, b.Name) })
+	return requests
 }
 
 // IsMemory tells whether a resource is the memory manager's: memory, or hugepages of some size.

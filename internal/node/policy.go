@@ -1,6 +1,8 @@
 package node
 
 import (
+	"strconv"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
 )
 
@@ -12,8 +14,19 @@ type Policy struct {
 	TopologyOptions map[string]string `json:"topologyManagerPolicyOptions,omitempty"`
 	CPU             CPUPolicy         `json:"cpuManagerPolicy,omitempty"`
 	Memory          MemoryPolicy      `json:"memoryManagerPolicy,omitempty"`
+	// CPUOptions is the kubelet's cpuManagerPolicyOptions.
+	CPUOptions map[string]string `json:"cpuManagerPolicyOptions,omitempty"`
 	// Source says, for people, where the values came from.
 	Source string `json:"source,omitempty"`
+}
+
+// FullPCPUsOnlyOption is the CPU manager option under which containers get whole cores only.
+const FullPCPUsOnlyOption = "full-pcpus-only"
+
+// FullPCPUsOnly tells whether that option is on.
+func (p Policy) FullPCPUsOnly() bool {
+	on, _ := strconv.ParseBool(p.CPUOptions[FullPCPUsOnlyOption])
+	return on
 }
 
 // TopologyPolicy is the topology manager's policy.

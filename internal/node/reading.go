@@ -20,6 +20,8 @@ type Reading struct {
 	Listed      []PodResources `json:"listed"`
 	Allocatable Resources      `json:"allocatable"`
 	State       State          `json:"state"`
+	// NodeAllocatable is the Node's status.allocatable, which bounds the sum of all pods' requests.
+	NodeAllocatable []Request `json:"nodeAllocatable,omitempty"`
 }
 
 // Pair is one pod as the API server and the kubelet show it. One of the two may be nil.

@@ -20,6 +20,9 @@ const (
 type State struct {
 	// Pods includes dead pods, whose entries linger. Containers are in order of name.
 	Pods map[types.UID][]ContainerResources `json:"pods,omitempty"`
+	// UnleakedCPUs are the CPUs that the CPU manager knows of: those in its defaultCpuSet or in an entry.
+	// The kubelet never hands out any other. It is empty if the file does not tell.
+	UnleakedCPUs []int `json:"unleakedCPUs,omitempty"`
 	// Read lists the files that were understood.
 	Read []StateFile `json:"read,omitempty"`
 	// Problems has a line for each file that is there but of no use.

@@ -36,8 +36,18 @@ type policyKeeper struct {
 	retryAt time.Time
 }
 
-func (k *policyKeeper) refresh(ctx context.Context, nodes []kube.Node) {
-	policy, err := k.read(ctx, nodes)
+// runningKubelet is what tells which configuration is in force.
+type runningKubelet struct {
+	// started is when it made its socket, or zero if that is not known.
+	started time.Time
+	// nodes holds its Node object, if there is one.
+	nodes []kube.Node
+	// published is the policy in the stored object when this exporter started. It may be empty.
+	published node.Policy
+}
+
+func (k *policyKeeper) refresh(ctx context.Context, kubelet runningKubelet) {
+	policy, err := k.read(ctx, kubelet.nodes)
 	k.err, k.retryAt = err, time.Time{}
 	if err == nil {
 		k.last = policy
@@ -79,4 +89,16 @@ func (k *policyKeeper) problem() error {
 		return nil
 	}
 	return k.err
+}
+
+func (k *policyKeeper) warnings() []string {
+	var warnings []string
+	switch err := k.problem(); {
+	case err == nil:
+	case k.policy().Topology == "":
+		warnings = append(warnings, "the topology manager's policy and scope are unknown and left out, so the scheduler does not filter this node: "+err.Error())
+	default:
+		warnings = append(warnings, "the kubelet's configuration cannot be read, so the policies stay as they are: "+err.Error())
+	}
+	return warnings
 }

@@ -19,6 +19,9 @@ type Options struct {
 	Socket     string
 	SysfsRoot  string
 	KubeletDir string
+	// CheckRelay is set where KubeletDir holds a relay's copies. It returns why they cannot be taken as current, or nil.
+	// It is called in each scan, so it must not block.
+	CheckRelay func() error
 	Policy     PolicySources
 	Settings   accounting.Settings
 }
@@ -72,14 +75,20 @@ func (s *Scanner) Scan(ctx context.Context, pods kube.State[node.Pod], nodes []k
 		Listed:         FromList(snapshot.Pods),
 		Allocatable:    FromAllocatable(snapshot.Allocatable),
 	}
+	for _, n := range nodes {
+		r.NodeAllocatable = n.Allocatable
+	}
 	s.stale = s.stale || !snapshot.Started.Equal(s.kubeletStarted)
 	s.kubeletStarted = snapshot.Started
 	wasStale := s.stale
 	if retryAt := s.RetryAt(); s.stale || !retryAt.IsZero() && !r.At.Before(retryAt) {
-		s.policy.refresh(ctx, nodes)
+		s.policy.refresh(ctx, runningKubelet{started: s.kubeletStarted, nodes: nodes})
 	}
 	if s.stale {
 		if s.machine, err = sysfs.Read(s.options.SysfsRoot); err != nil {
+			return accounting.Input{}, err
+		}
+		if s.machine.Cores, err = sysfs.ReadCores(s.options.SysfsRoot, s.machine); err != nil {
 			return accounting.Input{}, err
 		}
 		s.stale = false
@@ -105,18 +114,11 @@ func (s *Scanner) Warnings() []string {
 	for _, problem := range s.stateProblems {
 		warnings = append(warnings, "a state file of the kubelet is of no use, so what init containers hold there is not counted: "+problem)
 	}
-	switch err := s.policy.problem(); {
-	case err == nil:
-	case s.policy.policy().Topology == "":
-		warnings = append(warnings, "the topology manager's policy and scope are unknown and left out, so the scheduler does not filter this node: "+err.Error())
-	default:
-		warnings = append(warnings, "the kubelet's configuration cannot be read, so the policies stay as they are: "+err.Error())
-	}
-	return warnings
+	return append(warnings, s.policy.warnings()...)
 }
 
 // Policy reads the kubelet's policies alone. With an error, it still returns what the settings tell.
 func (s *Scanner) Policy(ctx context.Context, nodes []kube.Node) (node.Policy, error) {
-	s.policy.refresh(ctx, nodes)
+	s.policy.refresh(ctx, runningKubelet{started: s.kubeletStarted, nodes: nodes})
 	return s.policy.policy(), s.policy.problem()
 }

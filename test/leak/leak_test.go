@@ -110,7 +110,7 @@ func TestAPIConnectionDrops(t *testing.T) {
 		for _, mirror := range mirrors {
 			testfiles.Must(t, await(t, func() bool {
 				nodes := mirror.State().Items
-				return len(nodes) == 1 && nodes[0].Allocatable["cpu"] == int64(100+i)
+				return len(nodes) == 1 && len(nodes[0].Allocatable) == 1 && nodes[0].Allocatable[0].Count == 1000*int64(100+i)
 			}))
 		}
 	})

@@ -43,9 +43,14 @@ type Snapshot struct {
 	accounting.Input
 }
 
+// Report returns what each zone has left, and who holds the rest.
+func (s *Snapshot) Report() *accounting.Report {
+	return accounting.Build(s.Input)
+}
+
 // Content returns what the daemon would publish.
 func (s *Snapshot) Content() nrtupdater.Content {
-	content := consumer.Content(accounting.Build(s.Input))
+	content := consumer.Content(s.Report())
 	content.NodeUID = s.Owner
 	return content
 }

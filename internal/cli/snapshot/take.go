@@ -2,8 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
@@ -95,7 +93,10 @@ func (c *Camera) Take(ctx context.Context) (*Snapshot, *v1alpha2.NodeResourceTop
 	}
 	s.Missing = append(s.Missing, c.scanner.Warnings()...)
 	for _, n := range node.Items {
-		if s.NodeResources = slices.Sorted(maps.Keys(n.Allocatable)); c.cfg.OwnedByNode {
+		for _, amount := range n.Allocatable {
+			s.NodeResources = append(s.NodeResources, amount.Name)
+		}
+		if c.cfg.OwnedByNode {
 			s.Owner = n.UID
 		}
 	}

@@ -20,8 +20,8 @@ type View struct {
 // Node is a trimmed Node object.
 type Node struct {
 	UID types.UID
-	// Allocatable is kept for its changes, the only news of a device plugin that was killed.
-	Allocatable map[corev1.ResourceName]int64
+	// A change of Allocatable is the only news of a device plugin that was killed.
+	Allocatable []node.Request
 	Address     string
 	KubeletPort int
 }
@@ -51,10 +51,7 @@ func (c *Client) View(nodeName string) *View {
 func sole[V any](_, _ V) int { return 0 }
 
 func trimNode(object *corev1.Node) Node {
-	trimmed := Node{UID: object.UID, KubeletPort: int(object.Status.DaemonEndpoints.KubeletEndpoint.Port), Allocatable: map[corev1.ResourceName]int64{}}
-	for name, quantity := range object.Status.Allocatable {
-		trimmed.Allocatable[name] = quantity.Value()
-	}
+	trimmed := Node{UID: object.UID, KubeletPort: int(object.Status.DaemonEndpoints.KubeletEndpoint.Port), Allocatable: node.RequestsOf(object.Status.Allocatable)}
 	for _, address := range object.Status.Addresses {
 		if trimmed.Address = address.Address; address.Type == corev1.NodeInternalIP {
 			break
