@@ -58,16 +58,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestDoubtfulFileNamesTheCause(t *testing.T) {
 	for content, cause := range map[string]string{
-		"apiVersion: v1\nkind: Config\n":                        "this is a kubeconfig",
-		"clusters: []\nusers: []\n":                             "this is a kubeconfig",
-		"kind: ConfigMap\n":                                     `the kind is "ConfigMap"`,
-		"# only a comment\n":                                    "is empty",
-		clean + "---\n" + clean:                                 "2 documents",
-		clean + "TopologyManagerScope: pod\n":                   "line 5: the kubelet ignores the key TopologyManagerScope",
-		clean + "topologyManagerScope: banana\n":                `line 5: topologyManagerScope: "banana" is not one of container, pod`,
-		clean + "topologyManagerScope: [pod]\n":                 "line 5: expected a single value",
-		"KUBELET_ARGS=--cpu-manager-policy=static\n":            "expected keys and values",
-		clean + optionsKey + ": {" + MaxZonesOption + ": many}": "not a number of zones",
+		"apiVersion: v1\nkind: Config\n":                                "this is a kubeconfig",
+		"clusters: []\nusers: []\n":                                     "this is a kubeconfig",
+		"kind: ConfigMap\n":                                             `the kind is "ConfigMap"`,
+		"# only a comment\n":                                            "is empty",
+		clean + "---\n" + clean:                                         "2 documents",
+		clean + "TopologyManagerScope: pod\n":                           "line 5: the kubelet ignores the key TopologyManagerScope",
+		clean + "topologyManagerScope: banana\n":                        `line 5: topologyManagerScope: "banana" is not one of container, pod`,
+		clean + "topologyManagerScope: [pod]\n":                         "line 5: expected a single value",
+		"KUBELET_ARGS=--cpu-manager-policy=static\n":                    "expected keys and values",
+		clean + topologyOptionsKey + ": {" + MaxZonesOption + ": many}": "not a number of zones",
 	} {
 		_, err := mainFile(t, content).Read()
 		testfiles.Refused(t, err, "config.yaml", cause)
@@ -76,10 +76,10 @@ func TestDoubtfulFileNamesTheCause(t *testing.T) {
 
 func TestDropInsAreMergePatchesInLexicalOrder(t *testing.T) {
 	root := testfiles.Tree{
-		"kubelet.conf":                   clean + "memoryManagerPolicy: Static\n" + optionsKey + ": {gone: \"true\", kept: \"true\"}\n",
+		"kubelet.conf":                   clean + "memoryManagerPolicy: Static\n" + topologyOptionsKey + ": {gone: \"true\", kept: \"true\"}\n",
 		"kubelet.conf.d/10-a.conf":       "topologyManagerPolicy: best-effort\ntopologyManagerScope: pod\n",
 		"kubelet.conf.d/20-dir/x.conf":   "topologyManagerPolicy: restricted\nmemoryManagerPolicy: null\n",
-		"kubelet.conf.d/30-options.conf": `{"` + optionsKey + `": {"gone": null, "` + MaxZonesOption + `": "34"}}`,
+		"kubelet.conf.d/30-options.conf": `{"` + topologyOptionsKey + `": {"gone": null, "` + MaxZonesOption + `": "34"}}`,
 		"kubelet.conf.d/40-empty.conf":   "",
 		"kubelet.conf.d/99-backup.conf~": "topologyManagerPolicy: none\n",
 	}.Write(t)
@@ -95,6 +95,16 @@ func TestDropInsAreMergePatchesInLexicalOrder(t *testing.T) {
 	expectPolicy(t, Files{Main: main + ".d"}, alone)
 	_, err := Files{Main: absent, DropIns: main + ".d"}.Read()
 	testfiles.Refused(t, err, absent)
+}
+
+func TestCPUOptionsAreMergedToo(t *testing.T) {
+	root := testfiles.Tree{
+		"config.yaml":             clean + cpuOptionsKey + ": {align-by-socket: \"true\"}\n",
+		"config.yaml.d/10-a.conf": cpuOptionsKey + ": {align-by-socket: null, full-pcpus-only: \"true\"}\n",
+	}.Write(t)
+	want := cleanPolicy
+	want.CPUOptions = map[string]string{node.FullPCPUsOnlyOption: "true"}
+	expectPolicy(t, Files{Main: filepath.Join(root, "config.yaml")}, want)
 }
 
 func TestConfigzURLBracketsIPv6(t *testing.T) {
@@ -124,7 +134,7 @@ func FuzzPolicyIsValidOrRefused(f *testing.F) {
 	for _, content := range sameAsClean {
 		f.Add([]byte(content))
 	}
-	f.Add([]byte("a: &a {topologyManagerScope: pod}\n<<: *a\n" + optionsKey + ": *a\n"))
+	f.Add([]byte("a: &a {topologyManagerScope: pod}\n<<: *a\n" + topologyOptionsKey + ": *a\n"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		documents, err := yamlfile.Parse(content)
 		config := newMerged()

@@ -17,23 +17,28 @@ import (
 const MaxZonesOption = "max-allowable-numa-nodes"
 
 const (
-	configKind = "KubeletConfiguration"
-	optionsKey = "topologyManagerPolicyOptions"
+	configKind         = "KubeletConfiguration"
+	topologyOptionsKey = "topologyManagerPolicyOptions"
+	cpuOptionsKey      = "cpuManagerPolicyOptions"
 )
 
 // merged is the kubelet's files laid over each other, as JSON merge patches, before defaults and checks.
 // Only the keys that matter here are looked at, so that no other can be in the way.
 // Of a repeated key the last counts, as it does for the kubelet.
 type merged struct {
-	values  map[string]origin
-	options map[string]string
+	values map[string]origin
+	// options holds the entries of each map of options, by the map's key.
+	options map[string]options
 }
+
+// options is one manager's policy options.
+type options map[string]string
 
 // origin is a value and where it stands.
 type origin struct{ text, place string }
 
 func newMerged() *merged {
-	return &merged{values: map[string]origin{}, options: map[string]string{}}
+	return &merged{values: map[string]origin{}, options: map[string]options{topologyOptionsKey: {}, cpuOptionsKey: {}}}
 }
 
 // policyField ties a key to its place in a Policy and to the kubelet's default.
@@ -66,8 +71,10 @@ func (m *merged) apply(name string, documents []*yaml.Node) error {
 }
 
 func (m *merged) applyField(name string, field yamlfile.Field) error {
-	if strings.EqualFold(field.Key, optionsKey) {
-		return cmp.Or(checkCase(field, optionsKey), m.applyOptions(field.Value))
+	for key, options := range m.options {
+		if strings.EqualFold(field.Key, key) {
+			return cmp.Or(checkCase(field, key), options.apply(field.Value))
+		}
 	}
 	for _, known := range policyFields(new(node.Policy)) {
 		if strings.EqualFold(field.Key, known.key) {
@@ -87,36 +94,45 @@ func checkCase(field yamlfile.Field, key string) error {
 	return nil
 }
 
-func (m *merged) applyOptions(node *yaml.Node) error {
-	if yamlfile.IsNull(node) {
-		clear(m.options)
+func (o options) apply(patch *yaml.Node) error {
+	if yamlfile.IsNull(patch) {
+		clear(o)
 	}
-	options, err := yamlfile.LastFields(node)
-	for _, option := range options {
+	fields, err := yamlfile.LastFields(patch)
+	for _, option := range fields {
 		if yamlfile.IsNull(option.Value) {
-			delete(m.options, option.Key)
-		} else if m.options[option.Key], err = yamlfile.Text(option.Value); err != nil {
+			delete(o, option.Key)
+		} else if o[option.Key], err = yamlfile.Text(option.Value); err != nil {
 			break
 		}
 	}
 	return err
 }
 
+func (o options) orNil() map[string]string {
+	if len(o) == 0 {
+		return nil
+	}
+	return o
+}
+
 func (m *merged) policy(source string) (node.Policy, error) {
-	policy := node.Policy{Source: source}
+	policy := node.Policy{Source: source, TopologyOptions: m.options[topologyOptionsKey].orNil(), CPUOptions: m.options[cpuOptionsKey].orNil()}
 	for _, field := range policyFields(&policy) {
 		value := m.values[field.key]
 		if err := field.set(cmp.Or(value.text, field.preset)); err != nil {
 			return node.Policy{}, fmt.Errorf("%s: %s: %w", value.place, field.key, err)
 		}
 	}
-	if limit, isSet := m.options[MaxZonesOption]; isSet {
+	if limit, isSet := policy.TopologyOptions[MaxZonesOption]; isSet {
 		if n, err := strconv.Atoi(limit); err != nil || n < 1 {
 			return node.Policy{}, fmt.Errorf("%s: %s: %.40q is not a number of zones", source, MaxZonesOption, limit)
 		}
 	}
-	if len(m.options) > 0 {
-		policy.TopologyOptions = m.options
+	if value, isSet := policy.CPUOptions[node.FullPCPUsOnlyOption]; isSet {
+		if _, err := strconv.ParseBool(value); err != nil {
+			return node.Policy{}, fmt.Errorf("%s: %s: %.40q is neither true nor false", source, node.FullPCPUsOnlyOption, value)
+		}
 	}
 	return policy, nil
 }
