@@ -40,6 +40,7 @@ type Config struct {
 	OwnedByNode        bool
 	ExposeTiming       bool
 	LogTracking        bool
+	DRADevices         bool
 
 	SysfsRoot, Socket                   string
 	KubeletDir                          string

@@ -126,7 +126,7 @@ func (l *loader) checkRoot(root string) error {
 		l.Warnings = append(l.Warnings, fmt.Sprintf("the config root %s does not exist", root))
 		return nil
 	}
-	return fmt.Errorf("%q is neither a subcommand (inspect, doctor, nodes) nor a directory of config files", root)
+	return fmt.Errorf("%q is neither a subcommand (inspect, doctor, fit, nodes) nor a directory of config files", root)
 }
 
 // PrintFlags writes the help of every flag.

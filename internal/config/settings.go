@@ -30,6 +30,7 @@ func (c *Config) settings() []setting {
 		{"pods-fingerprint-method", "resourceMonitor.podSetFingerprintMethod", "", enumValue(&c.Rule.Method, c.Rule.Method.Set), "which pods are hashed: all or with-exclusive-resources"},
 		{"pods-fingerprint-status-file", "resourceMonitor.podSetFingerprintStatusFile", "PFP_STATUS_FILE", textValue(&c.StatusFile), "keep the hashed pods in this file, as JSON"},
 		{"", "", "PFP_STATUS_DUMP", textValue(&c.StatusHistoryDir), "keep the last ten such statuses in this directory, in a file named after the node with dots as underscores"},
+		{"dra-devices", "resourceMonitor.draDevices", "", boolValue(&c.DRADevices), "show the devices of DRA drivers by zone in inspect and the metrics; needs list and watch on resourceslices"},
 		{"expose-timing", "resourceMonitor.exposeTiming", "", boolValue(&c.ExposeTiming), "annotate writes with the poll interval and the time slept"},
 		{"refresh-node-resources", "resourceMonitor.refreshNodeResources", "", boolValue(&c.LogTracking), needless + "allocatable is read on every scan"},
 		{"exclude-terminal-pods", "resourceMonitor.excludeTerminalPods", "", boolValue(&c.excludeTerminalPods), needless + "finished pods never count, given Pod objects"},
