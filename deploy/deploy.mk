@@ -5,6 +5,8 @@ ARCHES    ?= amd64 arm64
 # Workstations, for which only the kubectl plugin is built.
 PLUGIN_PLATFORMS ?= darwin_amd64 darwin_arm64
 
+IMAGE_PROGRAMS := ./cmd/resource-topology-exporter ./cmd/kubelet-relay ./hack/toolbox
+
 GO_BUILD := CGO_ENABLED=0 go build $(BUILD_FLAGS)
 # Tools and the tests below are compiled as the product is, to share its build cache.
 PRODUCT_TEST := CGO_ENABLED=0 go test -trimpath -tags e2e,grpcnotrace -count=1
@@ -15,9 +17,9 @@ WITH_TOOLS   := PATH="$(CURDIR)/bin:$(NODE_TOOLS)/bin:$$PATH"
 
 image: ## Build the OCI image into dist/image.tar; with PUSH=1 IMAGE=registry/name:tag, push it
 	for arch in $(ARCHES); do \
-	  GOOS=linux GOARCH=$$arch $(GO_BUILD) -o $(DIST)/image/$$arch/ ./cmd/resource-topology-exporter ./hack/toolbox || exit; \
+	  GOOS=linux GOARCH=$$arch $(GO_BUILD) -o $(DIST)/image/$$arch/ $(IMAGE_PROGRAMS) || exit; \
 	done
-	hack/licenses.sh ./cmd/resource-topology-exporter ./hack/toolbox >$(DIST)/image/LICENSES
+	hack/licenses.sh $(IMAGE_PROGRAMS) >$(DIST)/image/LICENSES
 	CGO_ENABLED=0 go run -trimpath ./hack/image -name $(IMAGE) -version $(VERSION) -binaries $(DIST)/image \
 	  -licenses $(DIST)/image/LICENSES $(if $(filter 1,$(PUSH)),-push,-tar $(IMAGE_TAR)) $(ARCHES)
 	rm -r $(DIST)/image

@@ -17,6 +17,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
@@ -43,7 +44,7 @@ type Config struct {
 	DRADevices         bool
 
 	SysfsRoot, Socket                   string
-	KubeletDir                          string
+	KubeletDir, RelayDir                string
 	KubeletConfigFile, KubeletConfigDir string
 	Configz, KubeletCAFile              string
 	KubeletSkipVerify                   bool
@@ -170,6 +171,8 @@ func (c *Config) complete() error {
 	c.KubeletDir = cmp.Or(c.KubeletDir, c.inferKubeletDir())
 	c.Socket = cmp.Or(c.Socket, filepath.Join(c.KubeletDir, "pod-resources", "kubelet.sock"))
 	c.KubeletConfigFile = cmp.Or(c.KubeletConfigFile, c.defaultKubeletConfigFile())
+	// The copies are laid out as the kubelet's directory is, and stand in for it from here on.
+	c.KubeletDir = cmp.Or(c.RelayDir, c.KubeletDir)
 	if c.Debug {
 		c.Verbosity = max(c.Verbosity, 4)
 	}
@@ -208,12 +211,20 @@ func (c *Config) Accounting() accounting.Settings {
 	}
 }
 
+// CheckRelay returns a function that tells why the relay's copies are out of date, or nil if there is no relay.
+func (c *Config) CheckRelay() func() error {
+	if c.RelayDir == "" {
+		return nil
+	}
+	return func() error { return volume.Check(c.RelayDir) }
+}
+
 // Scan returns the options of a scanner. api may be nil, unless /configz is to be read.
 func (c *Config) Scan(api *kube.Client) (source.Options, error) {
 	options := source.Options{
-		Socket: c.Socket, SysfsRoot: c.SysfsRoot, KubeletDir: c.KubeletDir, Settings: c.Accounting(),
+		Socket: c.Socket, SysfsRoot: c.SysfsRoot, KubeletDir: c.KubeletDir, CheckRelay: c.CheckRelay(), Settings: c.Accounting(),
 		Policy: source.PolicySources{
-			Topology: c.TopologyPolicy, Scope: c.TopologyScope, ConfigzURL: c.Configz,
+			Topology: c.TopologyPolicy, Scope: c.TopologyScope, ConfigzURL: c.Configz, RelayDir: c.RelayDir,
 			Files: kubeletconfig.Files{Main: c.KubeletConfigFile, MainOptional: c.KubeletConfigFile == c.defaultKubeletConfigFile(), DropIns: c.KubeletConfigDir},
 		},
 	}

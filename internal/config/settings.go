@@ -41,6 +41,7 @@ func (c *Config) settings() []setting {
 		{"max-events-per-second", "topologyExporter.maxEventPerTimeUnit", "", intValue(&c.TouchesPerUnit, 0, math.MaxInt32), "limit on writes that only acknowledge a touch; 0 lifts it"},
 		{"", "topologyExporter.timeUnitToLimitEvents", "", durationValue(&c.TouchUnit), "the time that this limit is for"},
 		{"kubelet-dir", "topologyExporter.kubeletDir", "", textValue(&c.KubeletDir), "the kubelet's directory; by default found from the socket or the config file, else " + defaultKubeletDir},
+		{"relay-dir", "topologyExporter.relayDir", "", textValue(&c.RelayDir), "the directory that kubelet-relay writes; the state files, configuration and flags are then read there"},
 		{"podresources-socket", "topologyExporter.podResourcesSocketPath", "", checkedText(&c.Socket, checkSocket), "path or unix:// URL; by default pod-resources/kubelet.sock in the kubelet's directory"},
 		{"kubelet-config-file", "topologyExporter.kubeletConfigFile", "", textValue(&c.KubeletConfigFile), "the kubelet's configuration or a saved /configz reply; by default config.yaml in the kubelet's directory"},
 		{"kubelet-config-dir", "topologyExporter.kubeletConfigDir", "", textValue(&c.KubeletConfigDir), "the kubelet's drop-in directory; by default the config file's path plus .d, if that exists"},

@@ -72,6 +72,9 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	if !cfg.OneShot {
 		d.spawn(func(ctx context.Context) { d.options.Trigger.PollEvery(ctx, cfg.PollInterval) })
 		d.watchFiles()
+		if check := cfg.CheckRelay(); check != nil {
+			d.spawn(func(ctx context.Context) { watchRelay(ctx, check, d.options.Trigger) })
+		}
 	}
 	if cfg.LogTracking {
 		log.Info("tracking node resources")

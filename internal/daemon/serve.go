@@ -64,6 +64,9 @@ func (d *daemon) serveMetrics(ctx context.Context) (err error) {
 		d.log.Warn("--metrics-want-cli-auth has no effect without --metrics-mode=httptls: anyone can read the metrics")
 	}
 	collected := metrics.New(d.NodeName)
+	if check := d.CheckRelay(); check != nil {
+		collected.AddRelay(d.NodeName, check)
+	}
 	d.observe(collected)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", collected.Handler())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -24,14 +25,21 @@ type PolicySources struct {
 	// Configz, if set, is asked instead of the files.
 	Configz    *kubeletconfig.Configz
 	ConfigzURL string
-	Files      kubeletconfig.Files
+	// RelayDir, if set, is where a relay puts the kubelet's files and flags. They are read instead of Files.
+	RelayDir string
+	Files    kubeletconfig.Files
 }
 
-// policyKeeper holds on to the last policy that could be read.
+// policyKeeper follows the policy that the kubelet runs with. A kubelet reads its files only when it starts, so that
+// may not be what they say now.
 type policyKeeper struct {
 	PolicySources
-	last    node.Policy
+	last node.Policy
+	// inForceSince is the start of the kubelet that is known to run with last, or zero.
+	inForceSince time.Time
+	// err is why the configuration could not be read, and doubt why what was read may not be in force.
 	err     error
+	doubt   *kubeletconfig.Doubt
 	outage  backoff.Outage
 	retryAt time.Time
 }
@@ -47,21 +55,67 @@ type runningKubelet struct {
 }
 
 func (k *policyKeeper) refresh(ctx context.Context, kubelet runningKubelet) {
-	policy, err := k.read(ctx, kubelet.nodes)
-	k.err, k.retryAt = err, time.Time{}
-	if err == nil {
-		k.last = policy
-		k.outage.End()
-	} else if k.Configz != nil {
-		// A restarted kubelet opens its HTTPS port at another moment than its socket.
+	found, err := k.read(ctx, kubelet)
+	k.err, k.doubt, k.retryAt = err, found.Doubt, time.Time{}
+	// A restarted kubelet opens its HTTPS port, and the relay sees its flags, at another moment than we see its socket.
+	early := err != nil && (k.Configz != nil || errors.Is(err, kubeletconfig.ErrRelayBehind))
+	if early {
 		k.retryAt = time.Now().Add(k.outage.Fail())
+	} else {
+		k.outage.End()
+	}
+
+	edited := !kubelet.started.IsZero() && found.Modified.After(kubelet.started)
+	if (edited || early) && k.last.Topology == "" && kubelet.published.Topology != "" {
+		// An earlier exporter saw what the files said before.
+		k.last = withGapsFilled(kubelet.published, found.Policy)
+		k.last.Source = "the stored object"
+		if edited {
+			k.inForceSince = kubelet.started
+		}
+	}
+	switch known := !kubelet.started.IsZero() && k.inForceSince.Equal(kubelet.started); {
+	case err != nil:
+	case known && !samePolicy(k.last, found.Policy) && k.Configz == nil:
+		k.doubt = &kubeletconfig.Doubt{
+			Reason: "the kubelet has not been restarted since its configuration changed (" + found.Policy.Source + "), so the policies that it started with stay published",
+			Remedy: "Restart the kubelet, or undo the change.",
+		}
+	case edited && !known:
+		k.last = found.Policy
+		k.doubt = &kubeletconfig.Doubt{
+			Reason: "the kubelet's configuration (" + found.Policy.Source + ") changed after it started, so it may run with other policies than those published",
+			Remedy: "Restart the kubelet.",
+		}
+	default:
+		k.last, k.inForceSince = found.Policy, kubelet.started
 	}
 }
 
-func (k *policyKeeper) read(ctx context.Context, nodes []kube.Node) (node.Policy, error) {
+// withGapsFilled completes the policy of an object whose writer published fewer attributes than this exporter does.
+func withGapsFilled(policy, from node.Policy) node.Policy {
+	policy.Scope, policy.CPU, policy.Memory = cmp.Or(policy.Scope, from.Scope), cmp.Or(policy.CPU, from.CPU), cmp.Or(policy.Memory, from.Memory)
+	return policy
+}
+
+func samePolicy(a, b node.Policy) bool {
+	return a.Topology == b.Topology && a.Scope == b.Scope && a.CPU == b.CPU && a.Memory == b.Memory &&
+		maps.Equal(a.TopologyOptions, b.TopologyOptions) && maps.Equal(a.CPUOptions, b.CPUOptions)
+}
+
+func (k *policyKeeper) read(ctx context.Context, kubelet runningKubelet) (kubeletconfig.Found, error) {
 	switch {
-	case k.Configz == nil:
-		return k.Files.Read()
+	case k.Configz != nil:
+		policy, err := k.readConfigz(ctx, kubelet.nodes)
+		return kubeletconfig.Found{Policy: policy}, err
+	case k.RelayDir != "":
+		return kubeletconfig.ReadRelayed(k.RelayDir, kubelet.started)
+	}
+	return k.Files.Read()
+}
+
+func (k *policyKeeper) readConfigz(ctx context.Context, nodes []kube.Node) (node.Policy, error) {
+	switch {
 	case k.ConfigzURL != ConfigzOfNode:
 		return k.Configz.Read(ctx, k.ConfigzURL)
 	case len(nodes) == 0 || nodes[0].Address == "" || nodes[0].KubeletPort == 0:
@@ -84,21 +138,26 @@ func (k *policyKeeper) policy() node.Policy {
 }
 
 // problem returns why the kubelet's configuration was not read, unless nobody expected it to be there.
+// If it was read but may not be in force, the error is a *kubeletconfig.Doubt.
 func (k *policyKeeper) problem() error {
-	if k.Topology != "" && k.Files.MainOptional && k.Files.DropIns == "" && errors.Is(k.err, fs.ErrNotExist) {
+	switch {
+	case k.Topology != "" && k.Files.MainOptional && k.Files.DropIns == "" && errors.Is(k.err, fs.ErrNotExist):
 		return nil
+	case k.err == nil && k.doubt != nil:
+		return k.doubt
 	}
 	return k.err
 }
 
 func (k *policyKeeper) warnings() []string {
-	var warnings []string
 	switch err := k.problem(); {
 	case err == nil:
+		return nil
+	case k.err == nil:
+		return []string{err.Error()}
 	case k.policy().Topology == "":
-		warnings = append(warnings, "the topology manager's policy and scope are unknown and left out, so the scheduler does not filter this node: "+err.Error())
+		return []string{"the topology manager's policy and scope are unknown and left out, so the scheduler does not filter this node: " + err.Error()}
 	default:
-		warnings = append(warnings, "the kubelet's configuration cannot be read, so the policies stay as they are: "+err.Error())
+		return []string{"the kubelet's configuration cannot be read, so the policies stay as they are: " + err.Error()}
 	}
-	return warnings
 }

@@ -99,7 +99,7 @@ func TestDoctorPassesAHealthyNodeAndCatchesWrongSettings(t *testing.T) {
 	t.Parallel()
 	n, d := startedNode(t)
 	n.awaitTruth(n.runApp("app"))
-	expectText(t, n.command(0, "doctor"), "ok stored object equals a fresh reading", "0 failures, 0 warnings")
+	expectText(t, n.command(0, "doctor"), "ok stored object equals a fresh reading", "warn kubelet config", "0 failures, 1 warning")
 
 	n.expectFinding(doctor.Fail, "kubelet config", "this is a kubeconfig", "--kubelet-config-file="+n.kubeconfig)
 	n.expectFinding(doctor.Fail, "socket", "no such file", "--podresources-socket="+n.Dir+"/absent.sock")
@@ -118,7 +118,7 @@ func TestDoctorCatchesTheKubeletsSettingsAndANarrowRole(t *testing.T) {
 	t.Parallel()
 	config := simkubelet.Config{TopologyPolicy: simkubelet.Restricted, CPUManagerOff: true, MemoryManagerOff: true}
 	n := newNode(t, setup{Options: simkubelet.Options{Config: config}, role: role.Operator()})
-	expectText(t, n.command(1, "doctor"), "fail topology policy restricted", "fail CPU manager off", "fail memory manager off",
+	expectText(t, n.command(1, "doctor"), "ok topology policy restricted", "fail CPU manager off", "fail memory manager off",
 		"fail permission may not list and watch pods", "warn permission may not watch noderesourcetopologies", "ok permission may list and watch nodes")
 }
 

@@ -65,6 +65,7 @@ func Examine(ctx context.Context, cfg *config.Config, camera *snapshot.Camera) D
 		e.checkSettings(),
 		[]Finding{e.checkSocket(), e.checkSysfs()},
 		e.checkPolicies(ctx),
+		e.checkRelay(),
 		[]Finding{e.checkStateFiles(), e.checkNotifyFile()},
 		e.checkCluster(ctx),
 	)

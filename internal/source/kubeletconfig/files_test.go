@@ -28,7 +28,7 @@ func expectPolicy(t *testing.T, files Files, want node.Policy) {
 	t.Helper()
 	got, err := files.Read()
 	testfiles.Must(t, err)
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(node.Policy{}, "Source")); diff != "" {
+	if diff := cmp.Diff(want, got.Policy, cmpopts.IgnoreFields(node.Policy{}, "Source")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
@@ -41,18 +42,18 @@ func newMerged() *merged {
 	return &merged{values: map[string]origin{}, options: map[string]options{topologyOptionsKey: {}, cpuOptionsKey: {}}}
 }
 
-// policyField ties a key to its place in a Policy and to the kubelet's default.
+// policyField ties a key and its flag to their place in a Policy and to the kubelet's default.
 type policyField struct {
-	key, preset string
-	set         func(string) error
+	key, flag, preset string
+	set               func(string) error
 }
 
 func policyFields(p *node.Policy) []policyField {
 	return []policyField{
-		{"topologyManagerPolicy", string(node.TopologyNone), p.Topology.Set},
-		{"topologyManagerScope", string(node.ContainerScope), p.Scope.Set},
-		{"cpuManagerPolicy", string(node.CPUNone), p.CPU.Set},
-		{"memoryManagerPolicy", string(node.MemoryNone), p.Memory.Set},
+		{"topologyManagerPolicy", volume.TopologyPolicyFlag, string(node.TopologyNone), p.Topology.Set},
+		{"topologyManagerScope", volume.TopologyScopeFlag, string(node.ContainerScope), p.Scope.Set},
+		{"cpuManagerPolicy", volume.CPUPolicyFlag, string(node.CPUNone), p.CPU.Set},
+		{"memoryManagerPolicy", volume.MemoryPolicyFlag, string(node.MemoryNone), p.Memory.Set},
 	}
 }
 

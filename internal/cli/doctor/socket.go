@@ -1,0 +1,40 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/podres"
+)
+
+const socketCheck Check = "socket"
+
+func (e *examination) checkSocket() Finding {
+	const mountTheDirectory = "Mount the socket's directory, pod-resources, and never the socket itself."
+	if _, isMounted := mountSource(e.Socket); isMounted {
+		return socketCheck.fail(e.Socket+" is mounted as a file, so it dies at the kubelet's next restart", mountTheDirectory)
+	}
+	call, failed := errors.AsType[*podres.CallError](e.scanErr)
+	switch {
+	case !failed && e.snapshot == nil:
+		// The scan asks the kubelet first, and failed later.
+		return socketCheck.ok(e.Socket + " answers")
+	case !failed && e.snapshot.Verdict.Torn != nil:
+		return socketCheck.fail(e.snapshot.Verdict.Torn.Error(), "Wait if the kubelet is starting; otherwise read its log.")
+	case !failed && len(e.snapshot.Verdict.Lost) > 0:
+		return socketCheck.fail(fmt.Sprintf("the kubelet does not list pod %s, which the API shows as live, so the fingerprint cannot match", e.snapshot.Verdict.Lost[0].Name),
+			"Delete that pod, or restart the kubelet; and check that --hostname names this node.")
+	case !failed:
+		return socketCheck.ok(e.Socket + " lists " + screen.Count(len(e.snapshot.Reading.Listed), "pod"))
+	case errors.Is(call, fs.ErrNotExist):
+		return socketCheck.fail(call.Error(), "Mount the kubelet's pod-resources directory, and point --podresources-socket or --kubelet-dir at it.")
+	case errors.Is(call, fs.ErrPermission):
+		return socketCheck.fail(call.Error(), "Run as uid 0 and, under SELinux, with the type container_device_plugin_t.")
+	case errors.Is(call, syscall.ECONNREFUSED):
+		return socketCheck.fail(call.Error(), "Start the kubelet. "+mountTheDirectory)
+	}
+	return socketCheck.fail(call.Error(), "Check that this is the podresources socket of a kubelet 1.28 or later, and read the kubelet's log.")
+}

@@ -1,0 +1,236 @@
+//go:build linux
+
+package relay
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
+)
+
+const (
+	kubeletDir = "/data/kubelet"
+	pluginsDir = "/var/lib/kubelet/device-plugins"
+	cpuFile    = kubeletDir + "/cpu_manager_state"
+	memoryFile = kubeletDir + "/memory_manager_state"
+	deviceFile = pluginsDir + "/kubelet_internal_checkpoint"
+	secretFile = kubeletDir + "/pods/a/volumes/password"
+	secret     = "hunter2"
+	patience   = 30 * time.Second
+)
+
+// testNode is a node's files with a relay at work on them. Its kubelet's root is not the usual one, as on k0s.
+type testNode struct {
+	Options
+	t *testing.T
+	// exporter hears what the exporter would.
+	exporter *watcher
+	stop     func()
+}
+
+func startNode(t *testing.T, files testfiles.Tree) *testNode {
+	files[cpuFile], files[deviceFile], files[secretFile] = "cpu", "device", secret
+	n := &testNode{t: t, Options: Options{
+		Root: files.Write(t), Out: t.TempDir(), KubeletDir: kubeletDir, DevicePluginsDir: pluginsDir,
+		ConfigFile: "/etc/kubelet.yaml", ConfigDir: "/etc/kubelet.d", ProcDir: "/proc",
+	}}
+	n.start()
+	var err error
+	n.exporter, err = newWatcher()
+	testfiles.Must(t, err)
+	t.Cleanup(n.exporter.close)
+	testfiles.Must(t, errors.Join(n.exporter.add(n.Out, ""), n.exporter.add(filepath.Join(n.Out, devicePluginsDir), devicePluginsDir)))
+	return n
+}
+
+func (n *testNode) start() {
+	ctx, cancel := context.WithCancel(n.t.Context())
+	done := make(chan error)
+	go func() { done <- Run(ctx, n.Options, slog.New(slog.DiscardHandler)) }()
+	n.stop = sync.OnceFunc(func() {
+		cancel()
+		testfiles.Must(n.t, <-done)
+	})
+	n.t.Cleanup(n.stop)
+	n.await("the relay's start", func() bool { return !errors.Is(volume.Check(n.Out), volume.ErrNotRunning) })
+}
+
+func (n *testNode) await(what string, done func() bool) {
+	n.t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			n.t.Fatalf("still waiting for %s; the relay's check says: %v", what, volume.Check(n.Out))
+		}
+	}
+}
+
+// replace does as the kubelet does: it has create make a dot-file, and renames that.
+func (n *testNode) replace(path string, create func(draft string) error) {
+	n.t.Helper()
+	draft := filepath.Join(n.Root, filepath.Dir(path), ".draft")
+	testfiles.Must(n.t, errors.Join(create(draft), os.Rename(draft, filepath.Join(n.Root, path))))
+}
+
+func (n *testNode) write(path, content string) {
+	n.t.Helper()
+	n.replace(path, func(draft string) error { return os.WriteFile(draft, []byte(content), 0o600) })
+}
+
+func (n *testNode) copyOf(file node.StateFile) string {
+	content, _ := os.ReadFile(filepath.Join(n.Out, string(file)))
+	return string(content)
+}
+
+// expectEvents fails unless these are the next files that the exporter hears of.
+func (n *testNode) expectEvents(want ...node.StateFile) {
+	n.t.Helper()
+	var got []node.StateFile
+	for len(got) < len(want) {
+		events, err := n.exporter.read(time.Now().Add(patience))
+		testfiles.Must(n.t, err)
+		for _, e := range events {
+			got = append(got, node.StateFile(filepath.Join(e.dir, e.name)))
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		n.t.Error(diff)
+	}
+}
+
+func (n *testNode) awaitHeartbeat() {
+	n.t.Helper()
+	since := time.Now()
+	n.await("a heartbeat", func() bool {
+		info, err := os.Stat(filepath.Join(n.Out, volume.HeartbeatFile))
+		return err == nil && info.ModTime().After(since)
+	})
+}
+
+func (n *testNode) expectNoSecret() {
+	n.t.Helper()
+	n.stop()
+	testfiles.Must(n.t, filepath.WalkDir(n.Out, func(path string, _ fs.DirEntry, err error) error {
+		if content, _ := os.ReadFile(path); strings.Contains(string(content), secret) {
+			n.t.Errorf("%s holds the secret", path)
+		}
+		return err
+	}))
+}
+
+func TestEachChangeIsOneEventInTheKubeletsOrder(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, testfiles.Tree{})
+	if n.copyOf(node.CPUFile) != "cpu" || n.copyOf(node.DeviceFile) != "device" {
+		t.Fatal("the relay is up before its copies are")
+	}
+	large := strings.Repeat("x", 100<<10)
+	n.awaitHeartbeat()
+	n.write(memoryFile, large+"1")
+	n.write(deviceFile, "DEVICE")
+	n.write(cpuFile, "CPU")
+	n.expectEvents(node.MemoryFile, node.DeviceFile, node.CPUFile)
+
+	// Neither the same content again, nor a heartbeat, nor a restart of the relay is a change.
+	n.write(cpuFile, "CPU")
+	n.awaitHeartbeat()
+	n.stop()
+	n.start()
+	n.write(memoryFile, large+"2")
+	n.expectEvents(node.MemoryFile)
+	if n.copyOf(node.MemoryFile) != large+"2" || n.copyOf(node.CPUFile) != "CPU" || n.copyOf(node.DeviceFile) != "DEVICE" {
+		t.Error("a copy differs")
+	}
+	original, err := os.Stat(filepath.Join(n.Root, memoryFile))
+	testfiles.Must(t, err)
+	copied, err := os.Stat(filepath.Join(n.Out, string(node.MemoryFile)))
+	testfiles.Must(t, err)
+	if !copied.ModTime().Equal(original.ModTime()) {
+		t.Errorf("the copy's time is %s, want %s", copied.ModTime(), original.ModTime())
+	}
+
+	testfiles.Must(t, os.Remove(filepath.Join(n.Root, cpuFile)))
+	n.expectEvents(node.CPUFile)
+	if n.copyOf(node.CPUFile) != "" {
+		t.Error("the copy of a removed file stays")
+	}
+}
+
+func TestOtherChangesAreEventsWithoutContent(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, testfiles.Tree{})
+	n.write(kubeletDir+"/allocated_pods_state", secret)
+	n.expectEvents(volume.EventFile)
+	testfiles.Must(t, os.Mkdir(filepath.Join(n.Root, kubeletDir, "pods", secret), 0o700))
+	n.expectEvents(volume.EventFile)
+	n.expectNoSecret()
+}
+
+func TestOnlyRegularFilesOfBoundedSizeAreCopied(t *testing.T) {
+	for name, test := range map[string]struct {
+		create func(draft string) error
+		cause  string
+	}{
+		"a link to a Secret": {func(draft string) error { return os.Symlink("pods/a/volumes/password", draft) }, "symbolic link"},
+		"a FIFO":             {func(draft string) error { return unix.Mkfifo(draft, 0o600) }, "not a regular file"},
+		"a huge file": {func(draft string) error {
+			return errors.Join(os.WriteFile(draft, nil, 0o600), os.Truncate(draft, maxStateSize+1))
+		}, "limit of 64 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := startNode(t, testfiles.Tree{})
+			n.replace(cpuFile, test.create)
+			n.await("the refusal", func() bool { return volume.Check(n.Out) != nil })
+			testfiles.Refused(t, volume.Check(n.Out), " "+cpuFile, test.cause)
+			if got := n.copyOf(node.CPUFile); got != "cpu" {
+				t.Errorf("the copy became %.20q", got)
+			}
+			n.write(cpuFile, "mended")
+			n.await("the recovery", func() bool { return volume.Check(n.Out) == nil && n.copyOf(node.CPUFile) == "mended" })
+			n.expectNoSecret()
+		})
+	}
+}
+
+func TestALinkedDirectoryLeadsNowhere(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, testfiles.Tree{"/elsewhere/kubelet_internal_checkpoint": secret})
+	dir := filepath.Join(n.Root, pluginsDir)
+	testfiles.Must(t, errors.Join(os.RemoveAll(dir), os.Symlink(filepath.Join(n.Root, "elsewhere"), dir)))
+	n.await("the refusal", func() bool { return volume.Check(n.Out) != nil })
+	n.awaitHeartbeat()
+	n.expectNoSecret()
+}
+
+func TestADeadOrStuckRelayIsToldFromAQuietOne(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, testfiles.Tree{})
+	testfiles.Must(t, volume.Check(n.Out))
+	n.stop()
+	if err := volume.Check(n.Out); !errors.Is(err, volume.ErrNotRunning) {
+		t.Errorf("a dead relay gives %v", err)
+	}
+
+	stuck, err := openOutput(n.Out)
+	testfiles.Must(t, err)
+	defer stuck.close()
+	long := time.Now().Add(-time.Minute)
+	testfiles.Must(t, errors.Join(stuck.lock(), os.Chtimes(stuck.path(volume.HeartbeatFile), long, long)))
+	if err := volume.Check(n.Out); !errors.Is(err, volume.ErrStuck) {
+		t.Errorf("a stuck relay gives %v", err)
+	}
+}

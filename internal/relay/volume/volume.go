@@ -1,0 +1,75 @@
+// Package volume describes the directory that the relay writes and the exporter reads.
+//
+// The state files have the same names there as in the kubelet's directory. Everything that must not wake the exporter
+// is in a subdirectory that the exporter does not watch.
+package volume
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// Paths within the volume.
+const (
+	// EventFile is empty, and is replaced when the kubelet changes something that is not copied.
+	EventFile = "last-event"
+	// PrivateDir holds the files below.
+	PrivateDir = ".relay"
+	// HeartbeatFile is locked while the relay runs, and touched at each heartbeat.
+	// It is empty unless a state file could not be copied, and then holds the reason.
+	HeartbeatFile = PrivateDir + "/heartbeat"
+	// KubeletFile holds a Kubelet, as JSON.
+	KubeletFile = PrivateDir + "/kubelet.json"
+)
+
+const (
+	// HeartbeatInterval is how often the relay shows that it works.
+	HeartbeatInterval = time.Second
+	// stuckAfter allows for a relay that a busy node keeps waiting.
+	stuckAfter = 5 * HeartbeatInterval
+	// maxProblem bounds the text that is read from the heartbeat.
+	maxProblem = 4096
+)
+
+// The ways in which a relay stops working.
+var (
+	ErrNotRunning = errors.New("the relay is not running")
+	ErrStuck      = fmt.Errorf("the relay has done nothing for more than %s", stuckAfter)
+)
+
+// Check returns why the copies in dir may be out of date, or nil. It does not block.
+func Check(dir string) error {
+	heartbeat, err := os.Open(filepath.Join(dir, HeartbeatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return ErrNotRunning
+	} else if err != nil {
+		return err
+	}
+	defer heartbeat.Close()
+	// The kernel drops the relay's lock when it dies, so a death shows at once.
+	if err := syscall.Flock(int(heartbeat.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err == nil {
+		return ErrNotRunning
+	} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+		return fmt.Errorf("test the relay's lock: %w", err)
+	}
+	info, err := heartbeat.Stat()
+	switch {
+	case err != nil:
+		return err
+	case time.Since(info.ModTime()).Abs() > stuckAfter:
+		return ErrStuck
+	case info.Size() == 0:
+		return nil
+	}
+	problem, err := io.ReadAll(io.LimitReader(heartbeat, maxProblem))
+	if err != nil || len(problem) == 0 {
+		return err
+	}
+	return fmt.Errorf("the relay cannot follow the kubelet: %s", problem)
+}
