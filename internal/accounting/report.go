@@ -2,45 +2,31 @@
 package accounting
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/placement"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 )
 
-// Input is all that a Report depends on.
-type Input struct {
-	Reading  *node.Reading   `json:"reading"`
-	Verdict  vetting.Verdict `json:"verdict"`
-	Settings Settings        `json:"settings"`
-	// Published are the device names that zones listed before. They stay, at zero, when their plugin fails:
-	// the scheduler lets a request for a name that no zone lists pass unchecked.
-	Published []ZoneDevice `json:"published,omitempty"`
-}
-
-// ZoneDevice is a device name on a zone.
-type ZoneDevice struct {
-	Zone     int                 `json:"zone"`
-	Resource corev1.ResourceName `json:"resource"`
-}
-
-// Report is the state of a node. The same Input always gives the same Report.
+// Report is the state of a node. The same statement always gives the same Report, which is never modified.
 type Report struct {
+	Reading *node.Reading
 	// Zones is indexed by id.
-	Zones     []Zone
-	Policy    node.Policy
-	CoreKinds []node.CoreKind
+	Zones []Zone
 	// Pods is in order of name.
-	Pods        []Pod
-	Fingerprint Fingerprint
-	// Placement is nil where the attributes are left out.
-	Placement *placement.Attributes
+	Pods []Pod
+	// CanMatch is false while some pod may hold more than it is charged for.
+	CanMatch                        bool
+	CPUManagerOff, MemoryManagerOff bool
+	LeakedCPUs                      []int
 	// Warnings are sorted, and each stays the same for as long as its cause lasts.
 	Warnings []string
+
+	// cpus is indexed by CPU id.
+	cpus []cpu
 }
 
 // Zone is one NUMA zone. One that only fills a gap in the ids has neither costs nor resources.
@@ -49,7 +35,12 @@ type Zone struct {
 	Resources []Resource
 	// MemoryGroup lists the zones that a memory block spans with this one. They refuse single-zone memory.
 	MemoryGroup []int
+	// UnusableCPUs counts the allocatable CPUs that the kubelet will never hand out.
+	UnusableCPUs int64
 }
+
+// IsFiller tells that the machine has no zone of this id.
+func (z Zone) IsFiller() bool { return z.Costs == nil }
 
 // Cost is the distance to a zone.
 type Cost struct {
@@ -65,76 +56,56 @@ type Resource struct {
 	Available   int64               `json:"available"`
 }
 
-// Pod is one pod's part in the numbers and in the fingerprint.
+// Pod is one pod's part in the numbers.
 type Pod struct {
-	node.Pair
-	// Holdings is empty for a finished pod.
-	Holdings []Holding
-	// Lost tells that the holdings are the last known ones.
-	Lost bool
+	ledger.Pod
 	// Excluded tells that the settings offer the holdings to other pods.
 	Excluded bool
-	Omission fingerprint.Omission
+	// spanning is how its blocks on several zones were split.
+	spanning []Charge
 }
 
-// Holding is what one container holds, or the pod itself if Container is empty.
-type Holding struct {
-	Container string
-	// Hidden tells that only the state files show it.
-	Hidden bool
-	node.Resources
-}
-
-// Source is what the fingerprint's pods were taken from.
-type Source string
-
-// The sources.
-const (
-	FromAPI     Source = "api"
-	FromKubelet Source = "kubelet"
-	Off         Source = "off"
-)
-
-// Fingerprint is the hash of the node's pods.
-type Fingerprint struct {
-	Source Source             `json:"source"`
-	Method fingerprint.Method `json:"method,omitempty"`
-	Value  string             `json:"value,omitempty"`
-	Pods   []node.PodName     `json:"-"`
-}
-
-// Build accounts for a reading.
-func Build(in Input) *Report {
-	report := &Report{Policy: in.Reading.Policy, CoreKinds: in.Reading.Machine.CoreKinds, Pods: holdingsOf(in)}
-	books := newLedger(in)
-	for _, pod := range report.Pods {
-		books.charge(pod)
+// Build accounts for a statement.
+func Build(s *ledger.Statement, exclusions Exclusions) *Report {
+	r := &Report{
+		Reading: s.Reading, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch,
+		CPUManagerOff: s.CPUManagerOff, MemoryManagerOff: s.MemoryManagerOff, LeakedCPUs: s.LeakedCPUs,
 	}
-	report.Zones = books.close(in.Settings.ExcludedResources)
-	report.sign(in)
-	report.place(in, books)
-
-	report.Warnings = slices.Concat(books.warnings(), warningsOf(in, report.Pods))
-	slices.Sort(report.Warnings)
-	return report
+	for i, pod := range s.Pods {
+		r.Pods[i] = Pod{Pod: pod, Excluded: exclusions.excludes(pod.Name)}
+	}
+	r.openZones()
+	r.countCPUs(s)
+	r.countMemory(s)
+	strays := r.countDevices(s)
+	for i := range r.Zones {
+		zone := &r.Zones[i]
+		zone.Resources = slices.DeleteFunc(zone.Resources, func(r Resource) bool { return slices.Contains(exclusions.ExcludedResources, r.Name) })
+		slices.SortFunc(zone.Resources, func(a, b Resource) int { return CompareResources(a.Name, b.Name) })
+	}
+	r.Warnings = r.warnings(s, strays)
+	return r
 }
 
-// Devices returns the device names that the zones list, for the next Input.
-func (r *Report) Devices() []ZoneDevice {
-	var devices []ZoneDevice
-	for id, zone := range r.Zones {
-		for _, resource := range zone.Resources {
-			if node.IsExtended(resource.Name) {
-				devices = append(devices, ZoneDevice{id, resource.Name})
-			}
-		}
+// CompareResources orders resources as zones list them: cpu, memory, hugepages, devices.
+func CompareResources(a, b corev1.ResourceName) int {
+	rank := func(name corev1.ResourceName) int {
+		return slices.Index([]bool{name == corev1.ResourceCPU, name == corev1.ResourceMemory, node.IsMemory(name), true}, true)
 	}
-	return devices
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
 }
 
 // Offers tells whether some zone lists a resource.
 func (r *Report) Offers(name corev1.ResourceName) bool {
-	return slices.ContainsFunc(r.Zones, func(zone Zone) bool {
-		return slices.ContainsFunc(zone.Resources, func(resource Resource) bool { return resource.Name == name })
-	})
+	for id := range r.Zones {
+		if r.resource(id, name) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// IsManaged tells whether the kubelet pins a resource, which it does not if its manager is off.
+func (r *Report) IsManaged(name corev1.ResourceName) bool {
+	return (name != corev1.ResourceCPU || !r.CPUManagerOff) && (!node.IsMemory(name) || !r.MemoryManagerOff)
 }

@@ -83,8 +83,8 @@ func (c *inspectCommand) saveSnapshot(p process, taken *snapshot.Snapshot) error
 }
 
 func printObject(p process, taken *snapshot.Snapshot) error {
-	if torn := taken.Verdict.Torn; torn != nil {
-		return fmt.Errorf("nothing would be published: %w", torn)
+	if incomplete := taken.Verdict.Incomplete; incomplete != nil {
+		return fmt.Errorf("nothing would be published: %w", incomplete)
 	}
 	for _, missing := range taken.Missing {
 		p.warn("missing: " + missing)

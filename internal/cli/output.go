@@ -8,7 +8,6 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 )
 
 // format is a value of -o. The zero format is a table.
@@ -43,6 +42,6 @@ func (p process) newCamera(cfg *config.Config) (*snapshot.Camera, error) {
 	if err != nil {
 		return nil, err
 	}
-	camera.Waiting = func(torn *vetting.Torn) { p.stderr.Line(screen.Dim, "waiting, since "+torn.Error()) }
+	camera.Waiting = func(why string) { p.stderr.Line(screen.Dim, "waiting, since "+why) }
 	return camera, nil
 }

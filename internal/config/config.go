@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
@@ -51,6 +52,8 @@ type Config struct {
 	TopologyPolicy                      node.TopologyPolicy
 	TopologyScope                       node.Scope
 
+	Scheduler                    consumer.Scheduler
+	AnnotatePods                 bool
 	Fingerprint                  bool
 	Rule                         fingerprint.Rule
 	StatusFile, StatusHistoryDir string
@@ -136,6 +139,7 @@ func defaults() *Config {
 		Verbosity:      2,
 		OwnedByNode:    true,
 		SysfsRoot:      "/sys",
+		Scheduler:      consumer.SchedulerPlugins,
 		Fingerprint:    true,
 		Rule:           fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035},
 		PollInterval:   10 * time.Second,
@@ -177,7 +181,7 @@ func (c *Config) complete() error {
 		c.Verbosity = max(c.Verbosity, 4)
 	}
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		if slices.Contains(c.Accounting().ExcludedResources, name) {
+		if slices.Contains(c.Exclusions().ExcludedResources, name) && c.Scheduler.NeedsEveryResource() {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("resourceExclude lists %s: the scheduler rejects every pod that requests it on this node", name))
 		}
 	}
@@ -200,15 +204,18 @@ func (c *Config) defaultKubeletConfigFile() string {
 	return filepath.Join(c.KubeletDir, "config.yaml")
 }
 
-// Accounting returns the settings that bear on the numbers.
-func (c *Config) Accounting() accounting.Settings {
-	return accounting.Settings{
-		Fingerprint:       c.Fingerprint,
-		Rule:              c.Rule,
+// Exclusions returns what this node leaves out of its numbers.
+func (c *Config) Exclusions() accounting.Exclusions {
+	return accounting.Exclusions{
 		Namespace:         c.Namespace,
 		ExcludedPods:      c.ExcludedPods,
 		ExcludedResources: slices.Concat(c.ExcludedResources["*"], c.ExcludedResources[c.NodeName]),
 	}
+}
+
+// Profile returns the settings that shape the object for its scheduler.
+func (c *Config) Profile() consumer.Profile {
+	return consumer.Profile{Scheduler: c.Scheduler, Fingerprint: c.Fingerprint, Rule: c.Rule}
 }
 
 // CheckRelay returns a function that tells why the relay's copies are out of date, or nil if there is no relay.
@@ -222,7 +229,7 @@ func (c *Config) CheckRelay() func() error {
 // Scan returns the options of a scanner. api may be nil, unless /configz is to be read.
 func (c *Config) Scan(api *kube.Client) (source.Options, error) {
 	options := source.Options{
-		Socket: c.Socket, SysfsRoot: c.SysfsRoot, KubeletDir: c.KubeletDir, CheckRelay: c.CheckRelay(), Settings: c.Accounting(),
+		Socket: c.Socket, SysfsRoot: c.SysfsRoot, KubeletDir: c.KubeletDir, CheckRelay: c.CheckRelay(),
 		Policy: source.PolicySources{
 			Topology: c.TopologyPolicy, Scope: c.TopologyScope, ConfigzURL: c.Configz, RelayDir: c.RelayDir,
 			Files: kubeletconfig.Files{Main: c.KubeletConfigFile, MainOptional: c.KubeletConfigFile == c.defaultKubeletConfigFile(), DropIns: c.KubeletConfigDir},

@@ -46,6 +46,11 @@ func Load(args []string, getenv func(string) string, extend func(*flag.FlagSet))
 			}
 		}
 	}
+	if !l.Scheduler.CachesObjects() {
+		if l.Fingerprint = l.Fingerprint && l.given["pods-fingerprint"]; !l.given["heartbeat-interval"] {
+			l.Heartbeat = 0
+		}
+	}
 	return l.Config, l.complete()
 }
 

@@ -141,7 +141,7 @@ podExclude: [{namespacePattern: "kube-*", namePattern: "*"}]
 
 func TestExclusionLists(t *testing.T) {
 	c := mustLoad(t, testfiles.Tree{extraFile: exclusions}, nil, "--hostname=worker-1")
-	settings := c.Accounting()
+	settings := c.Exclusions()
 	if !slices.Equal(settings.ExcludedResources, []corev1.ResourceName{"memory", "example.com/GPU"}) ||
 		!slices.Equal(settings.ExcludedPods, []accounting.PodPattern{{Namespace: "kube-*", Name: "*"}}) {
 		t.Errorf("%+v", settings)
@@ -194,4 +194,16 @@ func FuzzAcceptedFileSurvivesADump(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestKAITurnsOffWhatOnlyACacheNeedsUnlessItIsSet(t *testing.T) {
+	noEnvironment := func(string) string { return "" }
+	c, err := Load([]string{"--scheduler=KAI"}, noEnvironment, nil)
+	if err != nil || c.Fingerprint || c.Heartbeat != 0 {
+		t.Errorf("by default: %+v, %v", c, err)
+	}
+	root := testfiles.Tree{"daemon/config.yaml": "{scheduler: {name: kai}, topologyExporter: {heartbeatInterval: 5s}}"}.Write(t)
+	if c, err = Load([]string{"--pods-fingerprint", root}, noEnvironment, nil); err != nil || !c.Fingerprint || c.Heartbeat != 5*time.Second || c.Scheduler != "kai" {
+		t.Errorf("when set: %+v, %v", c, err)
+	}
 }

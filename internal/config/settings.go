@@ -16,7 +16,7 @@ func (c *Config) settings() []setting {
 	return []setting{
 		{"kubeconfig", "global.kubeconfig", "", textValue(&c.Kubeconfig), "path of a kubeconfig; by default kubectl's, else the pod's service account"},
 		{"debug", "global.debug", "", boolValue(&c.Debug), "the same as -v=4"},
-		{"v", "global.verbose", "", intValue(&c.Verbosity, 0, math.MaxInt32), "log verbosity; 4 adds each write and each torn reading"},
+		{"v", "global.verbose", "", intValue(&c.Verbosity, 0, math.MaxInt32), "log verbosity; 4 adds each write"},
 
 		{"hostname", "nrtUpdater.hostname", "NODE_NAME", checkedText(&c.NodeName, checkNodeName), "the node's name; by default the host's"},
 		{"no-publish", "nrtUpdater.noPublish", "", boolValue(&c.NoPublish), "print the object instead of writing it; needs no API server"},
@@ -32,7 +32,7 @@ func (c *Config) settings() []setting {
 		{"", "", "PFP_STATUS_DUMP", textValue(&c.StatusHistoryDir), "keep the last ten such statuses in this directory, in a file named after the node with dots as underscores"},
 		{"dra-devices", "resourceMonitor.draDevices", "", boolValue(&c.DRADevices), "show the devices of DRA drivers by zone in inspect and the metrics; needs list and watch on resourceslices"},
 		{"expose-timing", "resourceMonitor.exposeTiming", "", boolValue(&c.ExposeTiming), "annotate writes with the poll interval and the time slept"},
-		{"refresh-node-resources", "resourceMonitor.refreshNodeResources", "", boolValue(&c.LogTracking), needless + "allocatable is read on every scan"},
+		{"refresh-node-resources", "resourceMonitor.refreshNodeResources", "", boolValue(&c.LogTracking), needless + "allocatable is read whenever it can have changed"},
 		{"exclude-terminal-pods", "resourceMonitor.excludeTerminalPods", "", boolValue(&c.excludeTerminalPods), needless + "finished pods never count, given Pod objects"},
 
 		{"sleep-interval", "topologyExporter.sleepInterval", "", durationValue(&c.PollInterval), "the poll interval; 0 stops polling"},
@@ -69,6 +69,8 @@ func (c *Config) settings() []setting {
 		{"metrics-tls-min-version", "topologyExporter.metricsTLS.minTLSVersion", "", tlsVersionValue(&m.MinVersion), "VersionTLS10 to VersionTLS13"},
 		{"metrics-tls-cipher-suites", "topologyExporter.metricsTLS.cipherSuites", "", cipherSuitesValue(&m.CipherSuites), "IANA names of the suites for TLS 1.2 and below; by default Go's"},
 
+		{"scheduler", "scheduler.name", "", enumValue(&c.Scheduler, c.Scheduler.Set), "who reads the object: scheduler-plugins, or kai, for which the fingerprint and the heartbeat are off unless set"},
+		{"annotate-pods", "scheduler.annotatePods", "", boolValue(&c.AnnotatePods), "annotate each pod with what it holds on each zone, which the KAI Scheduler needs"},
 		{"scheduler-informer-mode", "scheduler.informerMode", "", enumValue(&c.Rule.InformerMode, c.Rule.InformerMode.Set), "the scheduler's cache.informerMode: Dedicated or Shared"},
 		{"scheduler-generation", "scheduler.generation", "", enumValue(&c.Rule.Generation, c.Rule.Generation.Set), "v0.35 for scheduler-plugins through that release, or master for builds since July 2026"},
 

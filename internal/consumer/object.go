@@ -1,9 +1,6 @@
-// Package consumer spells a Report as the parts of a NodeResourceTopology, and reads those back.
 package consumer
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,16 +12,12 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/placement"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
-// The attributes that are read as well as written.
-const (
-	PolicyAttribute      = "topologyManagerPolicy"
-	MemoryGroupAttribute = "memoryGroup"
-)
+// MemoryGroupAttribute lists, on a zone, the zones that its memory is grouped with.
+const MemoryGroupAttribute = "memoryGroup"
 
 const zonePrefix = "node-"
 
@@ -33,16 +26,34 @@ func ZoneName(id int) string {
 	return zonePrefix + strconv.Itoa(id)
 }
 
-// Content returns what to publish for a report.
-func Content(report *accounting.Report) nrtupdater.Content {
-	content := nrtupdater.Content{Attributes: attributesOf(report), Zones: make(v1alpha2.ZoneList, len(report.Zones))}
-	for id, zone := range report.Zones {
-		content.Zones[id] = zoneOf(id, zone)
-		if report.Placement != nil {
-			add(&content.Zones[id].Attributes, placement.VectorAttribute, report.Placement.Vectors[id])
-		}
+// Object is a report as the scheduler is to see it.
+type Object struct {
+	Content     nrtupdater.Content
+	Fingerprint Fingerprint
+}
+
+// Object returns what to publish for a report.
+func (p Profile) Object(report *accounting.Report) Object {
+	signed := p.sign(report)
+	placed := p.place(report)
+	content := nrtupdater.Content{Attributes: attributesOf(report), Zones: make(v1alpha2.ZoneList, 0, len(report.Zones))}
+	add(&content.Attributes, podfingerprint.Attribute, signed.Value)
+	add(&content.Attributes, podfingerprint.AttributeMethod, string(signed.Method))
+	if placed != nil {
+		add(&content.Attributes, placement.MetadataAttribute, placed.Metadata)
 	}
-	return content
+	for id, zone := range report.Zones {
+		zone, isListed := p.Scheduler.shape(report, zone)
+		if !isListed {
+			continue
+		}
+		spelled := zoneOf(id, zone)
+		if placed != nil {
+			add(&spelled.Attributes, placement.VectorAttribute, placed.Vectors[id])
+		}
+		content.Zones = append(content.Zones, spelled)
+	}
+	return Object{content, signed}
 }
 
 // add leaves out what is not known.
@@ -50,37 +61,6 @@ func add(attributes *v1alpha2.AttributeList, name, value string) {
 	if value != "" {
 		*attributes = append(*attributes, v1alpha2.AttributeInfo{Name: name, Value: value})
 	}
-}
-
-func attributesOf(report *accounting.Report) v1alpha2.AttributeList {
-	var attributes v1alpha2.AttributeList
-	policy := report.Policy
-	add(&attributes, PolicyAttribute, string(policy.Topology))
-	add(&attributes, "topologyManagerScope", string(policy.Scope))
-	add(&attributes, "topologyManagerMaxNUMANodes", policy.TopologyOptions[kubeletconfig.MaxZonesOption])
-	for _, option := range slices.Sorted(maps.Keys(policy.TopologyOptions)) {
-		add(&attributes, "topologyManagerOption"+camelCase(option), policy.TopologyOptions[option])
-	}
-	add(&attributes, "cpuManagerPolicy", string(policy.CPU))
-	add(&attributes, "memoryManagerPolicy", string(policy.Memory))
-	for _, kind := range report.CoreKinds {
-		add(&attributes, kind.Name, cpulist.Format(kind.CPUs))
-	}
-	add(&attributes, podfingerprint.Attribute, report.Fingerprint.Value)
-	add(&attributes, podfingerprint.AttributeMethod, string(report.Fingerprint.Method))
-	if report.Placement != nil {
-		add(&attributes, placement.MetadataAttribute, report.Placement.Metadata)
-	}
-	return attributes
-}
-
-func camelCase(dashed string) string {
-	var camel strings.Builder
-	for word := range strings.SplitSeq(dashed, "-") {
-		initial := min(1, len(word))
-		camel.WriteString(strings.ToUpper(word[:initial]) + word[initial:])
-	}
-	return camel.String()
 }
 
 func zoneOf(id int, zone accounting.Zone) v1alpha2.Zone {
@@ -101,13 +81,13 @@ func zoneOf(id int, zone accounting.Zone) v1alpha2.Zone {
 }
 
 // Devices returns the device names that a stored object lists.
-func Devices(zones v1alpha2.ZoneList) []accounting.ZoneDevice {
-	var devices []accounting.ZoneDevice
+func Devices(zones v1alpha2.ZoneList) []node.ZoneDevice {
+	var devices []node.ZoneDevice
 	for _, zone := range zones {
 		id, err := strconv.Atoi(strings.TrimPrefix(zone.Name, zonePrefix))
 		for _, r := range zone.Resources {
 			if name := corev1.ResourceName(r.Name); err == nil && node.IsExtended(name) {
-				devices = append(devices, accounting.ZoneDevice{Zone: id, Resource: name})
+				devices = append(devices, node.ZoneDevice{Zone: id, Resource: name})
 			}
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
@@ -82,7 +81,7 @@ func (d *daemon) writeConditions(ctx context.Context, wanted <-chan gates) {
 			outage.End()
 			warnings.Set()
 		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
-			retry = time.After(kube.AskAgainAfter)
+			retry = time.After(outage.Refuse())
 			warnings.SetError("the pod's readiness conditions are not set", err)
 		default:
 			// The loop reports an API server that fails, and a conflict with the kubelet is routine.

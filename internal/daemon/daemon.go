@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/annotator"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
@@ -53,7 +54,7 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	defer stop()
 	d := &daemon{Config: cfg, log: log, api: api, spawn: func(task func(context.Context)) { tasks.Go(func() { task(ctx) }) }}
 	d.options = exporter.Options{
-		Log: log, Trigger: notification.NewTrigger(), Scanner: scanner,
+		Log: log, Trigger: notification.NewTrigger(), Cluster: kube.NoCluster, Scanner: scanner, Exclusions: cfg.Exclusions(), Profile: cfg.Profile(),
 		OneShot: cfg.OneShot, OwnedByNode: cfg.OwnedByNode, TouchLimit: d.touchLimit(),
 		ExposeTiming: cfg.ExposeTiming, PollInterval: cfg.PollInterval,
 	}
@@ -101,11 +102,11 @@ func (d *daemon) touchLimit() rate.Limit {
 func (d *daemon) addStore(stdout io.Writer) {
 	d.options.Store = &printer{name: d.NodeName, out: stdout}
 	if d.api == nil {
-		d.log.Warn("there is no API server: the fingerprint is taken from the kubelet's list, and what init containers hold is not counted")
+		d.log.Warn("there is no API server: the fingerprint is taken from the kubelet's list")
 		return
 	}
 	view := d.api.View(d.NodeName)
-	d.options.View = view
+	d.options.Cluster = view.State
 	fire := func() { d.options.Trigger.Fire(notification.Cluster) }
 	topologyChanged := fire
 	if !d.NoPublish {
@@ -122,6 +123,11 @@ func (d *daemon) addStore(stdout io.Writer) {
 	}
 	if !d.NoPublish && !d.OneShot {
 		d.options.Heartbeat, d.options.CountNodes = d.Heartbeat, d.api.CountTopologies
+		if d.AnnotatePods {
+			pods := annotator.New(d.log, d.api.SetPlacement)
+			d.options.BeforeWrite = pods.Take
+			d.spawn(pods.Run)
+		}
 	}
 	d.spawn(func(ctx context.Context) { view.Pods.Run(ctx, fire) })
 	d.spawn(func(ctx context.Context) { view.Node.Run(ctx, fire) })

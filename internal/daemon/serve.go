@@ -15,7 +15,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 )
 
-// readiness remembers whether the last cycle worked. A briefly torn reading changes nothing.
+// readiness remembers whether the last cycle worked.
 type readiness struct {
 	last atomic.Pointer[error]
 }

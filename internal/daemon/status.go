@@ -38,7 +38,7 @@ func (s *statusFiles) Observe(outcome exporter.Outcome) {
 	if outcome.Report == nil {
 		return
 	}
-	signed := outcome.Report.Fingerprint
+	signed := outcome.Fingerprint
 	if len(s.history) == 0 || s.history[len(s.history)-1].FingerprintComputed != signed.Value {
 		status := podfingerprint.MakeStatus(s.node)
 		for _, pod := range signed.Pods {

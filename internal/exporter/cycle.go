@@ -1,170 +1,105 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
-// tornPatience outlasts every wait that vetting ends by itself.
-const tornPatience = vetting.LostAfter + 5*time.Second
+// incompletePatience is how long a starting kubelet may keep the first write back before that counts as a failure.
+const incompletePatience = 20 * time.Second
 
-// cycle is one reading and at most one write.
-type cycle struct {
-	*Exporter
-	Outcome
-	began time.Time
-	pods  kube.State[node.Pod]
-	node  kube.State[kube.Node]
+// cycle takes one reading and makes at most one write. It also returns when the next cycle is due, or zero.
+func (e *Exporter) cycle(ctx context.Context, wakeup notification.Wakeup, began time.Time) (Outcome, time.Time) {
+	scanner := e.options.Scanner
+	outcome := e.begin(wakeup, began)
+	if err := e.recall(ctx); err != nil {
+		return outcome.failed(Publish, err), e.writer.retryAt
+	}
+
+	cluster := e.options.Cluster()
+	reading, scanErr := scanner.Scan(ctx, cluster)
+	outcome.ScanTook = time.Since(began)
+	statement := e.ledger.Update(reading)
+	e.followUp.plan(statement)
+	callsAt := scanner.CallsDueAt(time.Now())
+	dueAt := backoff.Earliest(cmp.Or(callsAt, e.followUp.listAt), statement.FollowUp.ChangesAt, scanner.PolicyRetryAt())
+	if outcome.Incomplete = statement.Incomplete; statement.Incomplete != nil {
+		return outcome.failed(Scan, cmp.Or(scanErr, e.overdue(statement))), dueAt
+	}
+
+	report := accounting.Build(statement, e.options.Exclusions)
+	if e.options.BeforeWrite != nil {
+		e.options.BeforeWrite(report)
+	}
+	object := e.options.Profile.Object(report)
+	outcome.Report, outcome.Fingerprint = report, object.Fingerprint
+
+	outcome, writeAt := e.writer.publish(ctx, outcome, draft{object.Content, reading, cluster, e.pending, began, scanErr != nil})
+	if outcome.Worked() && callsAt.IsZero() && e.writer.isUpToDate {
+		e.pending = notification.Wakeup{}
+	}
+	e.warn(report, cluster)
+	if cluster.Pods.Status == kube.Failing {
+		outcome = outcome.failed(Publish, cluster.Pods.Err)
+	}
+	return outcome.failed(Scan, scanErr), backoff.Earliest(dueAt, writeAt)
 }
 
-func (e *Exporter) cycle(ctx context.Context, began time.Time) Outcome {
-	c := cycle{Exporter: e, began: began}
-	if e.View != nil {
-		c.pods, c.node = e.View.Pods.State(), e.View.Node.State()
+// begin tells the scanner and the writer why the cycle runs.
+func (e *Exporter) begin(wakeup notification.Wakeup, now time.Time) Outcome {
+	var sources source.Sources
+	if wakeup.Causes.Has(notification.Kubelet | notification.Touch) {
+		sources |= source.KubeletFiles
+		e.followUp.eventAt = now
 	}
-	c.takeCauses()
-	stage, err := c.run(ctx)
-	switch {
-	case err == nil || ctx.Err() != nil:
-	case errors.Is(err, nrtupdater.ErrChanged) && c.conflicts.Allow():
-		// An edit that crossed ours is no fault. Look again at once.
-		c.Report = nil
-		e.pace.fresh = e.pace.fresh.With(notification.Wakeup{Causes: notification.Cluster, Since: began})
-	default:
-		c.Err, c.Failed = err, stage
-		retryAt := time.Now().Add(e.failures.fail(stage, err))
-		e.pace.wakeAt(retryAt)
-		if stage == Publish {
-			e.pace.quietUntil = retryAt
-		}
+	if wakeup.Causes.Has(notification.Poll) {
+		sources |= source.Everything
 	}
-	return c.Outcome
+	if e.writer.notice(wakeup, e.options.Cluster(), now) {
+		sources |= source.List
+	}
+	if followUp := e.followUp.due(now); followUp != 0 {
+		sources |= followUp
+		wakeup = wakeup.With(notification.Wakeup{Causes: notification.Kubelet, Since: now})
+	}
+	e.options.Scanner.Request(sources)
+	e.pending = e.pending.With(wakeup)
+
+	outcome := Outcome{Reason: nrtupdater.RTEUpdatePeriodic, Slept: now.Sub(cmp.Or(e.lastBegan, now))}
+	if e.writer.published != nil && (e.pending.Causes|e.writer.touch.Causes)&^notification.Poll != 0 {
+		outcome.Reason = nrtupdater.RTEUpdateReactive
+	}
+	e.lastBegan = now
+	return outcome
 }
 
-func (c *cycle) takeCauses() {
-	fresh := c.pace.begin(c.began)
-	c.recheck.woken(c.began, fresh.Causes, c.pods.Status == kube.Current)
-	if c.owed = c.owed.With(fresh); c.recheck.isDue(c.began) {
-		c.owed = c.owed.With(notification.Wakeup{Causes: notification.Kubelet, Since: c.began})
+// recall takes from the object of an earlier run what the node itself no longer tells.
+func (e *Exporter) recall(ctx context.Context) error {
+	if e.hasRecalled {
+		return nil
 	}
-	if fresh.Causes.Has(notification.Touch) {
-		c.touched = c.touched.With(fresh)
+	stored, err := e.writer.stored(ctx, e.options.Cluster())
+	if e.hasRecalled = err == nil; stored != nil {
+		e.ledger.RecallDeviceNames(consumer.Devices(stored.Zones))
+		e.options.Scanner.RecallPolicy(consumer.Policy(stored))
 	}
-	if fresh.Causes.Has(notification.Poll) {
-		c.Scanner.Refresh()
-		// Without a watch, only asking shows that the object was deleted or edited.
-		if c.View != nil && c.View.Topology.State().Status == kube.Forbidden {
-			c.Store.Forget()
-		}
-	}
-	c.Reason = nrtupdater.RTEUpdatePeriodic
-	if c.published != nil && (c.owed.Causes | c.touched.Causes).Has(events) {
-		c.Reason = nrtupdater.RTEUpdateReactive
-	}
-	if !c.lastBegan.IsZero() {
-		c.Slept = c.began.Sub(c.lastBegan)
-	}
-	c.lastBegan = c.began
+	return err
 }
 
-func (c *cycle) run(ctx context.Context) (Stage, error) {
-	// Old Pods would give a fingerprint for a state that is gone.
-	if c.pods.Status == kube.Failing {
-		return Publish, c.pods.Err
-	}
-	if c.node.Status == kube.Failing {
-		return Publish, c.node.Err
-	}
-	input, err := c.Scanner.Scan(ctx, c.pods, c.node.Items)
-	if c.ScanTook = time.Since(c.began); err != nil {
-		c.tornSince = time.Time{}
-		return Scan, err
-	}
-	c.recheck.stateFilesSeen = c.recheck.stateFilesSeen || len(input.Reading.State.Read) > 0
-	c.pace.hasPods, c.pace.lagging = input.Reading.HasObjects, !input.Verdict.LagSince.IsZero()
-	if input.Verdict.Torn != nil {
-		return Scan, c.holdBack(input.Verdict)
-	}
-	c.tornSince = time.Time{}
-
-	if c.View != nil && c.View.Topology.State().Status == kube.Failing {
-		c.Store.Forget()
-	}
-	stored, err := c.Store.Stored(ctx)
-	if input.Published = c.devices; c.published == nil && stored != nil {
-		input.Published = consumer.Devices(stored.Zones)
-	}
-	c.Report = accounting.Build(input)
-	defer c.warn()
-	if err == nil {
-		err = c.publish(ctx, stored, input.Reading.At)
-	}
-	if err != nil {
-		return Publish, err
-	}
-	c.settle(ctx, input.Verdict)
-	return "", nil
-}
-
-// holdBack plans to replace a torn reading. It returns an error once readings have been torn for too long.
-func (c *cycle) holdBack(verdict vetting.Verdict) error {
-	c.Torn, c.tornSince = verdict.Torn, earliest(c.tornSince, c.began)
-	c.Log.Debug("holding back a torn reading", "reason", verdict.Torn.Reason, "detail", verdict.Torn.Detail)
-	c.pace.wakeAt(c.recheck.afterTorn(time.Now(), verdict.LagSince))
-	if c.began.Sub(c.tornSince) > tornPatience {
-		return verdict.Torn
+// overdue returns an error once statements have been incomplete for too long.
+func (e *Exporter) overdue(s *ledger.Statement) error {
+	if e.incompleteSince = cmp.Or(e.incompleteSince, s.Reading.At); s.Reading.At.Sub(e.incompleteSince) > incompletePatience {
+		return s.Incomplete
 	}
 	return nil
-}
-
-// settle does what follows a cycle that worked.
-func (c *cycle) settle(ctx context.Context, verdict vetting.Verdict) {
-	c.owed, c.devices = notification.Wakeup{}, c.Report.Devices()
-	c.failures.succeed()
-	awaitsEnd := slices.ContainsFunc(c.Report.Pods, func(pod accounting.Pod) bool { return pod.Object == nil && len(pod.Holdings) > 0 })
-	c.recheck.afterGood(time.Now(), verdict.LagSince, c.pods.Status == kube.Current, awaitsEnd)
-	c.pace.wakeAt(c.recheck.at)
-	c.pace.wakeAt(c.Scanner.RetryAt())
-	c.pace.wakeAt(c.heartbeat.settle(ctx, c.began, c.Wrote != ""))
-	if c.touched.Causes != 0 {
-		c.pace.wakeAt(whenAllowed(c.touches, time.Now(), 1))
-	}
-}
-
-// warn logs what is new among the things that the exporter goes without.
-func (c *cycle) warn() {
-	warnings := slices.Concat(c.Report.Warnings, c.Scanner.Warnings())
-	if c.pods.Status == kube.Forbidden {
-		warnings = append(warnings, "the role allows no list and watch of pods: the fingerprint is taken from the kubelet's list, which a finished pod makes differ from the scheduler's, and what init containers hold is not counted")
-	}
-	if c.node.Status == kube.Forbidden {
-		warnings = append(warnings, "the role allows no list and watch of nodes: the object gets no owner, and a failed device plugin shows at the next poll")
-	}
-	if c.View != nil && c.View.Topology.State().Status == kube.Forbidden {
-		warnings = append(warnings, "the role allows no watch of noderesourcetopologies: a deleted or edited object is restored at the next poll")
-	}
-	if c.heartbeat.err != nil {
-		warnings = append(warnings, fmt.Sprintf("noderesourcetopologies cannot be listed to count the nodes: the heartbeat assumes %d", c.heartbeat.nodes))
-	}
-	if c.rival.isActive(c.began) {
-		warnings = append(warnings, "someone keeps overwriting the object, so restoring it backs off: is another exporter running on this node?")
-	}
-	c.warnings.Set(warnings...)
-
-	policy := c.Report.Policy
-	if summary := fmt.Sprint(policy); policy.Source != "" && summary != c.loggedPolicy {
-		c.loggedPolicy = summary
-		c.Log.Info("kubelet policies", "source", policy.Source, "topology", policy.Topology, "scope", policy.Scope, "cpu", policy.CPU, "memory", policy.Memory)
-	}
 }

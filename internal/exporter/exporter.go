@@ -15,7 +15,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
@@ -29,14 +31,6 @@ const (
 	oneShotPatience = 3 * time.Second
 )
 
-// Scanner takes vetted readings.
-type Scanner interface {
-	Scan(context.Context, kube.State[node.Pod], []kube.Node) (accounting.Input, error)
-	Refresh()
-	RetryAt() time.Time
-	Warnings() []string
-}
-
 // Store is where the object is kept.
 type Store interface {
 	Stored(context.Context) (*v1alpha2.NodeResourceTopology, error)
@@ -48,11 +42,15 @@ type Store interface {
 type Options struct {
 	Log     *slog.Logger
 	Trigger *notification.Trigger
-	Scanner Scanner
-	Store   Store
-	// View is nil without an API server. Its mirrors fire the trigger.
-	View      *kube.View
-	Observers []Observer
+	// Cluster returns what the API server's watches have brought. They fire the trigger.
+	Cluster    func() kube.Cluster
+	Scanner    *source.Scanner
+	Exclusions accounting.Exclusions
+	Profile    consumer.Profile
+	Store      Store
+	// BeforeWrite, if set, gets each report as soon as it is made. It must not block.
+	BeforeWrite func(*accounting.Report)
+	Observers   []Observer
 
 	// OneShot ends the loop at the first cycle that works.
 	OneShot bool
@@ -70,92 +68,78 @@ type Options struct {
 
 // Exporter is the loop and its memory.
 type Exporter struct {
-	Options
-	pace      *pace
-	recheck   recheck
-	heartbeat heartbeat
-	rival     *rival
-	touches   *rate.Limiter
-	// conflicts limits the writes that may cross someone else's before that counts as a failure.
-	conflicts *rate.Limiter
-	failures  failures
-	warnings  logging.Warnings
+	options  Options
+	ledger   *ledger.Ledger
+	followUp followUp
+	writer   *writer
+	failures failures
+	warnings logging.Warnings
 
-	// owed is the causes that no cycle has answered yet. touched stays until a write acknowledges the touch.
-	owed, touched notification.Wakeup
-	lastBegan     time.Time
-	tornSince     time.Time
-	// published is the last object known to be right, or nil before the first cycle that worked.
-	published    *v1alpha2.NodeResourceTopology
-	devices      []accounting.ZoneDevice
-	loggedPolicy string
-
-	busySince atomic.Pointer[time.Time]
+	// pending holds the wake-ups since the last cycle that left nothing to do.
+	pending notification.Wakeup
+	// hasRecalled tells that the object of an earlier run has been looked at.
+	hasRecalled                bool
+	lastBegan, incompleteSince time.Time
+	loggedPolicy               string
+	busySince                  atomic.Pointer[time.Time]
 }
 
 // New returns a loop that is not running yet.
 func New(options Options) *Exporter {
 	return &Exporter{
-		Options:   options,
-		pace:      newPace(),
-		heartbeat: heartbeat{interval: options.Heartbeat, count: options.CountNodes},
-		rival:     newRival(),
-		touches:   rate.NewLimiter(options.TouchLimit, 1),
-		conflicts: rate.NewLimiter(1, restoreBurst),
-		failures:  failures{log: options.Log},
-		warnings:  logging.Warnings{Log: options.Log},
+		options: options, ledger: ledger.New(), writer: newWriter(options),
+		failures: failures{log: options.Log}, warnings: logging.Warnings{Log: options.Log},
 	}
 }
 
 // Run turns the loop until ctx ends. Only with OneShot does it end by itself, or fail.
 func (e *Exporter) Run(ctx context.Context) error {
-	e.Trigger.Fire(notification.Poll)
-	for e.wait(ctx) {
+	e.options.Trigger.Fire(notification.Poll)
+	for dueAt := (time.Time{}); ; {
+		wakeup := e.wait(ctx, dueAt)
 		began := time.Now()
 		e.busySince.Store(&began)
-		outcome := e.cycle(ctx, began)
+		var outcome Outcome
+		outcome, dueAt = e.cycle(ctx, wakeup, began)
 		e.busySince.Store(nil)
 		if ctx.Err() != nil {
 			break
 		}
-		for _, observer := range e.Observers {
+		e.failures.note(outcome)
+		for _, observer := range e.options.Observers {
 			observer.Observe(outcome)
 		}
-		if e.OneShot && (outcome.Worked() || outcome.Err != nil && e.failures.outage.Length() > oneShotPatience) {
+		if e.options.OneShot && (outcome.Worked() || outcome.Err != nil && e.failures.length() > oneShotPatience) {
 			return outcome.Err
 		}
 	}
-	if e.OneShot {
+	if e.options.OneShot {
 		return errors.New("stopped before the object was written")
 	}
 	return nil
 }
 
-// wait returns true when a cycle is due, and false when ctx has ended.
-func (e *Exporter) wait(ctx context.Context) bool {
-	for ctx.Err() == nil {
-		e.pace.fresh = e.pace.fresh.With(e.Trigger.Take())
-		var alarm <-chan time.Time
-		if now := time.Now(); !e.isStarting() {
-			if due := e.pace.due(now); due.Equal(now) {
-				return true
-			} else if !due.IsZero() {
-				alarm = time.After(due.Sub(now))
-			}
-		}
+// wait returns when something has happened, when dueAt has come unless it is zero, or when ctx has ended.
+func (e *Exporter) wait(ctx context.Context, dueAt time.Time) (wakeup notification.Wakeup) {
+	var alarm <-chan time.Time
+	if !dueAt.IsZero() {
+		alarm = time.After(time.Until(dueAt))
+	}
+	for {
 		select {
 		case <-ctx.Done():
-		case <-e.Trigger.Ready():
+			return wakeup
 		case <-alarm:
+			return wakeup.With(e.options.Trigger.Take())
+		case <-e.options.Trigger.Ready():
+			wakeup = wakeup.With(e.options.Trigger.Take())
+			// A touch only asks for a call. If one is already waiting for its turn, the touch waits with it.
+			joinsCall := wakeup.Causes == notification.Touch && !e.options.Scanner.CallsDueAt(time.Now()).IsZero()
+			if !joinsCall && !e.options.Cluster().IsStarting() {
+				return wakeup
+			}
 		}
 	}
-	return false
-}
-
-// isStarting tells whether a mirror has yet to hear from the API server, for better or worse.
-func (e *Exporter) isStarting() bool {
-	return e.View != nil && (e.View.Pods.State().Status == kube.Starting ||
-		e.View.Node.State().Status == kube.Starting || e.View.Topology.State().Status == kube.Starting)
 }
 
 // Alive returns an error if the loop has stopped turning. It may be called from any goroutine.

@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 )
 
@@ -14,26 +13,27 @@ const newCauseAfter = 30 * time.Second
 
 // failures logs the cause of an outage once, and its end once.
 type failures struct {
-	log      *slog.Logger
-	outage   backoff.Outage
-	stage    Stage
-	cause    string
-	loggedAt time.Time
+	log             *slog.Logger
+	stage           Stage
+	cause           string
+	began, loggedAt time.Time
 }
 
-// fail returns how long to wait before the next attempt.
-func (f *failures) fail(stage Stage, err error) time.Duration {
-	if stage != f.stage || time.Since(f.loggedAt) > newCauseAfter && !logging.SameCause(err.Error(), f.cause) {
+func (f *failures) note(outcome Outcome) {
+	switch err := outcome.Err; {
+	case outcome.Worked() && f.stage != "":
+		f.log.Info("recovered", "after", f.length().Round(time.Millisecond))
+		f.stage = ""
+	case err == nil:
+	case outcome.Failed != f.stage || time.Since(f.loggedAt) > newCauseAfter && !logging.SameCause(err.Error(), f.cause):
 		f.log.Error("cannot keep the object up to date", "cause", err)
-		f.stage, f.cause, f.loggedAt = stage, err.Error(), time.Now()
+		if f.stage == "" {
+			f.began = time.Now()
+		}
+		f.stage, f.cause, f.loggedAt = outcome.Failed, err.Error(), time.Now()
 	}
-	return f.outage.Fail()
 }
 
-func (f *failures) succeed() {
-	if f.stage != "" {
-		f.log.Info("recovered", "after", f.outage.Length().Round(time.Millisecond))
-	}
-	f.stage = ""
-	f.outage.End()
+func (f *failures) length() time.Duration {
+	return time.Since(f.began)
 }

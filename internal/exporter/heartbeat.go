@@ -1,13 +1,14 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"math/rand/v2"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
@@ -23,60 +24,50 @@ type heartbeat struct {
 	interval time.Duration
 	count    func(context.Context) (int64, error)
 
+	// nodes is zero until the first count.
 	nodes int64
-	// at is when the next beat is due, and countAt when the next count may be made.
-	at, countAt time.Time
-	counted     bool
-	outage      backoff.Outage
-	err         error
+	// since is the last write, and share is how far into the range of possible waits the next beat lies, from 0 to 1.
+	since time.Time
+	share float64
+
+	countedAt, retryAt time.Time
+	outage             backoff.Outage
+	err                error
 }
 
-func (h *heartbeat) isDue(now time.Time) bool {
-	return !h.at.IsZero() && !now.Before(h.at)
+// restart begins the wait for the next beat.
+func (h *heartbeat) restart(now time.Time) {
+	// A fleet that starts together would beat at half its rate at first. So the first wait is drawn like the rest
+	// of one that is already under way, in which short remainders are likelier.
+	if h.share = rand.Float64(); h.since.IsZero() {
+		h.share = 1 - math.Sqrt(h.share)
+	}
+	h.since = now
 }
 
-// settle plans the next beat after a cycle that began at began and worked. It returns when the heartbeat next needs a cycle.
-func (h *heartbeat) settle(ctx context.Context, began time.Time, wrote bool) time.Time {
-	if h.interval == 0 {
+// dueAt returns zero if there is no heartbeat. The mean wait is one interval for each node.
+func (h *heartbeat) dueAt() time.Time {
+	if h.interval == 0 || h.since.IsZero() {
 		return time.Time{}
 	}
-	now := time.Now()
-	if h.isDue(began) {
-		h.counted = false
-	}
-	recounted := !h.counted && !now.Before(h.countAt) && h.recount(ctx)
-	if wrote || recounted || h.at.IsZero() || h.isDue(began) {
-		h.at = now.Add(silence(h.interval, h.nodes))
-	}
-	if !h.counted {
-		return earliest(h.at, h.countAt)
-	}
-	return h.at
+	longest := min(float64(2*h.nodes-1)*float64(h.interval), float64(longestSilence))
+	return h.since.Add(h.interval + time.Duration(h.share*max(0, longest-float64(h.interval))))
 }
 
-func (h *heartbeat) recount(ctx context.Context) bool {
+// countIfDue counts the nodes just before a beat. If the cluster has grown, that puts the beat off.
+func (h *heartbeat) countIfDue(ctx context.Context, now time.Time) {
+	isDue := func(at time.Time) bool { return !at.IsZero() && !now.Before(at) && h.countedAt.Before(at) }
+	if !isDue(h.dueAt()) && !isDue(h.retryAt) {
+		return
+	}
 	nodes, err := h.count(ctx)
-	switch h.err, h.counted = err, err == nil; {
+	switch h.countedAt, h.err = now, err; {
 	case err == nil:
-		h.nodes = nodes
+		h.nodes, h.retryAt = nodes, time.Time{}
 		h.outage.End()
-		return true
 	case apierrors.IsForbidden(err):
-		h.countAt = time.Now().Add(kube.AskAgainAfter)
+		h.nodes, h.retryAt = cmp.Or(h.nodes, assumedNodes), time.Now().Add(h.outage.Refuse())
 	default:
-		h.countAt = time.Now().Add(h.outage.Fail())
+		h.nodes, h.retryAt = cmp.Or(h.nodes, assumedNodes), time.Now().Add(h.outage.Fail())
 	}
-	if h.nodes == 0 {
-		h.nodes = assumedNodes
-	}
-	return false
-}
-
-// silence draws a wait whose mean is nodes intervals, up to longestSilence.
-func silence(interval time.Duration, nodes int64) time.Duration {
-	longest := time.Duration(min(float64(2*nodes-1)*float64(interval), float64(longestSilence)))
-	if longest <= interval {
-		return interval
-	}
-	return interval + rand.N(longest-interval)
 }

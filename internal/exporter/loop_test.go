@@ -12,20 +12,22 @@ import (
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node/nodetest"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
-// idleNode is a scanner and a store for tests of the loop's timing, on a virtual clock.
+// idleNode is a kubelet and a store for tests of the loop's timing, on a virtual clock.
 type idleNode struct {
 	trigger *notification.Trigger
 	loop    *Exporter
 
 	sync.Mutex
-	scans, attempts int
+	calls, attempts int
 	writes          []nrtupdater.Stamp
 	stored          *v1alpha2.NodeResourceTopology
 	writeErr        error
@@ -35,7 +37,8 @@ type idleNode struct {
 func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode {
 	n := &idleNode{trigger: notification.NewTrigger()}
 	n.loop = New(Options{
-		Log: slog.New(slog.DiscardHandler), Trigger: n.trigger, Scanner: n, Store: n, TouchLimit: 1,
+		Log: slog.New(slog.DiscardHandler), Trigger: n.trigger, Store: n, Cluster: kube.NoCluster, TouchLimit: 1,
+		Scanner:   source.NewWithKubelet(source.Options{SysfsRoot: machine.Write(t), KubeletDir: t.TempDir()}, n),
 		Heartbeat: heartbeat, CountNodes: func(context.Context) (int64, error) { return nodes, nil },
 	})
 	go func() { _ = n.loop.Run(t.Context()) }()
@@ -43,15 +46,26 @@ func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode
 	return n
 }
 
-func (n *idleNode) Scan(context.Context, kube.State[node.Pod], []kube.Node) (accounting.Input, error) {
+var machine = testfiles.Tree{
+	"devices/system/node/node0/cpulist": "0-1", "devices/system/node/node0/distance": "10", "devices/system/node/node0/meminfo": "Node 0 MemTotal: 1 kB",
+}
+
+func (n *idleNode) Allocatable(context.Context) (node.Resources, error) {
 	n.Lock()
-	n.scans++
+	n.calls++
 	hang := n.hang
 	n.Unlock()
 	if hang != nil {
 		<-hang
 	}
-	return accounting.Input{Reading: &node.Reading{At: time.Now()}}, nil
+	return node.Resources{CPUs: []int{1}, Memory: nodetest.Memory(1, 0)}, nil
+}
+
+func (n *idleNode) List(context.Context) ([]node.PodResources, time.Time, error) {
+	n.Lock()
+	defer n.Unlock()
+	n.calls++
+	return nil, time.Time{}, nil
 }
 
 func (n *idleNode) Write(_ context.Context, content nrtupdater.Content, stamp nrtupdater.Stamp) (*v1alpha2.NodeResourceTopology, error) {
@@ -67,10 +81,9 @@ func (n *idleNode) Write(_ context.Context, content nrtupdater.Content, stamp nr
 func (n *idleNode) Stored(context.Context) (*v1alpha2.NodeResourceTopology, error) {
 	return n.stored, nil
 }
-func (*idleNode) Refresh()           {}
 func (*idleNode) Forget()            {}
-func (*idleNode) RetryAt() time.Time { return time.Time{} }
-func (*idleNode) Warnings() []string { return nil }
+func (*idleNode) Close() error       { return nil }
+func (*idleNode) Started() time.Time { return time.Time{} }
 
 // storm fires a cause every millisecond, and returns the time of the last.
 func (n *idleNode) storm(cause notification.Cause, length time.Duration) (last time.Time) {
@@ -97,7 +110,7 @@ func TestTouchStormKeepsToTheLimitsAndItsLastTouchIsAcknowledged(t *testing.T) {
 		n := startIdleNode(t, 0, 1)
 		last := n.storm(notification.Touch, 5500*time.Millisecond)
 		n.at(0, func() {
-			if calls := 2 * n.scans; calls >= 50*5.5 {
+			if calls := n.calls; calls >= 50*5.5 {
 				t.Errorf("%d calls of the kubelet", calls)
 			}
 		})
@@ -109,16 +122,15 @@ func TestTouchStormKeepsToTheLimitsAndItsLastTouchIsAcknowledged(t *testing.T) {
 	})
 }
 
-func TestEventAmidATouchStormIsReadAtOnce(t *testing.T) {
+func TestEventAmidATouchStormIsActedOnAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := startIdleNode(t, 0, 1)
 		n.storm(notification.Touch, 2*time.Second)
-		var before int
-		n.at(0, func() { before = n.scans })
+		n.at(0, func() { n.stored = nil })
 		n.trigger.Fire(notification.Cluster)
 		n.at(0, func() {
-			if n.scans != before+1 {
-				t.Errorf("%d scans", n.scans-before)
+			if n.stored == nil {
+				t.Error("the deleted object is not back")
 			}
 		})
 	})
@@ -156,12 +168,31 @@ func TestClusterBeatsOnceInAnInterval(t *testing.T) {
 	}
 }
 
+func TestNewFleetBeatsOnceInAnIntervalFromTheStart(t *testing.T) {
+	const nodes, interval, window = 10_000, 100 * time.Millisecond, 100 * time.Second
+	start, beats := time.Now(), 0
+	for range nodes {
+		h := heartbeat{interval: interval, count: func(context.Context) (int64, error) { return nodes, nil }}
+		for h.restart(start); h.dueAt().Before(start.Add(window)); {
+			due := h.dueAt()
+			if h.countIfDue(t.Context(), due); !h.dueAt().After(due) {
+				beats++
+				h.restart(due)
+			}
+		}
+	}
+	// The standard deviation is about 30. With a uniform first wait there would be 500.
+	if want := int(window / interval); beats < want-200 || beats > want+200 {
+		t.Errorf("%d beats, want about %d", beats, want)
+	}
+}
+
 func TestLoopIsAliveWhenIdleAndNotWhenStuck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := startIdleNode(t, 0, 1)
 		n.at(time.Hour, func() {
-			if err := n.loop.Alive(); err != nil || n.scans != 1 {
-				t.Errorf("%v after %d scans", err, n.scans)
+			if err := n.loop.Alive(); err != nil || n.calls != 2 {
+				t.Errorf("%v after %d calls", err, n.calls)
 			}
 			n.hang = make(chan struct{})
 		})

@@ -4,7 +4,8 @@ import (
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
@@ -32,11 +33,11 @@ type Outcome struct {
 	// Slept is the time since the cycle before began.
 	Slept time.Duration
 
-	// Report is nil unless the scan gave a good reading.
-	Report   *accounting.Report
-	ScanTook time.Duration
-	// Torn is set if the reading was held back. That becomes an Err only when it lasts.
-	Torn *vetting.Torn
+	// Report is nil unless the kubelet has said enough to publish. Incomplete then tells what is missing.
+	Report      *accounting.Report
+	Fingerprint consumer.Fingerprint
+	Incomplete  *ledger.Incomplete
+	ScanTook    time.Duration
 
 	// Wrote is empty if nothing was written.
 	Wrote     Operation
@@ -46,6 +47,14 @@ type Outcome struct {
 
 	Err    error
 	Failed Stage
+}
+
+// failed adds an error, unless that is nil.
+func (o Outcome) failed(stage Stage, err error) Outcome {
+	if err != nil {
+		o.Err, o.Failed = err, stage
+	}
+	return o
 }
 
 // Worked tells whether the cycle left the stored object right, as far as the exporter is allowed to.

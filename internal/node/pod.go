@@ -44,6 +44,21 @@ type Pod struct {
 	Overhead []Request `json:"overhead,omitempty"`
 	// ServedByDRA names the extended resources that a ResourceClaim serves. List shows no device for them.
 	ServedByDRA []corev1.ResourceName `json:"servedByDRA,omitempty"`
+	// Metadata is what it takes to annotate the pod.
+	Metadata Metadata `json:"-"`
+}
+
+// PlacementAnnotation tells the KAI Scheduler what a pod holds on each zone.
+const PlacementAnnotation = "kai.scheduler/numa-placement-observed"
+
+// Metadata is the part of a Pod's metadata that the exporter keeps.
+type Metadata struct {
+	// UID is the object's own, for a mirror pod too.
+	UID types.UID
+	// ResourceVersion is that of the last update which changed something that is kept.
+	ResourceVersion string
+	// Placement is the value of PlacementAnnotation.
+	Placement string
 }
 
 // Role tells when a container runs.
@@ -84,6 +99,7 @@ func TrimPod(pod *corev1.Pod) Pod {
 		Containers:   make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers)),
 		HasStartTime: pod.Status.StartTime != nil,
 		BoundAt:      boundAt(pod),
+		Metadata:     Metadata{pod.UID, pod.ResourceVersion, pod.Annotations[PlacementAnnotation]},
 		Overhead:     RequestsOf(pod.Spec.Overhead),
 	}
 	if pod.Spec.Resources != nil {
@@ -180,9 +196,17 @@ func (p *Pod) PinnedMemory(c Container) int64 {
 	return 0
 }
 
-// MayHideHoldings tells whether a plain init container of the pod can hold anything.
-func (p *Pod) MayHideHoldings() bool {
-	return !p.Finished() && slices.ContainsFunc(p.Containers, func(c Container) bool {
-		return c.Role == Init && (p.Guaranteed || len(c.Extended) > 0)
-	})
+// MayHold tells whether the kubelet could give the pod anything of its own.
+func (p *Pod) MayHold() bool {
+	return !p.Finished() && (p.Guaranteed || slices.ContainsFunc(p.Containers, Container.RequestsDevices))
+}
+
+// HasStarted tells whether the Pod's status shows that its admission is over.
+func (p *Pod) HasStarted() bool {
+	return p.HasStartTime || p.Phase != corev1.PodPending
+}
+
+// RequestsDevices tells whether the container asks for more than zero of some extended resource.
+func (c Container) RequestsDevices() bool {
+	return slices.ContainsFunc(c.Extended, func(request Request) bool { return request.Count > 0 })
 }

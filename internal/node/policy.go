@@ -20,6 +20,9 @@ type Policy struct {
 	Source string `json:"source,omitempty"`
 }
 
+// MaxZonesOption is the topology manager option that raises its limit of 8 zones.
+const MaxZonesOption = "max-allowable-numa-nodes"
+
 // FullPCPUsOnlyOption is the CPU manager option under which containers get whole cores only.
 const FullPCPUsOnlyOption = "full-pcpus-only"
 

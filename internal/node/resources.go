@@ -78,16 +78,6 @@ func CompareDevices(a, b Device) int {
 	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Zone, b.Zone))
 }
 
-// Container returns what the named container holds, if the pod lists it.
-func (p *PodResources) Container(name string) (Resources, bool) {
-	for _, container := range p.Containers {
-		if container.Name == name {
-			return container.Resources, true
-		}
-	}
-	return Resources{}, false
-}
-
 // Holds tells whether the pod holds anything.
 func (p *PodResources) Holds() bool {
 	return !p.Shared.Empty() || slices.ContainsFunc(p.Containers, func(c ContainerResources) bool { return !c.Empty() })
@@ -96,4 +86,10 @@ func (p *PodResources) Holds() bool {
 // Pinned tells whether the pod holds anything on a zone.
 func (p *PodResources) Pinned() bool {
 	return p.Shared.Pinned() || slices.ContainsFunc(p.Containers, ContainerResources.Pinned)
+}
+
+// ZoneDevice is a device name on a zone.
+type ZoneDevice struct {
+	Zone     int                 `json:"zone"`
+	Resource corev1.ResourceName `json:"resource"`
 }

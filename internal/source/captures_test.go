@@ -14,7 +14,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
@@ -67,16 +67,16 @@ func replay(t *testing.T, dir, kubeletDir string) *accounting.Report {
 	slices.SortFunc(pods.Items, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	scanner := source.New(source.Options{
 		Socket: kubelet.Socket, SysfsRoot: "testdata/sysfs", KubeletDir: kubeletDir,
-		Policy:   source.PolicySources{Files: kubeletconfig.Files{Main: "testdata/kubelet-config.yaml"}},
-		Settings: accounting.Settings{Fingerprint: true, Rule: fingerprint.Rule{Method: fingerprint.Exclusive}},
+		Policy: source.PolicySources{Files: kubeletconfig.Files{Main: "testdata/kubelet-config.yaml"}},
 	})
 	defer scanner.Close()
-	input, err := scanner.Scan(t.Context(), pods, nil)
+	reading, err := scanner.Scan(t.Context(), kube.Cluster{Pods: pods})
 	testfiles.Must(t, err)
-	if input.Verdict.Torn != nil || scanner.Warnings() != nil {
-		t.Fatalf("torn: %v; warnings: %q", input.Verdict.Torn, scanner.Warnings())
+	statement := ledger.New().Update(reading)
+	if statement.Incomplete != nil || !statement.CanMatch || scanner.Warnings() != nil {
+		t.Fatalf("incomplete: %v; can match: %t; warnings: %q", statement.Incomplete, statement.CanMatch, scanner.Warnings())
 	}
-	return accounting.Build(input)
+	return accounting.Build(statement, accounting.Exclusions{})
 }
 
 func amountsOf(report *accounting.Report) amounts {

@@ -30,29 +30,17 @@ func FromList(listed []*podresourcesv1.PodResources) []node.PodResources {
 			Shared:     convert(pod.GetCpuIds(), pod.GetMemory(), nil),
 		}
 	}
-	slices.SortFunc(pods, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
-	pods = mergeNamesakes(pods)
 	for _, pod := range pods {
 		slices.SortFunc(pod.Containers, compareContainers)
 	}
-	return pods
-}
-
-// mergeNamesakes joins a force-deleted pod, which the kubelet is still stopping, with its successor.
-func mergeNamesakes(sorted []node.PodResources) []node.PodResources {
-	merged := sorted[:0]
-	for _, pod := range sorted {
-		if len(merged) == 0 || merged[len(merged)-1].Name != pod.Name {
-			merged = append(merged, pod)
-			continue
+	// A pod that was deleted by force may be listed beside its successor of the same name.
+	slices.SortFunc(pods, func(a, b node.PodResources) int {
+		if order := a.Name.Compare(b.Name); order != 0 {
+			return order
 		}
-		first := &merged[len(merged)-1]
-		first.Containers = append(first.Containers, pod.Containers...)
-		first.Shared.CPUs = append(first.Shared.CPUs, pod.Shared.CPUs...)
-		first.Shared.Memory = append(first.Shared.Memory, pod.Shared.Memory...)
-		first.Shared.Sort()
-	}
-	return merged
+		return slices.CompareFunc(a.Containers, b.Containers, compareContainers)
+	})
+	return pods
 }
 
 func compareContainers(a, b node.ContainerResources) int {
@@ -79,8 +67,13 @@ func convert(cpus []int64, memory []*podresourcesv1.ContainerMemory, devices []*
 		set.Memory = append(set.Memory, node.MemoryBlock{Resource: corev1.ResourceName(block.GetMemoryType()), Bytes: int64(min(block.GetSize(), math.MaxInt64)), Zones: zones})
 	}
 	set.Devices = slices.Grow(set.Devices, len(devices))
+	var resource corev1.ResourceName
 	for _, group := range devices {
-		resource, nodes := corev1.ResourceName(group.GetResourceName()), group.GetTopology().GetNodes()
+		// The reply repeats the name for each device. Keeping one copy lets the others be collected.
+		if name := corev1.ResourceName(group.GetResourceName()); name != resource {
+			resource = name
+		}
+		nodes := group.GetTopology().GetNodes()
 		for _, id := range group.GetDeviceIds() {
 			if len(nodes) == 0 {
 				set.Devices = append(set.Devices, node.Device{Resource: resource, ID: id, Zone: node.NoZone})

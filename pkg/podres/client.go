@@ -51,6 +51,20 @@ func NewClient(socket string) *Client {
 
 // Read takes a snapshot. It gives up after 3 s, and refuses a reply over 64 MiB. Its error is a *CallError.
 func (c *Client) Read(ctx context.Context) (Snapshot, error) {
+	return c.read(ctx, true, true)
+}
+
+// ReadPods is Read with the List call alone.
+func (c *Client) ReadPods(ctx context.Context) (Snapshot, error) {
+	return c.read(ctx, true, false)
+}
+
+// ReadAllocatable is Read with the GetAllocatableResources call alone.
+func (c *Client) ReadAllocatable(ctx context.Context) (Snapshot, error) {
+	return c.read(ctx, false, true)
+}
+
+func (c *Client) read(ctx context.Context, wantsPods, wantsAllocatable bool) (Snapshot, error) {
 	if err := c.connect(); err != nil {
 		return Snapshot{}, c.explain(listCall, err)
 	}
@@ -59,19 +73,24 @@ func (c *Client) Read(ctx context.Context) (Snapshot, error) {
 
 	kubelet := podresourcesv1.NewPodResourcesListerClient(c.conn)
 	snapshot := Snapshot{Started: c.socket.ModTime()}
-	var allocatableErr error
+	var listErr, allocatableErr error
 	var calls sync.WaitGroup
-	calls.Go(func() {
-		snapshot.Allocatable, allocatableErr = kubelet.GetAllocatableResources(ctx, &podresourcesv1.AllocatableResourcesRequest{})
-	})
-	list, listErr := kubelet.List(ctx, &podresourcesv1.ListPodResourcesRequest{})
+	if wantsAllocatable {
+		calls.Go(func() {
+			snapshot.Allocatable, allocatableErr = kubelet.GetAllocatableResources(ctx, &podresourcesv1.AllocatableResourcesRequest{})
+		})
+	}
+	if wantsPods {
+		var list *podresourcesv1.ListPodResourcesResponse
+		list, listErr = kubelet.List(ctx, &podresourcesv1.ListPodResourcesRequest{})
+		snapshot.Pods = list.GetPodResources()
+	}
 	calls.Wait()
 
 	if err := cmp.Or(c.explain(listCall, listErr), c.explain(allocatableCall, allocatableErr)); err != nil {
 		// The next Read dials at once, whereas gRPC would wait out a backoff of its own.
 		return Snapshot{}, errors.Join(err, c.Close())
 	}
-	snapshot.Pods = list.GetPodResources()
 	return snapshot, nil
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -41,15 +41,14 @@ func benchmarkAccounting(b *testing.B, s size) {
 	}
 	slices.SortFunc(r.Objects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	rule := fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}
-	judge, replies := vetting.NewJudge(rule), kubelet.Replies()
+	books, replies, profile := ledger.New(), kubelet.Replies(), consumer.Profile{Fingerprint: true, Rule: rule}
 
 	b.ReportAllocs()
 	for b.Loop() {
 		r.Listed, r.Allocatable = source.FromList(replies.List.PodResources), source.FromAllocatable(replies.Allocatable)
-		verdict := judge.Review(r)
-		report := accounting.Build(accounting.Input{Reading: r, Verdict: verdict, Settings: accounting.Settings{Fingerprint: true, Rule: rule}})
-		if content := consumer.Content(report); verdict.Torn != nil || len(content.Zones) != s.zones || len(report.Fingerprint.Pods) != len(pods.holders) {
-			b.Fatalf("torn: %v; %d zones; %d pods hashed", verdict.Torn, len(content.Zones), len(report.Fingerprint.Pods))
+		report := accounting.Build(books.Update(r), accounting.Exclusions{})
+		if object := profile.Object(report); !report.CanMatch || len(object.Content.Zones) != s.zones || len(object.Fingerprint.Pods) != len(pods.holders) {
+			b.Fatalf("can match: %t; %d zones; %d pods hashed", report.CanMatch, len(object.Content.Zones), len(object.Fingerprint.Pods))
 		}
 	}
 }

@@ -2,6 +2,7 @@ package faultproxy
 
 import (
 	"net"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,7 +18,7 @@ func (g gate) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if conn := (&countedConn{accepted, g.proxy}); g.proxy.admit(conn) {
+		if conn := (&countedConn{Conn: accepted, proxy: g.proxy}); g.proxy.admit(conn) {
 			return conn, nil
 		}
 		// With no linger, Close sends a reset. Neither call can fail in a way that matters.
@@ -26,7 +27,7 @@ func (g gate) Accept() (net.Conn, error) {
 	}
 }
 
-func (p *Proxy) admit(conn net.Conn) bool {
+func (p *Proxy) admit(conn *countedConn) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.fault == Refuse {
@@ -39,7 +40,8 @@ func (p *Proxy) admit(conn net.Conn) bool {
 
 type countedConn struct {
 	net.Conn
-	proxy *Proxy
+	proxy    *Proxy
+	isSilent atomic.Bool
 }
 
 func (c *countedConn) Read(b []byte) (int, error) {
@@ -49,6 +51,9 @@ func (c *countedConn) Read(b []byte) (int, error) {
 }
 
 func (c *countedConn) Write(b []byte) (int, error) {
+	if c.isSilent.Load() {
+		return len(b), nil
+	}
 	n, err := c.Conn.Write(b)
 	c.proxy.sent.Add(int64(n))
 	return n, err

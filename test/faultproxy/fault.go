@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -42,6 +43,25 @@ func (p *Proxy) SetFault(fault Fault) {
 	}
 }
 
+// SetRetryAfter sets the seconds that TooManyRequests asks for. The default is one.
+func (p *Proxy) SetRetryAfter(seconds int64) { p.retryAfter.Store(seconds) }
+
+// SilenceConnections leaves the open connections half open: nothing more reaches their clients. New ones work.
+func (p *Proxy) SilenceConnections() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for conn := range p.conns {
+		conn.isSilent.Store(true)
+	}
+}
+
+// Intercept lets hold see each request before it is forwarded. It may block, or answer and return true. Nil ends that.
+func (p *Proxy) Intercept(hold func(Request, http.ResponseWriter, *http.Request) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.intercept = hold
+}
+
 // DropWatches breaks every open watch.
 func (p *Proxy) DropWatches() {
 	p.mu.Lock()
@@ -50,14 +70,14 @@ func (p *Proxy) DropWatches() {
 	p.watches, p.dropWatches = context.WithCancel(context.Background())
 }
 
-func (f Fault) answer(w http.ResponseWriter, r *http.Request) {
+func (f Fault) answer(w http.ResponseWriter, r *http.Request, retryAfter int64) {
 	status := metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusFailure, Message: "injected fault " + f.String()}
 	switch f {
 	case Hang:
 		<-r.Context().Done()
 		return
 	case TooManyRequests:
-		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Retry-After", strconv.FormatInt(max(1, retryAfter), 10))
 		status.Code, status.Reason = http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests
 	case InternalError:
 		status.Code, status.Reason = http.StatusInternalServerError, metav1.StatusReasonInternalError

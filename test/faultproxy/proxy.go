@@ -26,14 +26,15 @@ type Proxy struct {
 	// Config reaches the API server through the proxy.
 	Config *rest.Config
 
-	server         *http.Server
-	forward        *httputil.ReverseProxy
-	sent, received atomic.Int64
+	server                     *http.Server
+	forward                    *httputil.ReverseProxy
+	sent, received, retryAfter atomic.Int64
 
-	mu       sync.Mutex
-	fault    Fault
-	requests []Request
-	conns    map[net.Conn]bool
+	mu        sync.Mutex
+	fault     Fault
+	intercept func(Request, http.ResponseWriter, *http.Request) bool
+	requests  []Request
+	conns     map[*countedConn]bool
 	// watches ends when the open watches are dropped.
 	watches     context.Context
 	dropWatches context.CancelFunc
@@ -65,7 +66,7 @@ func Start(ctx context.Context, upstream *rest.Config) (*Proxy, error) {
 	silent := log.New(io.Discard, "", 0)
 	p := &Proxy{
 		Config: &rest.Config{Host: "https://" + listener.Addr().String(), TLSClientConfig: rest.TLSClientConfig{CAData: authority.CertPEM}},
-		conns:  map[net.Conn]bool{},
+		conns:  map[*countedConn]bool{},
 		forward: &httputil.ReverseProxy{
 			Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
 			Transport: transport,
@@ -101,11 +102,14 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	request.Fault = p.fault
 	p.requests = append(p.requests, request)
-	watches := p.watches
+	watches, intercept := p.watches, p.intercept
 	p.mu.Unlock()
 
 	if request.Fault != None {
-		request.Fault.answer(w, r)
+		request.Fault.answer(w, r, p.retryAfter.Load())
+		return
+	}
+	if intercept != nil && intercept(request, w, r) {
 		return
 	}
 	if request.Verb == Watch {

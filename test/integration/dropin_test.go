@@ -3,11 +3,13 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/k8stopologyawareschedwg/podfingerprint"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +29,7 @@ func TestWorksUnderUpstreamsNarrowRoles(t *testing.T) {
 			n := newNode(t, setup{role: r})
 			n.run(simkubelet.BurstablePod("burstable"))
 			first := n.runApp("first")
+			began := time.Now()
 			d := n.start("--sleep-interval=200ms")
 			if v := n.awaitTruth(first); !slices.Equal(v.OwnerReferences, n.wantedOwner()) {
 				t.Errorf("the owner is %v", v.OwnerReferences)
@@ -44,8 +47,9 @@ func TestWorksUnderUpstreamsNarrowRoles(t *testing.T) {
 			refused := n.requests(func(r faultproxy.Request) bool {
 				return r.Resource == "pods" || r.Resource == "noderesourcetopologies" && r.Verb == faultproxy.Watch
 			})
-			if refused != 2 {
-				t.Errorf("%d forbidden requests, want one for the Pods and one for the object's watch", refused)
+			// Each of the two is asked for again after a second at the least, and then at gaps that grow by half or more.
+			if most := 2 * (3 + math.Log(time.Since(began).Seconds())/math.Log(1.5)); float64(refused) > most {
+				t.Errorf("%d forbidden requests, want at most %.0f", refused, most)
 			}
 		})
 	}

@@ -34,7 +34,9 @@ func TestFingerprintFollowsTheSchedulersSettings(t *testing.T) {
 				pods[pod.Name] = n.run(pod)
 			}
 			must(t, n.Complete(bounded(t), pods["finished"]))
-			must(t, n.Bind(bounded(t), simkubelet.GuaranteedPod("pending", "1", "1Gi")))
+			pending := simkubelet.GuaranteedPod("pending", "1", "1Gi")
+			must(t, n.Bind(bounded(t), pending))
+			must(t, n.Kubelet.Admit(pending))
 
 			var want []*corev1.Pod
 			for name := range strings.FieldsSeq(hashed) {

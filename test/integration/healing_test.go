@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -76,6 +78,41 @@ func TestOnlyOneRequestKeepsAskingAFailingAPIServer(t *testing.T) {
 	}
 }
 
+func TestRetryAfterIsHonoured(t *testing.T) {
+	t.Parallel()
+	const seconds = 3
+	n, _ := startedNode(t)
+	n.awaitWatches(3)
+	n.proxy.SetRetryAfter(seconds)
+	n.proxy.SetFault(faultproxy.TooManyRequests)
+	before := len(n.proxy.Requests())
+	pod := n.runApp("app")
+	eventually(t, "a retry", func() bool { return len(n.proxy.Requests()) >= before+2 })
+	if requests := n.proxy.Requests()[before:]; requests[1].At.Sub(requests[0].At) < seconds*time.Second {
+		t.Errorf("the retry came too soon: %+v", requests)
+	}
+	n.proxy.SetFault(faultproxy.None)
+	n.awaitTruth(pod)
+}
+
+func TestRoleThatComesLateIsUsed(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, setup{})
+	job := n.runApp("job")
+	must(t, n.Complete(bounded(t), job))
+	n.proxy.Intercept(func(request faultproxy.Request, w http.ResponseWriter, _ *http.Request) bool {
+		if request.Resource == "pods" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		return request.Resource == "pods"
+	})
+	n.start()
+	// Only the Pod objects show the finished pod.
+	n.awaitTruth()
+	n.proxy.Intercept(nil)
+	n.awaitTruth(job)
+}
+
 func TestDroppedWatchesAreResumed(t *testing.T) {
 	t.Parallel()
 	n, _ := startedNode(t)
@@ -126,15 +163,14 @@ func TestHealsAfterAFaultOfTheKubelet(t *testing.T) {
 			n, d := startedNode(t)
 			n.Kubelet.SetFaults(test.faults)
 			pod := n.runApp("app")
+			// This makes the exporter ask for both replies.
+			n.addNICs()
 			if cause := d.awaitLog(failureLine); !strings.Contains(cause, test.cause) {
 				t.Errorf("the cause lacks %q: %s", test.cause, cause)
 			}
 			d.awaitHealth("/readyz", false)
 			d.awaitHealth("/healthz", true)
-			n.awaitLists(1)
-			if writes := n.writes(); writes != 1 {
-				t.Errorf("%d writes, want the last good object kept", writes)
-			}
+			n.await("the pod's fingerprint, for which the state files are enough", func(v nrtwatch.Version) bool { return v.Hashes(pod) })
 
 			n.Kubelet.SetFaults(simkubelet.Faults{})
 			n.awaitTruth(pod)

@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -21,6 +23,7 @@ func TestEachStepOfAPodsLifeIsOneWriteWithNoTouch(t *testing.T) {
 	n, _ := startedNode(t)
 	pod := simkubelet.GuaranteedPod("app", "2", "1Gi")
 	must(t, n.Bind(bounded(t), pod))
+	n.awaitDoubt(pod)
 	must(t, n.Kubelet.Admit(pod))
 	if admitted := n.awaitTruth(); admitted.Reason() != "reactive" {
 		t.Errorf("the admission was written as %q", admitted.Reason())
@@ -31,9 +34,40 @@ func TestEachStepOfAPodsLifeIsOneWriteWithNoTouch(t *testing.T) {
 	n.awaitTruth(pod)
 	must(t, n.Unbind(bounded(t), pod))
 	n.awaitTruth()
-	if writes := n.writes(); writes != 5 {
-		t.Errorf("%d writes, want the first and one for each of four steps", writes)
+	if writes := n.writes(); writes != 6 {
+		t.Errorf("%d writes, want the first and one for each of five steps", writes)
 	}
+}
+
+func TestPodsLifeNeedsNoCallWhereTheStateFilesAreSeen(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, setup{})
+	// A kubelet that has just started is asked again and again.
+	hourAgo := time.Now().Add(-time.Hour)
+	must(t, os.Chtimes(n.Kubelet.Socket, hourAgo, hourAgo))
+	n.start()
+	n.awaitTruth()
+	// Any call would now fail, and so would a pod that depended on it.
+	n.Kubelet.SetFaults(simkubelet.Faults{List: simkubelet.InternalError, Allocatable: simkubelet.InternalError})
+	pod := n.runApp("app")
+	n.awaitTruth(pod)
+	must(t, n.Complete(bounded(t), pod))
+	n.awaitTruth(pod)
+}
+
+func TestReplyThatLagsAFileEventIsReadAgainWithoutPodObjects(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, setup{role: role.Operator()})
+	pod := n.runApp("app")
+	n.start()
+	n.awaitTruth(pod)
+	end, err := n.Kubelet.BeginEnd(pod)
+	must(t, err)
+	lists := n.Kubelet.Calls().List
+	must(t, end.Through(simkubelet.EndAnnounced))
+	eventually(t, "a List after the event", func() bool { return n.Kubelet.Calls().List > lists })
+	must(t, end.Through(simkubelet.Released))
+	n.awaitTruth()
 }
 
 func TestReplyThatLagsAForceDeleteIsReadAgain(t *testing.T) {
@@ -148,10 +182,10 @@ func TestTouchStormIsCheapAndHidesNoChange(t *testing.T) {
 	n.awaitTruth(n.runApp("app"))
 	stopStorm()
 
-	// Load can only lower these rates. The constants are the first write, the pod's two, and a burst.
+	// Load can only lower these rates. The constants are the first write, the pod's three, and a burst.
 	writes, calls := n.writes(), n.Kubelet.Calls().Total()-callsBefore
 	seconds := time.Since(began).Seconds()
-	if float64(writes) > seconds+4 || float64(calls) > 50*seconds+10 {
+	if float64(writes) > seconds+5 || float64(calls) > 50*seconds+10 {
 		t.Errorf("%d writes and %d kubelet calls in %.1f s, want at most 1 and 50 a second", writes, calls, seconds)
 	}
 }

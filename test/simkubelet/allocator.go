@@ -18,8 +18,8 @@ type admittedPod struct {
 	namespace, name, uid string
 	containers           []holding
 	stage                Stage
-	// memoryForgotten is set by the first admission after the pod's end.
-	memoryForgotten bool
+	// forgotten is set by the first admission after the pod's end, which clears it from every manager.
+	forgotten bool
 }
 
 func (p *admittedPod) live() bool { return p.stage < Released }
@@ -109,8 +109,10 @@ func (k *Kubelet) freeByZone() []pool {
 	pools := make([]pool, len(k.machine))
 	for i, zone := range k.machine {
 		free := pool{
-			zones:   []int{zone.ID},
-			cpus:    slices.DeleteFunc(zone.allocatableCPUs(), func(cpu int) bool { return takenCPUs[cpu] }),
+			zones: []int{zone.ID},
+			cpus: slices.DeleteFunc(zone.allocatableCPUs(), func(cpu int) bool {
+				return takenCPUs[cpu] || k.config.FullPCPUsOnly && zone.ReservedCPUs.Contains(cpu^1)
+			}),
 			memory:  zone.allocatableMemory(),
 			devices: map[corev1.ResourceName][]Device{},
 		}
@@ -171,7 +173,8 @@ func (k *Kubelet) allocate(pod *corev1.Pod) ([]holding, error) {
 
 // place gives out from the front of the pool. A plain init container takes nothing off it, so later containers reuse its share.
 func (k *Kubelet) place(pod *corev1.Pod, free pool) ([]holding, bool) {
-	guaranteed := isGuaranteed(pod)
+	// The CPU and memory managers pass over a pod with pod-level resources.
+	guaranteed := isGuaranteed(pod) && pod.Spec.Resources == nil
 	initialMemory := free.memory
 	var containers []holding
 	for i, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {

@@ -22,6 +22,8 @@ type Config struct {
 	TopologyOptions                 map[string]string
 	PodScope                        bool
 	CPUManagerOff, MemoryManagerOff bool
+	// FullPCPUsOnly keeps back the siblings of reserved CPUs.
+	FullPCPUsOnly bool
 }
 
 func (c Config) cpuPolicy() string {
@@ -45,6 +47,10 @@ func (k *Kubelet) Configure(config Config) error {
 	if config.PodScope {
 		scope = "pod"
 	}
+	var cpuOptions map[string]string
+	if config.FullPCPUsOnly {
+		cpuOptions = map[string]string{"full-pcpus-only": "true"}
+	}
 	content, err := yaml.Marshal(struct {
 		APIVersion      string            `json:"apiVersion"`
 		Kind            string            `json:"kind"`
@@ -53,7 +59,8 @@ func (k *Kubelet) Configure(config Config) error {
 		TopologyPolicy  TopologyPolicy    `json:"topologyManagerPolicy"`
 		TopologyScope   string            `json:"topologyManagerScope"`
 		TopologyOptions map[string]string `json:"topologyManagerPolicyOptions,omitempty"`
-	}{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", config.cpuPolicy(), config.memoryPolicy(), config.TopologyPolicy, scope, config.TopologyOptions})
+		CPUOptions      map[string]string `json:"cpuManagerPolicyOptions,omitempty"`
+	}{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", config.cpuPolicy(), config.memoryPolicy(), config.TopologyPolicy, scope, config.TopologyOptions, cpuOptions})
 	if err != nil {
 		return err
 	}

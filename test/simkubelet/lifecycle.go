@@ -115,7 +115,7 @@ func (k *Kubelet) reserve(pod *corev1.Pod) (*admittedPod, error) {
 		return nil, fmt.Errorf("admit pod %s: %w", pod.Name, err)
 	}
 	for _, old := range k.pods {
-		old.memoryForgotten = !old.live()
+		old.forgotten = !old.live()
 	}
 	k.pods = slices.DeleteFunc(k.pods, func(old *admittedPod) bool { return old.stage == CPUStateCleaned })
 	admitted := &admittedPod{namespace: pod.Namespace, name: pod.Name, uid: stateUID(pod), containers: containers}

@@ -64,7 +64,8 @@ func (m Machine) ids() []int {
 	return ids
 }
 
-// WriteSysfs writes the part of /sys that describes the machine. A zone without huge pages has no directory for them.
+// WriteSysfs writes the part of /sys that describes the machine. CPUs 0 and 1 are siblings, as are 2 and 3 and so on.
+// A zone without huge pages has no directory for them.
 func (m Machine) WriteSysfs(root string) error {
 	files := map[string]string{}
 	allCPUs := cpuset.New()
@@ -76,6 +77,11 @@ func (m Machine) WriteSysfs(root string) error {
 			if other.ID == zone.ID {
 				distances[i] = "10"
 			}
+		}
+		for _, cpu := range zone.CPUs.List() {
+			topology := fmt.Sprintf("cpu/cpu%d/topology/", cpu)
+			files[topology+"thread_siblings_list"] = zone.CPUs.Intersection(cpuset.New(cpu, cpu^1)).String()
+			files[topology+"physical_package_id"] = fmt.Sprint(zone.ID)
 		}
 		dir := fmt.Sprintf("node/node%d/", zone.ID)
 		files[dir+"cpulist"] = zone.CPUs.String()

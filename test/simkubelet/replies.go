@@ -62,7 +62,7 @@ func podReply(pod *admittedPod) *podresourcesv1.PodResources {
 		if pod.stage >= CPUsListed {
 			container.CpuIds = shuffled(appendCPUs(nil, held.cpus))
 		}
-		if pod.stage >= MemoryListed && !pod.memoryForgotten {
+		if pod.stage >= MemoryListed && !pod.forgotten {
 			for _, b := range held.memory {
 				container.Memory = append(container.Memory, memoryReply(b))
 			}

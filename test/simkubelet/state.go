@@ -88,7 +88,7 @@ func (k *Kubelet) encodeCPUState() ([]byte, error) {
 	}
 	for _, pod := range k.pods {
 		for _, container := range pod.containers {
-			if len(container.cpus) > 0 && pod.stage >= CPUStateWritten && pod.stage < CPUStateCleaned {
+			if len(container.cpus) > 0 && pod.stage >= CPUStateWritten && pod.stage < CPUStateCleaned && !pod.forgotten {
 				assigned.add(pod, container, cpuset.New(container.cpus...).String())
 				taken = append(taken, container.cpus...)
 			}
@@ -115,7 +115,7 @@ func (k *Kubelet) encodeMemoryState() ([]byte, error) {
 			for _, b := range container.memory {
 				blocks = append(blocks, stateBlock{b.zones, b.resource, b.size})
 			}
-			if len(blocks) > 0 && pod.stage >= MemoryStateWritten && !pod.memoryForgotten {
+			if len(blocks) > 0 && pod.stage >= MemoryStateWritten && !pod.forgotten {
 				assigned.add(pod, container, blocks)
 			}
 		}
@@ -148,7 +148,7 @@ func (k *Kubelet) encodeDeviceState() ([]byte, error) {
 		}
 	}
 	for _, pod := range k.pods {
-		if pod.stage < DeviceStateWritten {
+		if pod.stage < DeviceStateWritten || pod.forgotten {
 			continue
 		}
 		for _, container := range pod.containers {

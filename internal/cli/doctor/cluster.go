@@ -40,7 +40,7 @@ func (e *examination) checkCluster(ctx context.Context) []Finding {
 	if crd.Status == Fail {
 		return append(findings, objectCheck.skip("needs the CRD"))
 	}
-	return append(findings, e.checkObject(ctx), e.checkRivals(ctx, api))
+	return slices.Concat(findings, []Finding{e.checkObject(ctx), e.checkRivals(ctx, api)}, e.checkAnnotations(ctx))
 }
 
 func checkCRD(listErr error) Finding {
@@ -64,7 +64,7 @@ func (e *examination) checkNode(node kube.State[kube.Node]) Finding {
 }
 
 func (e *examination) checkObject(ctx context.Context) Finding {
-	if e.snapshot == nil || e.snapshot.Verdict.Torn != nil {
+	if e.snapshot == nil || e.snapshot.Verdict.Incomplete != nil {
 		return objectCheck.skip("needs a reading")
 	}
 	for attempt := 1; ; attempt++ {
@@ -76,6 +76,9 @@ func (e *examination) checkObject(ctx context.Context) Finding {
 		switch {
 		case content.Matches(stored):
 			return objectCheck.ok("equals a fresh reading")
+		// The daemon remembers what such a pod held, and a fresh reading cannot.
+		case stored != nil && !fresh.Report().CanMatch:
+			return objectCheck.skip("a pod is in doubt")
 		case attempt < comparisons && backoff.Sleep(ctx, comparisonGap):
 		case stored == nil:
 			return objectCheck.fail("there is none for "+e.NodeName+", or it may not be read", "Start the daemon on this node, and read its log.")

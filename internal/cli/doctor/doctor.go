@@ -5,9 +5,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 )
 
 // Status is a check's result.
@@ -52,21 +54,26 @@ func (c Check) fail(detail, remedy string) Finding { return Finding{c, Fail, det
 type examination struct {
 	*config.Config
 	camera *snapshot.Camera
-	// snapshot is nil if scanErr is not.
+	// snapshot and report are nil if scanErr is not.
 	snapshot *snapshot.Snapshot
+	report   *accounting.Report
 	scanErr  error
 }
 
 // Examine runs every check. It changes nothing.
 func Examine(ctx context.Context, cfg *config.Config, camera *snapshot.Camera) Diagnosis {
 	e := examination{Config: cfg, camera: camera}
-	e.snapshot, _, e.scanErr = camera.Take(ctx)
+	// Only waiting tells a doubt that lasts from the short ones in every pod's life.
+	if e.snapshot, _, e.scanErr = camera.TakeWithin(ctx, ledger.OverdueAfter); e.scanErr == nil {
+		e.report = e.snapshot.Report()
+	}
 	findings := slices.Concat(
 		e.checkSettings(),
 		[]Finding{e.checkSocket(), e.checkSysfs()},
 		e.checkPolicies(ctx),
 		e.checkRelay(),
 		[]Finding{e.checkStateFiles(), e.checkNotifyFile()},
+		e.checkPods(),
 		e.checkCluster(ctx),
 	)
 	return Diagnosis{cfg.NodeName, !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Fail }), findings}

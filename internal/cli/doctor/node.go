@@ -57,18 +57,20 @@ func (e *examination) checkPolicies(ctx context.Context) []Finding {
 	}
 	return []Finding{
 		e.checkConfig(policy, err),
-		checkTopologyPolicy(policy),
+		checkTopologyPolicy(policy, e.Scheduler),
 		e.checkManager(cpuCheck, cpuOff, "cpuManagerPolicy: static and reservedSystemCPUs", node.CPUFile),
 		e.checkManager(memoryCheck, memoryOff, "memoryManagerPolicy: Static and reservedMemory", node.MemoryFile),
 	}
 }
 
 func (e *examination) checkManager(check Check, off bool, settings string, state node.StateFile) Finding {
+	remedy := fmt.Sprintf("Drain the node, set %s in the kubelet's configuration, remove %s and restart it.", settings, state)
 	switch {
+	case off && !e.Scheduler.NeedsEveryResource():
+		return check.warn("off: the resource is left out of the object, and is not aligned with a pod's devices", remedy)
 	case off:
-		return check.fail("off: nothing is pinned, so all is published as free and the numbers do not move",
-			fmt.Sprintf("Drain the node, set %s in the kubelet's configuration, remove %s and restart it.", settings, state))
-	case e.snapshot == nil || e.snapshot.Verdict.Torn != nil:
+		return check.fail("off: nothing is pinned, so all is published as free and the numbers do not move", remedy)
+	case e.snapshot == nil || e.snapshot.Verdict.Incomplete != nil:
 		return check.skip("needs a reading")
 	}
 	return check.ok("on")

@@ -49,6 +49,9 @@ func (e *examination) needs() []need {
 			need{[]string{"get"}, access{Resource: "pods", Namespace: own.Namespace, Name: own.Name}, Warn, loss},
 			need{[]string{"update"}, access{Resource: "pods", Subresource: "status", Namespace: own.Namespace, Name: own.Name}, Warn, loss})
 	}
+	if e.AnnotatePods {
+		needs = append(needs, need{[]string{"patch"}, access{Resource: "pods"}, Fail, "pods are not annotated, so KAI may offer what they hold"})
+	}
 	if e.Configz != "" {
 		needs = append(needs, need{[]string{"get"}, access{Resource: "nodes", Subresource: "configz", Name: e.NodeName}, Warn, "the kubelet may refuse /configz"})
 	}

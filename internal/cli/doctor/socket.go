@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"syscall"
 
@@ -22,11 +21,8 @@ func (e *examination) checkSocket() Finding {
 	case !failed && e.snapshot == nil:
 		// The scan asks the kubelet first, and failed later.
 		return socketCheck.ok(e.Socket + " answers")
-	case !failed && e.snapshot.Verdict.Torn != nil:
-		return socketCheck.fail(e.snapshot.Verdict.Torn.Error(), "Wait if the kubelet is starting; otherwise read its log.")
-	case !failed && len(e.snapshot.Verdict.Lost) > 0:
-		return socketCheck.fail(fmt.Sprintf("the kubelet does not list pod %s, which the API shows as live, so the fingerprint cannot match", e.snapshot.Verdict.Lost[0].Name),
-			"Delete that pod, or restart the kubelet; and check that --hostname names this node.")
+	case !failed && e.snapshot.Verdict.Incomplete != nil:
+		return socketCheck.fail(e.snapshot.Verdict.Incomplete.Error(), "Wait if the kubelet is starting; otherwise read its log.")
 	case !failed:
 		return socketCheck.ok(e.Socket + " lists " + screen.Count(len(e.snapshot.Reading.Listed), "pod"))
 	case errors.Is(call, fs.ErrNotExist):

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
@@ -45,7 +44,7 @@ func (e *examination) checkStateFiles() Finding {
 		return stateCheck.warn(onNode.Replace(strings.Join(state.Problems, "; ")), "Run as uid 0. If the kubelet is newer than the exporter, upgrade the exporter.")
 	}
 	if e.snapshot != nil {
-		if atRisk := accounting.AtRisk(e.snapshot.Input); len(atRisk) > 0 {
+		if atRisk := e.report.AtRisk(); len(atRisk) > 0 {
 			return stateCheck.fail(fmt.Sprintf("not in %s, while init containers of %v may hold resources that are published as free", dir, atRisk), remedy)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
@@ -24,6 +24,13 @@ func (v View) Print(out screen.Screen) {
 	v.PrintZones(out)
 	v.printHoldings(out)
 	v.printFingerprint(out)
+	var doubts []string
+	for _, pod := range v.Pods {
+		if pod.Doubt != ledger.NoDoubt {
+			doubts = append(doubts, pod.String()+": "+pod.Doubt.Explain())
+		}
+	}
+	out.Notes("Pods in doubt", screen.Yellow, doubts)
 	var absent []string
 	for _, absence := range v.Absent {
 		absent = append(absent, string(absence.Resource)+": "+absence.Why)
@@ -109,12 +116,12 @@ func spellDevices(sorted []node.Device) string {
 
 func (v View) printFingerprint(out screen.Screen) {
 	signed := v.Fingerprint
-	if signed.Source == accounting.Off {
+	if signed.Source == consumer.Off {
 		out.Section("The fingerprint is switched off")
 		return
 	}
 	source := "Pod objects"
-	if signed.Source == accounting.FromKubelet {
+	if signed.Source == consumer.FromKubelet {
 		source = "the kubelet's list"
 	}
 	out.Section(fmt.Sprintf("Fingerprint %s: %s, method %s, from %s", signed.Value, screen.Count(len(signed.Pods), "pod"), signed.Method, source))

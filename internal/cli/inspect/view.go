@@ -12,22 +12,23 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
 // View is what inspect shows. Its JSON is for scripts, so fields are only ever added.
 type View struct {
-	Node        string                 `json:"node"`
-	ReadAt      time.Time              `json:"readAt"`
-	Policy      node.Policy            `json:"policy"`
-	Zones       []Zone                 `json:"zones"`
-	Holdings    []Holding              `json:"holdings"`
-	Fingerprint accounting.Fingerprint `json:"fingerprint"`
-	Pods        []Pod                  `json:"pods"`
-	Absent      []Absence              `json:"absent"`
-	Missing     []string               `json:"missing"`
-	Warnings    []string               `json:"warnings"`
+	Node        string               `json:"node"`
+	ReadAt      time.Time            `json:"readAt"`
+	Policy      node.Policy          `json:"policy"`
+	Zones       []Zone               `json:"zones"`
+	Holdings    []Holding            `json:"holdings"`
+	Fingerprint consumer.Fingerprint `json:"fingerprint"`
+	Pods        []Pod                `json:"pods"`
+	Absent      []Absence            `json:"absent"`
+	Missing     []string             `json:"missing"`
+	Warnings    []string             `json:"warnings"`
 }
 
 // Zone is a zone's amounts.
@@ -54,6 +55,7 @@ type Pod struct {
 	Phase  corev1.PodPhase      `json:"phase,omitempty"`
 	Hashed bool                 `json:"hashed"`
 	WhyNot fingerprint.Omission `json:"whyNot,omitempty"`
+	Doubt  ledger.Doubt         `json:"doubt,omitempty"`
 }
 
 // Absence tells why no zone offers a resource.
@@ -64,20 +66,24 @@ type Absence struct {
 
 // Explain returns the view of a snapshot.
 func Explain(s *snapshot.Snapshot) View {
-	report := accounting.Build(s.Input)
+	report := s.Report()
 	view := View{
-		Node: s.Node, ReadAt: s.Reading.At.UTC(), Policy: report.Policy, Fingerprint: report.Fingerprint,
+		Node: s.Node, ReadAt: s.Reading.At.UTC(), Policy: s.Reading.Policy, Fingerprint: s.Settings.Object(report).Fingerprint,
 		Zones: []Zone{}, Holdings: []Holding{}, Pods: []Pod{}, Absent: absences(s, report),
-		Missing: append([]string{}, s.Missing...), Warnings: append(verdictWarnings(s), report.Warnings...),
+		Missing: append([]string{}, s.Missing...), Warnings: append(verdictWarnings(s, report), report.Warnings...),
 	}
 	for id, zone := range report.Zones {
 		view.Zones = append(view.Zones, Zone{consumer.ZoneName(id), append([]accounting.Resource{}, zone.Resources...), cpulist.Format(zone.MemoryGroup)})
 	}
 	for _, pod := range report.Pods {
 		for _, held := range pod.Holdings {
-			view.Holdings = append(view.Holdings, Holding{pod.Name, held.Container, held.Hidden, pod.Lost, pod.Excluded, held.Resources})
+			view.Holdings = append(view.Holdings, Holding{pod.Name, held.Container, held.Hidden, pod.Doubt == ledger.Lost, pod.Excluded, held.Resources})
 		}
-		entry := Pod{PodName: pod.Name, Hashed: s.Settings.Fingerprint && pod.Omission == fingerprint.Hashed, WhyNot: pod.Omission}
+		entry := Pod{PodName: pod.Name, Doubt: pod.Doubt}
+		if s.Settings.Fingerprint {
+			entry.WhyNot = s.Settings.Omits(report, pod)
+			entry.Hashed = entry.WhyNot == fingerprint.Hashed
+		}
 		if pod.Object != nil {
 			entry.Phase = pod.Object.Phase
 		}
@@ -86,10 +92,13 @@ func Explain(s *snapshot.Snapshot) View {
 	return view
 }
 
-func verdictWarnings(s *snapshot.Snapshot) []string {
+func verdictWarnings(s *snapshot.Snapshot, report *accounting.Report) []string {
 	warnings := []string{}
-	if torn := s.Verdict.Torn; torn != nil {
-		warnings = append(warnings, "the daemon would not publish this reading: "+torn.Error())
+	if incomplete := s.Verdict.Incomplete; incomplete != nil {
+		warnings = append(warnings, "the daemon would not publish this reading: "+incomplete.Error())
+	}
+	if len(report.LeakedCPUs) > 0 {
+		warnings = append(warnings, accounting.LeakWarning(report.LeakedCPUs)+". "+accounting.LeakRemedy)
 	}
 	if s.Verdict.CPUOff {
 		warnings = append(warnings, "the CPU manager is off, so every CPU is published as free and the numbers do not move")

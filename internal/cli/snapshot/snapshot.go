@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
@@ -22,11 +24,11 @@ import (
 const (
 	kind = "ResourceTopologySnapshot"
 	// formatVersion rises when an older release would misread a file. Every earlier version must stay readable.
-	formatVersion = 1
-	maxBytes      = 64 << 20
+	// Version 2 added cores, CPU manager options, leaked CPUs, start times and what the kubelet needs to admit a pod.
+	formatVersion = 2
 )
 
-// Snapshot is the input of accounting, and what it takes to explain the result.
+// Snapshot is one reading, and what it takes to explain the result.
 // Its JSON is a stored format, and that includes the JSON of every type within.
 type Snapshot struct {
 	Kind    string `json:"kind"`
@@ -39,18 +41,28 @@ type Snapshot struct {
 	// NodeResources are the names in the Node's allocatable.
 	NodeResources []corev1.ResourceName `json:"nodeResources,omitempty"`
 	// Missing has a line for each source that could not be read, with what that costs.
-	Missing []string `json:"missing,omitempty"`
-	accounting.Input
+	Missing  []string      `json:"missing,omitempty"`
+	Reading  *node.Reading `json:"reading"`
+	Verdict  ledger.Memory `json:"verdict"`
+	Settings Settings      `json:"settings"`
+	// Published are the device names that the stored object listed.
+	Published []node.ZoneDevice `json:"published,omitempty"`
+}
+
+// Settings are the operator's choices that bear on the object.
+type Settings struct {
+	consumer.Profile
+	accounting.Exclusions
 }
 
 // Report returns what each zone has left, and who holds the rest.
 func (s *Snapshot) Report() *accounting.Report {
-	return accounting.Build(s.Input)
+	return accounting.Build(ledger.Replay(s.Reading, s.Verdict, s.Published), s.Settings.Exclusions)
 }
 
 // Content returns what the daemon would publish.
 func (s *Snapshot) Content() nrtupdater.Content {
-	content := consumer.Content(s.Report())
+	content := s.Settings.Object(s.Report()).Content
 	content.NodeUID = s.Owner
 	return content
 }
@@ -80,6 +92,9 @@ func decode(content []byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkSize(content); err != nil {
+		return nil, err
+	}
 	var header struct {
 		Kind    string
 		Version int
@@ -99,14 +114,22 @@ func decode(content []byte) (*Snapshot, error) {
 	if s.Reading == nil {
 		return nil, errors.New("the reading is missing")
 	}
+	if err := s.checkLimits(); err != nil {
+		return nil, err
+	}
 	s.restoreOrder()
 	return &s, s.Reading.Machine.Check()
 }
 
-// restoreOrder gives a file that was edited the order that accounting relies on.
+// restoreOrder gives a file that was edited the order that the ledger relies on.
 func (s *Snapshot) restoreOrder() {
 	r := s.Reading
 	slices.SortFunc(r.Objects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	slices.SortFunc(r.Listed, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(s.Verdict.Lost, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
+	slices.Sort(r.State.UnleakedCPUs)
 	r.Allocatable.Sort()
+	for containers := range s.holdings() {
+		slices.SortStableFunc(containers, func(a, b node.ContainerResources) int { return strings.Compare(a.Name, b.Name) })
+	}
 }

@@ -72,12 +72,16 @@ func TestWrongFileIsRefusedByCause(t *testing.T) {
 		return regexp.MustCompile(pattern).ReplaceAllString(saved, replacement)
 	}
 	for cause, content := range map[string]string{
-		"not the JSON":       saved[:len(saved)/2],
-		`the kind is ""`:     `{}`,
-		"version is 2":       edited(`"version": 1`, `"version": 2`),
-		"reading is missing": edited(`"reading":`, `"other":`),
-		"outside 0 to 65535": edited(`"cpus": \[`, `"cpus": [4000000000,`),
-		"0 distances":        edited(`"distances":`, `"other":`),
+		"not the JSON":         saved[:len(saved)/2],
+		`the kind is ""`:       `{}`,
+		"version is 3":         edited(`"version": 1`, `"version": 3`),
+		"1000000 values":       edited(`"objects": \[`, `"objects": [`+strings.Repeat("{},", 2_000_000)),
+		"20000 pods":           edited(`"listed": \[`, `"listed": [`+strings.Repeat("{},", 100_000)),
+		"256 containers":       edited(`"containers": \[`, `"containers": [`+strings.Repeat("{},", 300)),
+		"1024 bytes in a name": edited(`"database"`, `"`+strings.Repeat("x", 500_000)+`"`),
+		"reading is missing":   edited(`"reading":`, `"other":`),
+		"outside 0 to 65535":   edited(`"cpus": \[`, `"cpus": [4000000000,`),
+		"0 distances":          edited(`"distances":`, `"other":`),
 	} {
 		t.Run(cause, func(t *testing.T) {
 			_, err := load(t, content)

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,19 +9,20 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
 const (
-	// patience outlasts every wait that vetting ends by itself.
-	patience = vetting.LostAfter + 2*time.Second
-	tornGap  = 250 * time.Millisecond
+	// usualPatience covers an admission or a pod's end that is under way. startPatience covers a starting kubelet.
+	usualPatience = 2 * time.Second
+	startPatience = ledger.OverdueAfter
+	scanGap       = 250 * time.Millisecond
 	// kubeletPatience covers a call that the kubelet's rate limit refused.
 	kubeletPatience = 500 * time.Millisecond
 )
@@ -33,7 +35,7 @@ type Camera struct {
 	api    *kube.Client
 	apiErr error
 	// Waiting, if set, is told once why a snapshot takes its time.
-	Waiting func(*vetting.Torn)
+	Waiting func(why string)
 }
 
 // NewCamera prepares for the node of cfg. It works without an API server.
@@ -70,29 +72,35 @@ func (c *Camera) Policy(ctx context.Context) (node.Policy, error) {
 	return c.scanner.Policy(ctx, nodes)
 }
 
-// Take returns a snapshot, and the stored object if there is one to be had. It waits for a reading that is not torn,
-// but returns a torn one in the end: the Verdict tells.
+// Take returns a snapshot, and the stored object if there is one to be had.
+// It gives a pod in doubt a moment to settle, and a starting kubelet some longer. The Verdict tells what is left.
 func (c *Camera) Take(ctx context.Context) (*Snapshot, *v1alpha2.NodeResourceTopology, error) {
-	pods, node := kube.State[node.Pod]{Status: kube.Failing, Err: c.apiErr}, kube.State[kube.Node]{}
+	return c.TakeWithin(ctx, usualPatience)
+}
+
+// TakeWithin is Take with another wait for the pods in doubt.
+func (c *Camera) TakeWithin(ctx context.Context, patience time.Duration) (*Snapshot, *v1alpha2.NodeResourceTopology, error) {
+	s := &Snapshot{Kind: kind, Version: formatVersion, Exporter: version.String(), Node: c.cfg.NodeName, Settings: Settings{c.cfg.Profile(), c.cfg.Exclusions()}}
+	cluster, podsErr := kube.NoCluster(), c.apiErr
+	var stored *v1alpha2.NodeResourceTopology
 	if c.api != nil {
-		pods = c.api.View(c.cfg.NodeName).Pods.Fetch(ctx)
+		pods := c.api.View(s.Node).Pods.Fetch(ctx)
+		if podsErr = pods.Err; pods.Status != kube.Failing {
+			cluster.Pods, cluster.Node = pods, c.api.View(s.Node).Node.Fetch(ctx)
+			stored = c.recall(ctx, s)
+		}
 	}
-	reachable := pods.Status != kube.Failing
-	if reachable {
-		node = c.api.View(c.cfg.NodeName).Node.Fetch(ctx)
-	}
-	s := &Snapshot{Kind: kind, Version: formatVersion, Exporter: version.String(), Node: c.cfg.NodeName}
-	if err := c.settle(ctx, s, &pods, node.Items); err != nil {
+	if err := c.settle(ctx, s, cluster, patience); err != nil {
 		return nil, nil, err
 	}
 
-	if pods.Err != nil {
-		s.Missing = append(s.Missing, "Pod objects, so finished pods and init containers are not told apart, and the fingerprint is taken from the kubelet's list: "+pods.Err.Error())
-	} else if node.Status == kube.Current && len(node.Items) == 0 {
+	if podsErr != nil {
+		s.Missing = append(s.Missing, "Pod objects, so finished pods are not told apart, and the fingerprint is taken from the kubelet's list: "+podsErr.Error())
+	} else if cluster.Node.Status == kube.Current && len(cluster.Node.Items) == 0 {
 		s.Missing = append(s.Missing, "a Node named "+s.Node+", so its pods are not found: is --hostname right?")
 	}
 	s.Missing = append(s.Missing, c.scanner.Warnings()...)
-	for _, n := range node.Items {
+	for _, n := range cluster.Node.Items {
 		for _, amount := range n.Allocatable {
 			s.NodeResources = append(s.NodeResources, amount.Name)
 		}
@@ -100,44 +108,70 @@ func (c *Camera) Take(ctx context.Context) (*Snapshot, *v1alpha2.NodeResourceTop
 			s.Owner = n.UID
 		}
 	}
-	if !reachable {
-		return s, nil, nil
-	}
+	return s, stored, nil
+}
+
+// recall takes from the stored object what the daemon would.
+func (c *Camera) recall(ctx context.Context, s *Snapshot) *v1alpha2.NodeResourceTopology {
 	stored, err := nrtupdater.New(c.api, s.Node).Stored(ctx)
 	if err != nil {
 		s.Missing = append(s.Missing, "the stored object, so devices whose plugin has failed are not shown: "+err.Error())
 	} else if stored != nil {
 		s.Published = consumer.Devices(stored.Zones)
+		c.scanner.RecallPolicy(consumer.Policy(stored))
 	}
-	return s, stored, nil
+	return stored
 }
 
-// settle scans until a reading is whole, or patience ends.
-func (c *Camera) settle(ctx context.Context, s *Snapshot, pods *kube.State[node.Pod], nodes []kube.Node) (err error) {
+// settle scans until there is nothing to wait for.
+func (c *Camera) settle(ctx context.Context, s *Snapshot, cluster kube.Cluster, patience time.Duration) error {
+	books, began, told := ledger.New(), time.Now(), false
+	var firstRead time.Time
 	var outage backoff.Outage
-	for began, told := time.Now(), false; ; {
-		c.scanner.Refresh()
-		s.Input, err = c.scanner.Scan(ctx, *pods, nodes)
-		delay := tornGap
-		switch {
-		case err != nil:
-			if delay = outage.Fail(); outage.Length() > kubeletPatience {
-				return err
-			}
-		case s.Verdict.Torn == nil || time.Since(began) > patience:
-			return nil
-		default:
-			outage.End()
-			if !told && c.Waiting != nil && time.Since(began) > time.Second {
-				c.Waiting(s.Verdict.Torn)
-				told = true
-			}
-		}
-		if !backoff.Sleep(ctx, delay) {
+	for {
+		c.scanner.Request(source.Everything)
+		if !backoff.Sleep(ctx, time.Until(c.scanner.CallsDueAt(time.Now()))) {
 			return ctx.Err()
 		}
-		if pods.Status == kube.Current {
-			*pods = c.api.View(c.cfg.NodeName).Pods.Fetch(ctx)
+		reading, err := c.scanner.Scan(ctx, cluster)
+		if err != nil {
+			if outage.Fail(); outage.Length() > kubeletPatience {
+				return err
+			}
+			continue
+		}
+		outage.End()
+		statement := books.Update(reading)
+		s.Reading, s.Verdict, firstRead = reading, books.Memory(statement), cmp.Or(firstRead, reading.At)
+		why := reasonToWait(statement, firstRead, patience)
+		if why == "" {
+			return nil
+		}
+		if !told && c.Waiting != nil && time.Since(began) > time.Second {
+			c.Waiting(why)
+			told = true
+		}
+		if !backoff.Sleep(ctx, scanGap) {
+			return ctx.Err()
+		}
+		if cluster.Pods.Status == kube.Current {
+			if cluster.Pods = c.api.View(s.Node).Pods.Fetch(ctx); cluster.Pods.Err != nil {
+				return cluster.Pods.Err
+			}
 		}
 	}
+}
+
+// reasonToWait passes over doubts that arose after the first reading, since a busy node always has some.
+func reasonToWait(s *ledger.Statement, firstRead time.Time, patience time.Duration) string {
+	waited := s.Reading.At.Sub(firstRead)
+	if s.Incomplete != nil && waited < startPatience {
+		return s.Incomplete.Error()
+	}
+	for _, pod := range s.Pods {
+		if pod.Doubt != ledger.NoDoubt && !pod.DoubtSince.After(firstRead) && !pod.IsOverdue(s.Reading.At) && waited < patience {
+			return "pod " + pod.Name.String() + " is in doubt: " + pod.Doubt.Explain()
+		}
+	}
+	return ""
 }

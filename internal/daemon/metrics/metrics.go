@@ -1,4 +1,4 @@
-// Package metrics turns the loop's outcomes into Prometheus metrics. No label carries a pod's name.
+// Package metrics turns the loop's outcomes into Prometheus metrics.
 package metrics
 
 import (
@@ -15,9 +15,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/vetting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/podres"
 )
@@ -28,10 +29,12 @@ type Metrics struct {
 	zones    *zoneCollector
 
 	callFailures, writes, tornReadings, cycleFailures *prometheus.CounterVec
-	operationDelay, wakeupDelay, source               *prometheus.GaugeVec
+	operationDelay, wakeupDelay, source, podsInDoubt  *prometheus.GaugeVec
 	lastSuccess, lostPods                             prometheus.Gauge
 	latency                                           *prometheus.HistogramVec
 	sizeRatio                                         prometheus.Histogram
+	// inDoubt has the labels that podsInDoubt shows.
+	inDoubt map[[3]string]bool
 }
 
 // functionNames spells the kubelet's calls as existing dashboards expect.
@@ -64,15 +67,16 @@ func New(node string) *Metrics {
 		Name: "publish_latency_seconds", Help: "The time from a cause to the end of its write.", Buckets: prometheus.ExponentialBuckets(0.002, 2, 15),
 	}, []string{"trigger"})
 	m.lastSuccess = gauge("last_success_timestamp_seconds", "When a cycle last worked, with or without a write.").WithLabelValues()
-	m.tornReadings = counter("torn_readings_total", "Readings that were held back as incomplete.", "reason")
+	m.tornReadings = counter("torn_readings_total", "Replies of the kubelet that lacked something.", "reason")
 	m.cycleFailures = counter("cycle_failures_total", "Cycles that failed.", "stage")
 	m.lostPods = gauge("lost_pods", "Live pods that the kubelet has stopped listing.").WithLabelValues()
+	m.podsInDoubt = gauge("pod_in_doubt", "1 for each pod whose holdings have been in doubt for over 15 s.", "namespace", "pod", "reason")
 	m.source = gauge("fingerprint_source_info", "What the fingerprint's pods are taken from.", "source")
 	gauge("build_info", "The exporter's release.", "version", "go_version").WithLabelValues(version.String(), runtime.Version()).Set(1)
 
 	// A counter that appears at 1 shows no increase.
 	startAtZero(m.callFailures, slices.Collect(maps.Values(functionNames))...)
-	startAtZero(m.tornReadings, vetting.PodMissing, vetting.PodIncomplete, vetting.ManagerSilent, vetting.KubeletStarting)
+	startAtZero(m.tornReadings, podMissing, podIncomplete, ledger.ManagerSilent, ledger.KubeletStarting)
 	startAtZero(m.cycleFailures, exporter.Scan, exporter.Publish)
 	startAtZero(patchFailures, nrtupdater.RTEUpdatePeriodic, nrtupdater.RTEUpdateReactive)
 	return m
@@ -97,8 +101,11 @@ func (m *Metrics) Observe(outcome exporter.Outcome) {
 	if outcome.ScanTook > 0 {
 		m.operationDelay.WithLabelValues("podresources_scan", trigger).Set(milliseconds(outcome.ScanTook))
 	}
-	if outcome.Torn != nil {
-		m.tornReadings.WithLabelValues(string(outcome.Torn.Reason)).Inc()
+	if outcome.Incomplete != nil {
+		m.tornReadings.WithLabelValues(string(outcome.Incomplete.Reason)).Inc()
+	}
+	if outcome.Report != nil {
+		m.observeDoubts(outcome.Report)
 	}
 	if outcome.Err != nil {
 		m.cycleFailures.WithLabelValues(string(outcome.Failed)).Inc()
@@ -115,22 +122,15 @@ func (m *Metrics) Observe(outcome exporter.Outcome) {
 		m.sizeRatio.Observe(1)
 	}
 	if outcome.Worked() {
-		m.observeReport(outcome.Report)
+		m.observeReport(outcome.Report, outcome.Fingerprint.Source)
 	}
 }
 
-func (m *Metrics) observeReport(report *accounting.Report) {
+func (m *Metrics) observeReport(report *accounting.Report, signedFrom consumer.Source) {
 	m.lastSuccess.SetToCurrentTime()
 	m.zones.set(report.Zones)
-	lost := 0.0
-	for _, pod := range report.Pods {
-		if pod.Lost {
-			lost++
-		}
-	}
-	m.lostPods.Set(lost)
-	for _, source := range []accounting.Source{accounting.FromAPI, accounting.FromKubelet, accounting.Off} {
-		if source == report.Fingerprint.Source {
+	for _, source := range []consumer.Source{consumer.FromAPI, consumer.FromKubelet, consumer.Off} {
+		if source == signedFrom {
 			m.source.WithLabelValues(string(source)).Set(1)
 		} else {
 			m.source.DeleteLabelValues(string(source))

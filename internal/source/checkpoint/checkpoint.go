@@ -1,13 +1,16 @@
-// Package checkpoint reads the kubelet's state files, the only record of what plain init containers hold.
+// Package checkpoint reads the kubelet's state files. Unlike its API, they name pods by UID and show plain init containers.
 package checkpoint
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -15,46 +18,129 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
 
-// Read reads the state files under the kubelet's directory. They are a refinement, so it cannot fail.
+// maxBytes is far above the usual limit, since the device checkpoint names every device id, and held ones twice.
+const maxBytes = 64 << 20
+
+// Reader reads the files again and again. It parses only those that changed, and remembers what a damaged one last said.
+type Reader struct {
+	dir    string
+	files  [3]file
+	state  node.State
+	seed   maphash.Seed
+	buffer bytes.Buffer
+}
+
+type file struct {
+	name  node.StateFile
+	parse func([]byte) (*content, error)
+	// content is from the last version that could be parsed, or nil. err is why the present one cannot.
+	content *content
+	err     error
+	version version
+}
+
+// version has a hash, since two writes within one tick of the kernel's clock can have the same time, size and inode.
+type version struct {
+	modified time.Time
+	hash     uint64
+}
+
+// NewReader returns a reader of the files under the kubelet's directory.
+func NewReader(kubeletDir string) *Reader {
+	return &Reader{dir: kubeletDir, seed: maphash.MakeSeed(), files: [...]file{
+		// The kubelet writes memory last. Reading it first means that an admission which it shows is in the others too.
+		{name: node.MemoryFile, parse: parseMemoryState},
+		{name: node.CPUFile, parse: parseCPUState},
+		{name: node.DeviceFile, parse: parseDeviceState},
+	}}
+}
+
+// Read reads the state files once.
 func Read(kubeletDir string) node.State {
-	var state node.State
-	merged := entries{}
-	for _, format := range []struct {
-		file  node.StateFile
-		parse func([]byte) (entries, error)
-	}{{node.CPUFile, parseCPUState}, {node.MemoryFile, parseMemoryState}, {node.DeviceFile, parseDeviceState}} {
-		parsed, err := readFile(filepath.Join(kubeletDir, string(format.file)), format.parse)
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) {
-				state.Problems = append(state.Problems, err.Error())
-			}
-			continue
-		}
-		state.Read = append(state.Read, format.file)
-		for pod, containers := range parsed {
-			for container, held := range containers {
-				merged.add(pod, container, held)
-			}
+	state, _ := NewReader(kubeletDir).Read()
+	return state
+}
+
+// Read returns what the files say now. It cannot fail, since the exporter also works without them.
+// pluginsChanged tells that the device checkpoint was written for another reason than an admission.
+func (r *Reader) Read() (state node.State, pluginsChanged bool) {
+	changed := false
+	for i := range r.files {
+		f := &r.files[i]
+		before, hadProblem := f.content, f.hasProblem()
+		r.refresh(f)
+		changed = changed || f.content != before || hadProblem || f.hasProblem()
+		if f.name == node.DeviceFile && f.content != before {
+			pluginsChanged = before == nil || f.content.registeredBytes != before.registeredBytes || !f.content.addsTo(before)
 		}
 	}
-	state.Pods = make(map[types.UID][]node.ContainerResources, len(merged))
-	for pod, containers := range merged {
-		for _, name := range slices.Sorted(maps.Keys(containers)) {
-			containers[name].Sort()
-			state.Pods[pod] = append(state.Pods[pod], node.ContainerResources{Name: name, Resources: containers[name]})
+	if changed {
+		r.state = r.merge()
+	}
+	return r.state, pluginsChanged
+}
+
+func (r *Reader) refresh(f *file) {
+	path := filepath.Join(r.dir, string(f.name))
+	r.buffer.Reset()
+	modified, err := smallfile.ReadInto(&r.buffer, path, maxBytes)
+	if err != nil {
+		f.err, f.version = err, version{}
+		return
+	}
+	now := version{modified, maphash.Bytes(r.seed, r.buffer.Bytes())}
+	if now == f.version {
+		return
+	}
+	f.version = now
+	if parsed, err := f.parse(r.buffer.Bytes()); err != nil {
+		f.err = fmt.Errorf("%s: %w", path, err)
+	} else {
+		f.content, f.err = parsed, nil
+	}
+}
+
+// hasProblem is false for a file that has never been there.
+func (f *file) hasProblem() bool {
+	return f.err != nil && (f.content != nil || !errors.Is(f.err, fs.ErrNotExist))
+}
+
+func (r *Reader) merge() node.State {
+	memory, cpu := r.files[0].content, r.files[1].content
+	state := node.State{Pods: make(map[types.UID][]node.ContainerResources, len(r.state.Pods)+1)}
+	if cpu != nil {
+		state.UnleakedCPUs, state.CPUPolicy = cpu.unleakedCPUs, node.CPUPolicy(cpu.policy)
+	}
+	if memory != nil {
+		state.MemoryZones, state.MemoryPolicy = memory.memoryZones, node.MemoryPolicy(memory.policy)
+	}
+	for _, f := range []*file{&r.files[1], &r.files[0], &r.files[2]} {
+		if f.hasProblem() {
+			state.Problems = append(state.Problems, f.err.Error())
+		}
+		if f.content == nil {
+			continue
+		}
+		if state.Read = append(state.Read, f.name); f.err != nil {
+			state.Stale = append(state.Stale, f.name)
+		}
+		for key, held := range f.content.entries {
+			state.Pods[key.pod] = withContainer(state.Pods[key.pod], key.container, held)
 		}
 	}
 	return state
 }
 
-func readFile(path string, parse func([]byte) (entries, error)) (entries, error) {
-	content, err := smallfile.Read(path)
-	if err != nil {
-		return nil, err
+// withContainer adds one file's part of a container. Each file has only its own kind of resource.
+func withContainer(sorted []node.ContainerResources, name string, part node.Resources) []node.ContainerResources {
+	i, found := slices.BinarySearchFunc(sorted, name, func(c node.ContainerResources, name string) int { return strings.Compare(c.Name, name) })
+	switch {
+	case !found:
+		return slices.Insert(sorted, i, node.ContainerResources{Name: name, Resources: part})
+	case part.Memory != nil:
+		sorted[i].Memory = part.Memory
+	case part.Devices != nil:
+		sorted[i].Devices = part.Devices
 	}
-	parsed, err := parse(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return parsed, nil
+	return sorted
 }

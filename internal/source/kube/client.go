@@ -2,7 +2,6 @@
 package kube
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -20,12 +19,8 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 )
 
-const (
-	// RequestTimeout bounds a request, and the opening of a watch.
-	RequestTimeout = 5 * time.Second
-	// AskAgainAfter is how long a refusal by the role is believed.
-	AskAgainAfter = 10 * time.Minute
-)
+// RequestTimeout bounds a request, and the opening of a watch.
+const RequestTimeout = 5 * time.Second
 
 // ErrNoConfig means that there is neither a kubeconfig nor a service account.
 var ErrNoConfig = errors.New("no API server is configured: give --kubeconfig, or run in a pod")
@@ -62,7 +57,9 @@ func Connect(kubeconfig, contextName string) (*Client, error) {
 	tuned.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	tuned.QPS = -1 // the callers pace themselves
 	tuned.Dial = client.dialer.DialContext
-	tuned.Wrap(func(next http.RoundTripper) http.RoundTripper { return hangGuard{next, client} })
+	tuned.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return &transport{next: next, dropConnections: client.Close}
+	})
 	if client.Interface, err = rest.UnversionedRESTClientFor(tuned); err != nil {
 		return nil, fmt.Errorf("prepare the API client: %w", err)
 	}
@@ -72,19 +69,4 @@ func Connect(kubeconfig, contextName string) (*Client, error) {
 // Close drops every connection. A later request makes a new one.
 func (c *Client) Close() {
 	c.dialer.CloseAll()
-}
-
-// hangGuard drops the connections when a request gets no answer. HTTP/2 would otherwise send
-// every retry down the same dead connection, and leave the watches on it silent.
-type hangGuard struct {
-	next   http.RoundTripper
-	client *Client
-}
-
-func (g hangGuard) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := g.next.RoundTrip(request)
-	if err != nil && errors.Is(context.Cause(request.Context()), context.DeadlineExceeded) {
-		g.client.Close()
-	}
-	return response, err
 }

@@ -1,10 +1,14 @@
 package kube
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,6 +51,8 @@ type message[T any] interface {
 	Unmarshal([]byte) error
 }
 
+const protobufPrefix = "k8s\x00"
+
 // Field numbers that runtime.Unknown and every list type have in protobuf.
 const (
 	envelopeRaw  protowire.Number = 2
@@ -55,30 +61,33 @@ const (
 )
 
 // List makes one list request and visits its items. It honours the selector, version and paging of options.
-// It decodes one item at a time, since a thousand whole Pods would be the process's peak of memory.
+// It reads and decodes one item at a time, since thousands of whole Pods would be the process's peak of memory.
 func List[T any, P message[T]](ctx context.Context, client *Client, collection Collection, options metav1.ListOptions, visit func(P)) (meta metav1.ListMeta, err error) {
-	result := WithOptions(client.request(collection, "PartialObjectMetadataList"), options).Do(ctx)
-	if err := result.Error(); err != nil {
+	body, err := WithOptions(client.request(collection, "PartialObjectMetadataList"), options).Stream(ctx)
+	if err != nil {
 		return meta, fmt.Errorf("list %s: %w", collection.plural, err)
 	}
-	body, _ := result.Raw()
-	envelope, isProtobuf := bytes.CutPrefix(body, []byte("k8s\x00"))
-	if !isProtobuf {
+	defer body.Close()
+	reply := bufio.NewReader(body)
+	if prefix, _ := reply.Peek(len(protobufPrefix)); string(prefix) != protobufPrefix {
 		return meta, fmt.Errorf("list %s: the reply is not protobuf", collection.plural)
 	}
-	err = eachField(envelope, func(number protowire.Number, list []byte) error {
+	_, _ = reply.Discard(len(protobufPrefix)) // Peek has buffered it.
+	var value bytes.Buffer
+	err = eachField(reply, func(number protowire.Number, list io.Reader) error {
 		if number != envelopeRaw {
 			return nil
 		}
-		return eachField(list, func(number protowire.Number, value []byte) error {
-			if number == listMetadata {
-				return meta.Unmarshal(value)
+		return eachField(bufio.NewReader(list), func(number protowire.Number, field io.Reader) error {
+			value.Reset()
+			if _, err := value.ReadFrom(field); err != nil || number != listMetadata && number != listItems {
+				return err
 			}
-			if number != listItems {
-				return nil
+			if number == listMetadata {
+				return meta.Unmarshal(value.Bytes())
 			}
 			item := P(new(T))
-			err := item.Unmarshal(value)
+			err := item.Unmarshal(value.Bytes())
 			if err == nil {
 				visit(item)
 			}
@@ -97,22 +106,26 @@ func WithOptions(request *rest.Request, options metav1.ListOptions) *rest.Reques
 }
 
 // eachField visits the fields of a protobuf message that has only length-delimited ones.
-func eachField(message []byte, visit func(protowire.Number, []byte) error) error {
-	for len(message) > 0 {
-		number, kind, tagSize := protowire.ConsumeTag(message)
-		if tagSize < 0 || kind != protowire.BytesType {
-			return errors.New("unexpected protobuf field")
+func eachField(message *bufio.Reader, visit func(protowire.Number, io.Reader) error) error {
+	for {
+		tag, err := binary.ReadUvarint(message)
+		if errors.Is(err, io.EOF) {
+			return nil
 		}
-		value, size := protowire.ConsumeBytes(message[tagSize:])
-		if size < 0 {
-			return protowire.ParseError(size)
+		size, sizeErr := binary.ReadUvarint(message)
+		number, kind := protowire.DecodeTag(tag)
+		if err = cmp.Or(err, sizeErr); err != nil || kind != protowire.BytesType {
+			return cmp.Or(err, errors.New("unexpected protobuf field"))
 		}
+		value := &io.LimitedReader{R: message, N: int64(size)}
 		if err := visit(number, value); err != nil {
 			return err
 		}
-		message = message[tagSize+size:]
+		// This skips what visit left, and finds a reply that was cut short.
+		if _, err := message.Discard(int(value.N)); err != nil {
+			return io.ErrUnexpectedEOF
+		}
 	}
-	return nil
 }
 
 // CountTopologies returns the number of NodeResourceTopology objects, for the price of one.

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,22 +38,35 @@ type Status int
 const (
 	Starting Status = iota
 	Current
-	// Failing means that the API server does not list the objects for now.
+	// Resuming means that the watch has ended, and is being opened again.
+	Resuming
+	// Failing means that the API server does not list or watch the objects for now.
 	Failing
 	// Forbidden means that the role allows no list, or no watch.
 	Forbidden
+	// Absent means that there is no API server.
+	Absent
 )
 
-// State is a Mirror at one moment. Items is sorted, and never modified.
+// State is a Mirror at one moment. Items is sorted, and never modified. Without a watch it has the last known objects.
 type State[V any] struct {
 	Status Status
 	Err    error
 	Items  []V
+	// WasListed tells that Items comes from a list, however old.
+	WasListed bool
 }
+
+// IsReadable tells whether the objects can be had at all.
+func (s State[V]) IsReadable() bool { return s.Status != Forbidden && s.Status != Absent }
+
+// IsStale tells that changes may have been missed.
+func (s State[V]) IsStale() bool { return s.IsReadable() && s.Status != Current }
 
 // Mirror keeps a trimmed copy of the objects that a field selector picks.
 //
-// It stands in for client-go's informer, which keeps a refusal to itself and waits far longer after a short outage.
+// It stands in for client-go's Reflector, which does not tell when its watch is down or refused, decodes a whole list
+// at once, and waits up to a minute after a short outage.
 type Mirror[V any] struct {
 	client     *Client
 	collection Collection
@@ -60,6 +74,7 @@ type Mirror[V any] struct {
 	list       func(context.Context, metav1.ListOptions) ([]V, metav1.ListMeta, error)
 	trim       func(runtime.Object) (item V, resourceVersion string, ok bool)
 	compare    func(a, b V) int
+	equal      func(a, b V) bool
 	state      atomic.Pointer[State[V]]
 	// heldBack, if set, puts retries off for as long as it returns true.
 	heldBack func() bool
@@ -67,6 +82,7 @@ type Mirror[V any] struct {
 
 func newMirror[V, T any, P message[T]](client *Client, collection Collection, selector string, trim func(P) V, compare func(a, b V) int) *Mirror[V] {
 	m := &Mirror[V]{client: client, collection: collection, selector: selector, compare: compare}
+	m.equal = func(a, b V) bool { return reflect.DeepEqual(a, b) }
 	m.list = func(ctx context.Context, options metav1.ListOptions) (items []V, meta metav1.ListMeta, err error) {
 		meta, err = List(ctx, client, collection, options, func(object P) { items = append(items, trim(object)) })
 		return items, meta, err
@@ -88,15 +104,21 @@ func (m *Mirror[V]) State() State[V] {
 
 // Fetch lists the objects once, for a caller that does not Run the mirror.
 func (m *Mirror[V]) Fetch(ctx context.Context) State[V] {
-	state, _ := m.fetch(ctx)
+	state, _ := m.fetch(ctx, "")
 	return state
 }
 
-func (m *Mirror[V]) fetch(ctx context.Context) (State[V], string) {
+// fetch never returns a list that is older than notBefore, as another API server's cache might have.
+func (m *Mirror[V]) fetch(ctx context.Context, notBefore string) (State[V], string) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
-	// Version 0 is served from the API server's cache and its index by node. Any other may scan the whole cluster in etcd.
-	items, meta, err := m.list(ctx, metav1.ListOptions{FieldSelector: m.selector, ResourceVersion: "0"})
+	// With a version, the API server uses its cache and its index by node. Without, it may scan the whole cluster in etcd.
+	options := metav1.ListOptions{FieldSelector: m.selector, ResourceVersion: cmp.Or(notBefore, "0"), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+	items, meta, err := m.list(ctx, options)
+	// That version never comes if etcd was restored from a backup.
+	if apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+		items, meta, err = m.list(ctx, metav1.ListOptions{FieldSelector: m.selector})
+	}
 	switch {
 	case apierrors.IsForbidden(err):
 		return State[V]{Status: Forbidden, Err: err}, ""
@@ -104,7 +126,7 @@ func (m *Mirror[V]) fetch(ctx context.Context) (State[V], string) {
 		return State[V]{Status: Failing, Err: err}, ""
 	}
 	slices.SortFunc(items, m.compare)
-	return State[V]{Status: Current, Items: items}, meta.ResourceVersion
+	return State[V]{Status: Current, Items: items, WasListed: true}, meta.ResourceVersion
 }
 
 // Run keeps the mirror current until ctx ends. It calls changed when the status or the items have changed.
@@ -125,61 +147,64 @@ type mirrorRun[V any] struct {
 	// outage ends with a steady watch, and refusal with any watch.
 	outage, refusal backoff.Outage
 	hasWatched      bool
+	// version is that of the latest list or event.
+	version string
 }
 
 // listAndWatch follows the objects for as long as it can, and returns the time to wait before starting over.
 func (r *mirrorRun[V]) listAndWatch(ctx context.Context) time.Duration {
-	listed, version := r.fetch(ctx)
-	if listed.Status == Forbidden {
-		return r.refused(listed.Err)
+	state, version := r.fetch(ctx, r.version)
+	if state.Err != nil {
+		return r.fail(state.Err)
 	}
-	if listed.Status == Failing {
-		r.publish(listed)
-		return r.outage.Fail()
-	}
-	for first := true; ; first = false {
+	for r.version = version; ; {
 		began := time.Now()
-		events, stop, err := r.open(ctx, version)
-		if apierrors.IsForbidden(err) {
-			return r.refused(err)
-		}
-		// While only watches fail, each new list still gives a true picture.
-		if first {
-			r.publish(listed)
-		}
+		events, stop, err := r.open(ctx)
 		if err != nil {
-			return r.outage.Fail()
+			return r.fail(err)
 		}
+		r.publish(state)
 		r.hasWatched = true
 		r.refusal.End()
-		version = r.follow(events, version)
+		err = r.follow(events)
 		stop()
-		steady := time.Since(began) >= steadyAfter
-		if steady {
+		if time.Since(began) >= steadyAfter {
 			r.outage.End()
+		} else if err == nil {
+			err = fmt.Errorf("watch %s: it ended at once", r.collection.plural)
 		}
-		if !steady || version == "" || ctx.Err() != nil {
-			return r.outage.Fail()
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return r.fail(err)
 		}
+		// Watches end all the time, and load balancers cut idle ones. Nobody is woken unless this one stays down.
+		state = r.State()
+		r.state.Store(&State[V]{Status: Resuming, Items: state.Items, WasListed: true})
 	}
 }
 
-func (r *mirrorRun[V]) refused(err error) time.Duration {
-	if r.refusal.Fail(); r.hasWatched && r.refusal.Length() < revokedAfter {
-		r.publish(State[V]{Status: Failing, Err: err})
+// fail returns the time to wait before starting over.
+func (r *mirrorRun[V]) fail(err error) time.Duration {
+	if apierrors.IsForbidden(err) {
+		if delay := r.refusal.Refuse(); !r.hasWatched || r.refusal.Length() >= revokedAfter {
+			r.publish(State[V]{Status: Forbidden, Err: err})
+			return delay
+		}
+	}
+	// An outage does not bring a permission, so the exporter goes on without.
+	if last := r.State(); last.Status != Forbidden {
+		r.publish(State[V]{Status: Failing, Err: err, Items: last.Items, WasListed: last.WasListed})
 		return r.outage.Fail()
 	}
-	r.publish(State[V]{Status: Forbidden, Err: err})
-	return AskAgainAfter
+	return r.refusal.Refuse()
 }
 
-func (r *mirrorRun[V]) open(ctx context.Context, version string) (events <-chan watch.Event, stop func(), err error) {
+func (r *mirrorRun[V]) open(ctx context.Context) (events <-chan watch.Event, stop func(), err error) {
 	life := wait.Jitter(watchLife, 1)
 	ctx, expire := context.WithTimeout(ctx, life+time.Minute)
 	ctx, cancel := context.WithCancelCause(ctx)
 	unanswered := time.AfterFunc(RequestTimeout, func() { cancel(context.DeadlineExceeded) })
 	stream, err := WithOptions(r.client.request(r.collection, "PartialObjectMetadata"), metav1.ListOptions{
-		Watch: true, AllowWatchBookmarks: true, FieldSelector: r.selector, ResourceVersion: version, TimeoutSeconds: new(int64(life.Seconds())),
+		Watch: true, AllowWatchBookmarks: true, FieldSelector: r.selector, ResourceVersion: r.version, TimeoutSeconds: new(int64(life.Seconds())),
 	}).Watch(ctx)
 	if !unanswered.Stop() {
 		err = errors.Join(err, context.DeadlineExceeded)
@@ -198,18 +223,18 @@ func (r *mirrorRun[V]) open(ctx context.Context, version string) (events <-chan 
 	return stream.ResultChan(), stop, nil
 }
 
-// follow applies events until they end. It returns the version to go on from, or "" if only a new list will do.
-func (r *mirrorRun[V]) follow(events <-chan watch.Event, version string) string {
+// follow applies events until they end. It returns an error if the watch cannot go on from its version.
+func (r *mirrorRun[V]) follow(events <-chan watch.Event) error {
 	for event := range events {
-		item, itemVersion, ok := r.trim(event.Object)
+		item, version, ok := r.trim(event.Object)
 		if !ok {
-			return ""
+			return fmt.Errorf("watch %s: %w", r.collection.plural, apierrors.FromObject(event.Object))
 		}
-		if version = itemVersion; event.Type != watch.Bookmark {
+		if r.version = version; event.Type != watch.Bookmark {
 			r.apply(item, event.Type == watch.Deleted)
 		}
 	}
-	return version
+	return nil
 }
 
 func (r *mirrorRun[V]) apply(item V, deleted bool) {
@@ -218,7 +243,7 @@ func (r *mirrorRun[V]) apply(item V, deleted bool) {
 	switch {
 	case deleted && found:
 		items = slices.Concat(items[:i], items[i+1:])
-	case deleted, found && reflect.DeepEqual(items[i], item):
+	case deleted, found && r.equal(items[i], item):
 		// Most updates of a Pod or a Node change nothing that was kept.
 		return
 	case found:
@@ -226,12 +251,12 @@ func (r *mirrorRun[V]) apply(item V, deleted bool) {
 	default:
 		items = slices.Concat(items[:i], []V{item}, items[i:])
 	}
-	r.state.Store(&State[V]{Status: Current, Items: items})
+	r.state.Store(&State[V]{Status: Current, Items: items, WasListed: true})
 	r.changed()
 }
 
 func (r *mirrorRun[V]) publish(next State[V]) {
-	if last := r.state.Swap(&next); last.Status != next.Status || !reflect.DeepEqual(last.Items, next.Items) {
+	if last := r.state.Swap(&next); last.Status != next.Status || !slices.EqualFunc(last.Items, next.Items, r.equal) {
 		r.changed()
 	}
 }

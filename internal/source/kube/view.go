@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"reflect"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -15,6 +17,28 @@ type View struct {
 	// Node and Topology have at most one item.
 	Node     *Mirror[Node]
 	Topology *Mirror[ResourceVersion]
+}
+
+// Cluster is a View at one moment.
+type Cluster struct {
+	Pods     State[node.Pod]
+	Node     State[Node]
+	Topology State[ResourceVersion]
+}
+
+// NoCluster stands in for a View where there is no API server.
+func NoCluster() Cluster {
+	return Cluster{State[node.Pod]{Status: Absent}, State[Node]{Status: Absent}, State[ResourceVersion]{Status: Absent}}
+}
+
+// State returns what is known now.
+func (v *View) State() Cluster {
+	return Cluster{v.Pods.State(), v.Node.State(), v.Topology.State()}
+}
+
+// IsStarting tells whether a mirror has yet to hear from the API server, for better or worse.
+func (c Cluster) IsStarting() bool {
+	return c.Pods.Status == Starting || c.Node.Status == Starting || c.Topology.Status == Starting
 }
 
 // Node is a trimmed Node object.
@@ -40,6 +64,10 @@ func (c *Client) View(nodeName string) *View {
 			func(object *metav1.PartialObjectMetadata) ResourceVersion {
 				return ResourceVersion(object.ResourceVersion)
 			}, sole),
+	}
+	view.Pods.equal = func(a, b node.Pod) bool {
+		a.Metadata.ResourceVersion = b.Metadata.ResourceVersion
+		return reflect.DeepEqual(a, b)
 	}
 	// Nothing is published while the Node's mirror fails, so it alone need ask a server that is down or overloaded.
 	nodeFails := func() bool { return view.Node.State().Status == Failing }

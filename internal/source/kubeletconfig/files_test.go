@@ -58,16 +58,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestDoubtfulFileNamesTheCause(t *testing.T) {
 	for content, cause := range map[string]string{
-		"apiVersion: v1\nkind: Config\n":                                "this is a kubeconfig",
-		"clusters: []\nusers: []\n":                                     "this is a kubeconfig",
-		"kind: ConfigMap\n":                                             `the kind is "ConfigMap"`,
-		"# only a comment\n":                                            "is empty",
-		clean + "---\n" + clean:                                         "2 documents",
-		clean + "TopologyManagerScope: pod\n":                           "line 5: the kubelet ignores the key TopologyManagerScope",
-		clean + "topologyManagerScope: banana\n":                        `line 5: topologyManagerScope: "banana" is not one of container, pod`,
-		clean + "topologyManagerScope: [pod]\n":                         "line 5: expected a single value",
-		"KUBELET_ARGS=--cpu-manager-policy=static\n":                    "expected keys and values",
-		clean + topologyOptionsKey + ": {" + MaxZonesOption + ": many}": "not a number of zones",
+		"apiVersion: v1\nkind: Config\n":                                     "this is a kubeconfig",
+		"clusters: []\nusers: []\n":                                          "this is a kubeconfig",
+		"kind: ConfigMap\n":                                                  `the kind is "ConfigMap"`,
+		"# only a comment\n":                                                 "is empty",
+		clean + "---\n" + clean:                                              "2 documents",
+		clean + "TopologyManagerScope: pod\n":                                "line 5: the kubelet ignores the key TopologyManagerScope",
+		clean + "topologyManagerScope: banana\n":                             `line 5: topologyManagerScope: "banana" is not one of container, pod`,
+		clean + "topologyManagerScope: [pod]\n":                              "line 5: expected a single value",
+		"KUBELET_ARGS=--cpu-manager-policy=static\n":                         "expected keys and values",
+		clean + topologyOptionsKey + ": {" + node.MaxZonesOption + ": many}": "not a number of zones",
 	} {
 		_, err := mainFile(t, content).Read()
 		testfiles.Refused(t, err, "config.yaml", cause)
@@ -79,17 +79,17 @@ func TestDropInsAreMergePatchesInLexicalOrder(t *testing.T) {
 		"kubelet.conf":                   clean + "memoryManagerPolicy: Static\n" + topologyOptionsKey + ": {gone: \"true\", kept: \"true\"}\n",
 		"kubelet.conf.d/10-a.conf":       "topologyManagerPolicy: best-effort\ntopologyManagerScope: pod\n",
 		"kubelet.conf.d/20-dir/x.conf":   "topologyManagerPolicy: restricted\nmemoryManagerPolicy: null\n",
-		"kubelet.conf.d/30-options.conf": `{"` + topologyOptionsKey + `": {"gone": null, "` + MaxZonesOption + `": "34"}}`,
+		"kubelet.conf.d/30-options.conf": `{"` + topologyOptionsKey + `": {"gone": null, "` + node.MaxZonesOption + `": "34"}}`,
 		"kubelet.conf.d/40-empty.conf":   "",
 		"kubelet.conf.d/99-backup.conf~": "topologyManagerPolicy: none\n",
 	}.Write(t)
 	main := filepath.Join(root, "kubelet.conf")
 	expectPolicy(t, Files{Main: main}, node.Policy{
 		Topology: node.Restricted, Scope: node.PodScope, CPU: node.CPUStatic, Memory: node.MemoryNone,
-		TopologyOptions: map[string]string{"kept": "true", MaxZonesOption: "34"},
+		TopologyOptions: map[string]string{"kept": "true", node.MaxZonesOption: "34"},
 	})
 
-	alone := node.Policy{Topology: node.Restricted, Scope: node.PodScope, CPU: node.CPUNone, Memory: node.MemoryNone, TopologyOptions: map[string]string{MaxZonesOption: "34"}}
+	alone := node.Policy{Topology: node.Restricted, Scope: node.PodScope, CPU: node.CPUNone, Memory: node.MemoryNone, TopologyOptions: map[string]string{node.MaxZonesOption: "34"}}
 	absent := filepath.Join(root, "absent")
 	expectPolicy(t, Files{Main: absent, MainOptional: true, DropIns: main + ".d"}, alone)
 	expectPolicy(t, Files{Main: main + ".d"}, alone)

@@ -14,9 +14,6 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
-// MaxZonesOption is the topology manager option that raises its limit of 8 zones.
-const MaxZonesOption = "max-allowable-numa-nodes"
-
 const (
 	configKind         = "KubeletConfiguration"
 	topologyOptionsKey = "topologyManagerPolicyOptions"
@@ -125,9 +122,9 @@ func (m *merged) policy(source string) (node.Policy, error) {
 			return node.Policy{}, fmt.Errorf("%s: %s: %w", value.place, field.key, err)
 		}
 	}
-	if limit, isSet := policy.TopologyOptions[MaxZonesOption]; isSet {
+	if limit, isSet := policy.TopologyOptions[node.MaxZonesOption]; isSet {
 		if n, err := strconv.Atoi(limit); err != nil || n < 1 {
-			return node.Policy{}, fmt.Errorf("%s: %s: %.40q is not a number of zones", source, MaxZonesOption, limit)
+			return node.Policy{}, fmt.Errorf("%s: %s: %.40q is not a number of zones", source, node.MaxZonesOption, limit)
 		}
 	}
 	if value, isSet := policy.CPUOptions[node.FullPCPUsOnlyOption]; isSet {

@@ -12,6 +12,9 @@ const (
 	// shortest bounds what a fleet asks of an API server in the first seconds of its trouble.
 	shortest = 500 * time.Millisecond
 	longest  = 30 * time.Second
+	// A refusal by the role is asked about again after as long as it has lasted, within these bounds.
+	shortestAfterRefusal = 2 * time.Second
+	longestAfterRefusal  = 10 * time.Minute
 	// share ties the wait to the outage's length rather than to the number of attempts, which events inflate.
 	// Recovery then takes at most a fifth of the outage, and the waits still grow exponentially.
 	share = 5
@@ -28,6 +31,12 @@ func (o *Outage) Fail() time.Duration {
 		o.began = time.Now()
 	}
 	return wait.Jitter(min(max(o.Length()/share, shortest), longest)/2, 1)
+}
+
+// Refuse is Fail for a permission that is missing. The role may be a second late, or may never come.
+func (o *Outage) Refuse() time.Duration {
+	o.Fail()
+	return wait.Jitter(min(max(o.Length(), shortestAfterRefusal), longestAfterRefusal)/2, 1)
 }
 
 // Length returns how long the outage has lasted, or zero if there is none.

@@ -2,12 +2,15 @@
 package smallfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
+	"time"
 )
 
 // Limit is the most that a configuration, state or sysfs file may hold.
@@ -20,30 +23,46 @@ func Read(path string) ([]byte, error) {
 
 // ReadUpTo is Read with another limit, a whole number of MiB.
 func ReadUpTo(path string, limit int64) ([]byte, error) {
-	// Opening a FIFO would block for good.
-	info, err := os.Stat(path)
+	var content bytes.Buffer
+	_, err := ReadInto(&content, path, limit)
+	return content.Bytes(), err
+}
+
+// ReadInto is ReadUpTo for a caller that reuses its buffer. It returns when the file was modified.
+func ReadInto(content *bytes.Buffer, path string, limit int64) (time.Time, error) {
+	// Opening a FIFO would otherwise block for good.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+		return time.Time{}, err
 	}
 	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return time.Time{}, err
+	}
+	if !info.Mode().IsRegular() {
+		return time.Time{}, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
+	}
+	if info.Size() <= limit {
+		content.Grow(int(info.Size()) + bytes.MinRead)
+	}
 	// sysfs and procfs do not tell a file's true size, so count what comes.
-	return ReadAll(file, path, limit)
+	return info.ModTime(), readLimited(content, file, path, limit)
 }
 
 // ReadAll reads a stream of at most limit bytes. Its refusal calls the stream by name.
 func ReadAll(stream io.Reader, name string, limit int64) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(stream, limit+1))
-	if err == nil && int64(len(content)) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
+	var content bytes.Buffer
+	err := readLimited(&content, stream, name, limit)
+	return content.Bytes(), err
+}
+
+func readLimited(content *bytes.Buffer, stream io.Reader, name string, limit int64) error {
+	size, err := content.ReadFrom(io.LimitReader(stream, limit+1))
+	if err == nil && size > limit {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
 	}
-	return content, err
+	return err
 }
 
 // Replace writes a file so that a reader sees the old content or the new, never a part.

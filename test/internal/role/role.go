@@ -30,6 +30,13 @@ func Chart() Role {
 	return Role{Topologies: []string{"get", "list", "watch", "create", "update"}, Nodes: listWatch, Pods: listWatch}
 }
 
+// ChartForKAI is this project's role where it annotates pods.
+func ChartForKAI() Role {
+	r := Chart()
+	r.Pods = []string{"list", "watch", "patch"}
+	return r
+}
+
 // Upstream is the role in the manifests of upstream's exporter.
 func Upstream() Role {
 	return Role{Topologies: []string{"get", "list", "create", "update", "patch"}, Nodes: listWatch, OwnPodsClusterWide: true}
@@ -43,7 +50,7 @@ func Operator() Role {
 // AnyExporter is enough for this exporter and for others.
 func AnyExporter() Role {
 	read := []string{"get", "list", "watch"}
-	return Role{Topologies: append(read, "create", "update", "patch"), Nodes: read, Pods: read, OwnPodsClusterWide: true}
+	return Role{Topologies: append(read, "create", "update", "patch"), Nodes: read, Pods: append(read, "patch"), OwnPodsClusterWide: true}
 }
 
 // Grant gives the role to a user whose own namespace has the user's name, and returns that user's configuration once it holds.
@@ -84,7 +91,7 @@ func Revoke(ctx context.Context, plane *controlplane.ControlPlane, user string) 
 	)
 }
 
-// awaitGrant waits for the authorizer's cache: an exporter that is refused once does not ask again for minutes.
+// awaitGrant waits for the authorizer's cache: an exporter that is refused starts without Pod objects.
 func awaitGrant(ctx context.Context, config *rest.Config, namespace string) error {
 	client, err := controlplane.NewClient(config)
 	if err != nil {

@@ -3,6 +3,7 @@ package simnode
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,10 +25,18 @@ func (n *Node) Bind(ctx context.Context, pod *corev1.Pod) error {
 
 // SetPhase changes the pod's phase in the API alone.
 func (n *Node) SetPhase(ctx context.Context, pod *corev1.Pod, phase corev1.PodPhase) error {
-	patch := fmt.Appendf(nil, `{"status":{"phase":%q}}`, phase)
-	stored, err := n.api.Pods(n.Name).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	return n.patchStatus(ctx, pod, fmt.Sprintf(`{"phase":%q}`, phase))
+}
+
+// SetStartTime marks the end of the pod's admission in the API, as the kubelet's first status update does.
+func (n *Node) SetStartTime(ctx context.Context, pod *corev1.Pod) error {
+	return n.patchStatus(ctx, pod, fmt.Sprintf(`{"startTime":%q}`, time.Now().UTC().Format(time.RFC3339)))
+}
+
+func (n *Node) patchStatus(ctx context.Context, pod *corev1.Pod, status string) error {
+	stored, err := n.api.Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"status":`+status+`}`), metav1.PatchOptions{}, "status")
 	if err != nil {
-		return fmt.Errorf("make pod %s %s: %w", pod.Name, phase, err)
+		return fmt.Errorf("give pod %s the status %s: %w", pod.Name, status, err)
 	}
 	*pod = *stored
 	return nil

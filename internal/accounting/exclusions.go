@@ -6,14 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// Settings are the operator's choices that bear on a Report.
-type Settings struct {
-	Fingerprint bool             `json:"fingerprint"`
-	Rule        fingerprint.Rule `json:"rule"`
+// Exclusions are what the operator has chosen to leave out of the numbers.
+type Exclusions struct {
 	// Namespace, if set, excludes the pods of every other.
 	Namespace         string                `json:"namespace,omitempty"`
 	ExcludedPods      []PodPattern          `json:"excludedPods,omitempty"`
@@ -26,11 +23,11 @@ type PodPattern struct {
 	Name      string `json:"namePattern" yaml:"namePattern"`
 }
 
-func (s Settings) excludes(pod node.PodName) bool {
-	if s.Namespace != "" && s.Namespace != pod.Namespace {
+func (e Exclusions) excludes(pod node.PodName) bool {
+	if e.Namespace != "" && e.Namespace != pod.Namespace {
 		return true
 	}
-	return slices.ContainsFunc(s.ExcludedPods, func(pattern PodPattern) bool {
+	return slices.ContainsFunc(e.ExcludedPods, func(pattern PodPattern) bool {
 		// A malformed pattern is refused at start.
 		namespace, _ := path.Match(pattern.Namespace, pod.Namespace)
 		name, _ := path.Match(pattern.Name, pod.Name)

@@ -1,0 +1,132 @@
+package snapshot
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// The limits are far above any real node. They bound the memory and the time that a file from elsewhere can take.
+const (
+	maxBytes         = 64 << 20
+	maxValues        = 1_000_000
+	maxPods          = 20_000
+	maxContainers    = 256
+	maxResources     = 256
+	maxNameBytes     = 1024
+	maxPatternChecks = 10_000_000
+)
+
+// checkSize comes before decoding, since three bytes of JSON can stand for a pod of some hundred.
+func checkSize(content []byte) error {
+	if bytes.Count(content, []byte(",")) >= maxValues {
+		return fmt.Errorf("it has more than the limit of %d values", maxValues)
+	}
+	return nil
+}
+
+// holdings yields the containers of each pod in List, among the lost ones and in the state files.
+func (s *Snapshot) holdings() iter.Seq[[]node.ContainerResources] {
+	return func(yield func([]node.ContainerResources) bool) {
+		for _, pod := range slices.Concat(s.Reading.Listed, s.Verdict.Lost) {
+			if !yield(pod.Containers) {
+				return
+			}
+		}
+		for _, containers := range s.Reading.State.Pods {
+			if !yield(containers) {
+				return
+			}
+		}
+	}
+}
+
+// sizes gathers the extremes of a snapshot.
+type sizes struct {
+	containers, nameBytes, listLength int
+	resources                         map[corev1.ResourceName]bool
+}
+
+func (z *sizes) addNames(names ...string) {
+	for _, name := range names {
+		z.nameBytes = max(z.nameBytes, len(name))
+	}
+}
+
+func (z *sizes) addResource(name corev1.ResourceName) {
+	z.resources[name] = true
+	z.addNames(string(name))
+}
+
+func (z *sizes) addHeld(held node.Resources) {
+	for _, block := range held.Memory {
+		z.addResource(block.Resource)
+	}
+	for _, device := range held.Devices {
+		z.addResource(device.Resource)
+		z.addNames(device.ID)
+	}
+}
+
+func (s *Snapshot) measure() sizes {
+	r, z := s.Reading, sizes{resources: map[corev1.ResourceName]bool{}}
+	z.addHeld(r.Allocatable)
+	for _, zone := range r.Machine.Zones {
+		z.listLength = max(z.listLength, len(zone.HugePages))
+	}
+	for _, pod := range r.Objects {
+		z.containers, z.listLength = max(z.containers, len(pod.Containers)), max(z.listLength, len(pod.ServedByDRA))
+		z.addNames(pod.Name.Namespace, pod.Name.Name)
+		for _, container := range pod.Containers {
+			z.listLength = max(z.listLength, len(container.Extended))
+			z.addNames(container.Name)
+			for _, request := range container.Extended {
+				z.addResource(request.Name)
+			}
+		}
+	}
+	for _, pod := range slices.Concat(r.Listed, s.Verdict.Lost) {
+		z.listLength = max(z.listLength, len(pod.Shared.Memory))
+		z.addNames(pod.Name.Namespace, pod.Name.Name)
+		z.addHeld(pod.Shared)
+	}
+	for containers := range s.holdings() {
+		z.containers = max(z.containers, len(containers))
+		for _, container := range containers {
+			z.listLength = max(z.listLength, len(container.Memory))
+			z.addNames(container.Name)
+			z.addHeld(container.Resources)
+		}
+	}
+	for _, device := range s.Published {
+		z.addResource(device.Resource)
+	}
+	for _, name := range slices.Concat(s.NodeResources, s.Settings.ExcludedResources) {
+		z.addResource(name)
+	}
+	return z
+}
+
+func (s *Snapshot) checkLimits() error {
+	z, pods := s.measure(), max(len(s.Reading.Objects), len(s.Reading.Listed), len(s.Verdict.Lost), len(s.Reading.State.Pods))
+	for _, limit := range []struct {
+		found, most int
+		what        string
+	}{
+		{pods, maxPods, "pods"},
+		{z.containers, maxContainers, "containers in a pod"},
+		{max(len(z.resources), z.listLength), maxResources, "resources"},
+		{z.nameBytes, maxNameBytes, "bytes in a name"},
+		{pods * len(s.Settings.ExcludedPods), maxPatternChecks, "pairs of a pod and a podExclude pattern"},
+	} {
+		if limit.found > limit.most {
+			return fmt.Errorf("it has more than the limit of %d %s", limit.most, limit.what)
+		}
+	}
+	return nil
+}

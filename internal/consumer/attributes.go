@@ -1,0 +1,103 @@
+package consumer
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
+)
+
+// The attributes that describe the kubelet.
+const (
+	PolicyAttribute = "topologyManagerPolicy"
+	// ThreadsPerCoreAttribute is set under full-pcpus-only, where a request must be a multiple of it.
+	ThreadsPerCoreAttribute = "threadsPerCore"
+
+	scopeAttribute        = "topologyManagerScope"
+	cpuPolicyAttribute    = "cpuManagerPolicy"
+	memoryPolicyAttribute = "memoryManagerPolicy"
+	topologyOptionPrefix  = "topologyManagerOption"
+	cpuOptionPrefix       = "cpuManagerOption"
+)
+
+func attributesOf(report *accounting.Report) v1alpha2.AttributeList {
+	var attributes v1alpha2.AttributeList
+	addOptions := func(prefix string, options map[string]string) {
+		for _, option := range slices.Sorted(maps.Keys(options)) {
+			add(&attributes, prefix+camelCase(option), options[option])
+		}
+	}
+	policy, machine := report.Reading.Policy, report.Reading.Machine
+	add(&attributes, PolicyAttribute, string(policy.Topology))
+	add(&attributes, scopeAttribute, string(policy.Scope))
+	add(&attributes, "topologyManagerMaxNUMANodes", policy.TopologyOptions[node.MaxZonesOption])
+	addOptions(topologyOptionPrefix, policy.TopologyOptions)
+	add(&attributes, cpuPolicyAttribute, string(policy.CPU))
+	addOptions(cpuOptionPrefix, policy.CPUOptions)
+	if policy.FullPCPUsOnly() && len(machine.Cores) > 0 {
+		cpus := 0
+		for _, core := range machine.Cores {
+			cpus += len(core.CPUs)
+		}
+		// The kubelet also takes the mean, rounded down, on a hybrid processor.
+		add(&attributes, ThreadsPerCoreAttribute, strconv.Itoa(cpus/len(machine.Cores)))
+	}
+	add(&attributes, memoryPolicyAttribute, string(policy.Memory))
+	for _, kind := range machine.CoreKinds {
+		add(&attributes, kind.Name, cpulist.Format(kind.CPUs))
+	}
+	return attributes
+}
+
+// Policy returns the kubelet's policies as a stored object has them, and when they were read.
+// It passes over values that are not valid. The time is zero for another exporter's object.
+func Policy(stored *v1alpha2.NodeResourceTopology) (node.Policy, time.Time) {
+	readAt, _ := time.Parse(time.RFC3339Nano, stored.Annotations[nrtupdater.AnnotationReadAt])
+	var policy node.Policy
+	setters := map[string]func(string) error{
+		PolicyAttribute: policy.Topology.Set, scopeAttribute: policy.Scope.Set, cpuPolicyAttribute: policy.CPU.Set, memoryPolicyAttribute: policy.Memory.Set,
+	}
+	for _, attribute := range stored.Attributes {
+		if set := setters[attribute.Name]; set != nil {
+			_ = set(attribute.Value)
+		}
+		for prefix, options := range map[string]*map[string]string{topologyOptionPrefix: &policy.TopologyOptions, cpuOptionPrefix: &policy.CPUOptions} {
+			if option, isOption := strings.CutPrefix(attribute.Name, prefix); isOption {
+				if *options == nil {
+					*options = map[string]string{}
+				}
+				(*options)[dashed(option)] = attribute.Value
+			}
+		}
+	}
+	return policy, readAt
+}
+
+func camelCase(dashed string) string {
+	var camel strings.Builder
+	for word := range strings.SplitSeq(dashed, "-") {
+		initial := min(1, len(word))
+		camel.WriteString(strings.ToUpper(word[:initial]) + word[initial:])
+	}
+	return camel.String()
+}
+
+func dashed(camel string) string {
+	var words strings.Builder
+	for i, letter := range camel {
+		if i > 0 && unicode.IsUpper(letter) {
+			words.WriteByte('-')
+		}
+		words.WriteRune(unicode.ToLower(letter))
+	}
+	return words.String()
+}

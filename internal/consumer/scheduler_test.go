@@ -1,0 +1,60 @@
+package consumer
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node/nodetest"
+)
+
+func TestKAIGetsOnlyWhatTheKubeletAlignsAndCanHandOut(t *testing.T) {
+	r := nodetest.Idle(0, 8)
+	r.Allocatable.Memory, r.Policy.Memory = nil, node.MemoryNone
+	r.Policy.CPUOptions, r.State.UnleakedCPUs = map[string]string{"full-pcpus-only": "true"}, []int{0, 1, 2, 3, 4, 5}
+	r.Allocatable.Devices = append(nodetest.NICs(0, "dual"), nodetest.NICs(8, "dual")...)
+	nodetest.AddPod(r, "app", running, held{Devices: nodetest.NICs(8, "unhealthy")})
+
+	var got []string
+	for _, zone := range (Profile{Scheduler: KAI}).Object(reportOf(r)).Content.Zones {
+		for _, resource := range zone.Resources {
+			got = append(got, fmt.Sprint(zone.Name, " ", resource.Name, " ", &resource.Available, "/", &resource.Allocatable))
+		}
+		if len(zone.Resources) == 0 {
+			t.Errorf("%s is a filler", zone.Name)
+		}
+	}
+	if diff := cmp.Diff([]string{"node-0 cpu 2/2", "node-0 example.com/nic 1/1", "node-8 cpu 2/2", "node-8 example.com/nic 1/2"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestObservedPlacement(t *testing.T) {
+	r := nodetest.Idle(0, 1)
+	r.Allocatable.Devices = append(nodetest.NICs(0, "dual"), nodetest.NICs(1, "dual")...)
+	nodetest.AddPod(r, "bound", corev1.PodPending, held{CPUs: []int{7}})
+	nodetest.AddPod(r, "finished", corev1.PodFailed, held{CPUs: []int{6}})
+	nodetest.AddPod(r, "init", running, held{CPUs: []int{1}, Memory: nodetest.Memory(nodetest.Gi, 0)})
+	nodetest.AddPod(r, "nothing", running, held{Devices: nodetest.NICs(node.NoZone, "x")})
+	nodetest.AddPod(r, "spanning", running, held{Memory: nodetest.Memory(9*nodetest.Gi, 0, 1), Devices: r.Allocatable.Devices}, held{CPUs: []int{4, 5}})
+	r.State.Pods = map[types.UID][]node.ContainerResources{"init": {{Name: "setup", Resources: held{CPUs: []int{1, 2, 3}}}}}
+
+	report, got := reportOf(r), map[string]string{}
+	for _, pod := range report.Pods {
+		if value, isKnown := ObservedPlacement(report, pod); isKnown {
+			got[pod.Name.Name] = value
+		}
+	}
+	if diff := cmp.Diff(map[string]string{
+		"init":    `[{"zone":"node-0","amount":{"cpu":"3","memory":"1073741824"}}]`,
+		"nothing": "",
+		"spanning": `[{"zone":"node-0","amount":{"example.com/nic":"1","memory":"7516192768"}},` +
+			`{"zone":"node-1","amount":{"cpu":"2","example.com/nic":"1","memory":"2147483648"}}]`,
+	}, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,97 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// Holding is what one container holds, or the pod itself if Container is empty.
+type Holding struct {
+	Container string
+	// Hidden tells that only the state files show it, as for a plain init container.
+	Hidden bool
+	node.Resources
+}
+
+// holdingsOf joins what List shows of a pod, which may be nil, with its entries in the state files.
+// An init container's CPUs and devices overlap the app's, which is harmless since both count by id.
+// Its memory entry is only what it holds beyond the app's.
+func holdingsOf(listed *node.PodResources, entries []node.ContainerResources) []Holding {
+	var holdings []Holding
+	add := func(h Holding) {
+		if !h.Empty() {
+			holdings = append(holdings, h)
+		}
+	}
+	if listed == nil {
+		listed = new(node.PodResources)
+	}
+	add(Holding{Resources: join(listed.Shared, resourcesOf(entries, "")), Hidden: listed.Shared.Empty()})
+	for _, c := range listed.Containers {
+		add(Holding{Container: c.Name, Resources: join(c.Resources, resourcesOf(entries, c.Name)), Hidden: c.Empty()})
+	}
+	for _, entry := range entries {
+		if _, isListed := indexOf(listed.Containers, entry.Name); entry.Name != "" && !isListed {
+			add(Holding{Container: entry.Name, Resources: entry.Resources, Hidden: true})
+		}
+	}
+	return holdings
+}
+
+// join takes the CPUs and devices of both, since either may be the newer. Memory has no ids, so only one can count.
+func join(listed, entry node.Resources) node.Resources {
+	joined := orElse(listed, entry)
+	if len(entry.CPUs) > 0 && !slices.Equal(joined.CPUs, entry.CPUs) {
+		joined.CPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(listed.CPUs, entry.CPUs))))
+	}
+	if len(entry.Devices) > 0 && !slices.Equal(joined.Devices, entry.Devices) {
+		joined.Devices = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(listed.Devices, entry.Devices)), node.CompareDevices))
+	}
+	return joined
+}
+
+// orElse takes from the fallback each kind of resource that the first set has none of.
+func orElse(first, fallback node.Resources) node.Resources {
+	if len(first.CPUs) == 0 {
+		first.CPUs = fallback.CPUs
+	}
+	if len(first.Memory) == 0 {
+		first.Memory = fallback.Memory
+	}
+	if len(first.Devices) == 0 {
+		first.Devices = fallback.Devices
+	}
+	return first
+}
+
+// withGapsFilled returns the newer of two views of a pod, which may be nil, plus what only the older one shows.
+func withGapsFilled(newer, older *node.PodResources) *node.PodResources {
+	if newer == nil {
+		return older
+	}
+	if !older.Holds() {
+		return newer
+	}
+	filled := &node.PodResources{Name: newer.Name, Shared: orElse(newer.Shared, older.Shared), Containers: slices.Clone(newer.Containers)}
+	for _, c := range older.Containers {
+		if i, found := indexOf(filled.Containers, c.Name); found {
+			filled.Containers[i].Resources = orElse(filled.Containers[i].Resources, c.Resources)
+		} else {
+			filled.Containers = slices.Insert(filled.Containers, i, c)
+		}
+	}
+	return filled
+}
+
+func resourcesOf(sorted []node.ContainerResources, name string) node.Resources {
+	if i, found := indexOf(sorted, name); found {
+		return sorted[i].Resources
+	}
+	return node.Resources{}
+}
+
+func indexOf(sorted []node.ContainerResources, name string) (int, bool) {
+	return slices.BinarySearchFunc(sorted, name, func(c node.ContainerResources, name string) int { return strings.Compare(c.Name, name) })
+}

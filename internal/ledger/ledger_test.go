@@ -1,0 +1,253 @@
+package ledger
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node/nodetest"
+)
+
+// history feeds a ledger the readings of a node with at most one pod, named app.
+type history struct {
+	t      *testing.T
+	ledger *Ledger
+	node.Reading
+}
+
+func newHistory(t *testing.T) *history {
+	h := &history{t: t, ledger: New(), Reading: *nodetest.Idle(0, 1)}
+	h.expect("an idle node", true, NoDoubt)
+	return h
+}
+
+// bind replaces the Pod object by a Pending one that asks for two CPUs and memory.
+func (h *history) bind(uid types.UID) *node.Pod {
+	h.Objects = []node.Pod{{
+		Name: nodetest.Named("app"), UID: uid, Phase: corev1.PodPending, Guaranteed: true,
+		Containers: []node.Container{{Name: "a", Role: node.App, MilliCPU: 2000, MemoryBytes: nodetest.Gi}},
+	}}
+	return &h.Objects[0]
+}
+
+func container(name string, withMemory bool, cpus ...int) node.ContainerResources {
+	c := node.ContainerResources{Name: name, Resources: node.Resources{CPUs: cpus}}
+	if withMemory {
+		c.Memory = nodetest.Memory(nodetest.Gi, 0)
+	}
+	return c
+}
+
+func (h *history) list(containers ...node.ContainerResources) {
+	h.Listed = []node.PodResources{{Name: nodetest.Named("app"), Containers: containers}}
+}
+
+func (h *history) writeState(uid types.UID, containers ...node.ContainerResources) {
+	h.State = node.State{Read: []node.StateFile{node.CPUFile, node.MemoryFile}, Pods: map[types.UID][]node.ContainerResources{uid: containers}}
+}
+
+func (h *history) read() *Statement {
+	h.At = h.At.Add(time.Second)
+	return h.ledger.Update(new(h.Reading))
+}
+
+// expect takes a reading, and checks the match, the doubt about the Pod object, and the CPUs that are charged.
+func (h *history) expect(when string, canMatch bool, doubt Doubt, cpus ...int) *Statement {
+	h.t.Helper()
+	s, gotDoubt := h.read(), NoDoubt
+	var charged []int
+	for _, pod := range s.Pods {
+		gotDoubt += pod.Doubt
+		for _, held := range pod.Holdings {
+			charged = append(charged, held.CPUs...)
+		}
+	}
+	if slices.Sort(charged); s.CanMatch != canMatch || gotDoubt != doubt || !slices.Equal(slices.Compact(charged), cpus) {
+		h.t.Errorf("%s: can match %t, doubt %q, CPUs %v; want %t, %q, %v", when, s.CanMatch, gotDoubt, charged, canMatch, doubt, cpus)
+	}
+	return s
+}
+
+func TestOrdinaryLife(t *testing.T) {
+	h := newHistory(t)
+	pod := h.bind("one")
+	h.expect("bound", false, AwaitsAdmission)
+	h.list(container("a", false, 2, 3))
+	h.expect("listed without its memory", false, AwaitsAdmission, 2, 3)
+	h.list(container("a", true, 2, 3))
+	h.expect("listed with all", true, NoDoubt, 2, 3)
+	h.list(container("a", false))
+	h.expect("emptied", true, Lost, 2, 3)
+	h.Listed, h.At = nil, h.At.Add(time.Hour)
+	if s := h.expect("absent for an hour", true, Lost, 2, 3); !s.Pods[0].IsOverdue(h.At) {
+		t.Error("the doubt is not overdue")
+	}
+	h.list(container("a", true, 2, 3))
+	pod.Phase = corev1.PodSucceeded
+	h.expect("finished, in the List of an older kubelet", true, NoDoubt)
+}
+
+func TestStateFilesShowAnAdmissionWithNoCall(t *testing.T) {
+	h := newHistory(t)
+	h.SkippedList = true
+	h.writeState("dead", container("a", true, 6, 7))
+	h.ledger.lastState = h.State.Pods
+	pod := h.bind("one")
+	if s := h.expect("bound", false, AwaitsAdmission); !s.FollowUp.AskSince.IsZero() {
+		t.Error("the kubelet is to be asked")
+	}
+	h.writeState("one", container("a", true, 2, 3))
+	h.expect("in the files", true, NoDoubt, 2, 3)
+	pod.Phase = corev1.PodFailed
+	if s := h.expect("finished", true, NoDoubt); s.FollowUp != (FollowUp{}) {
+		t.Errorf("there is a follow-up: %+v", s.FollowUp)
+	}
+}
+
+func TestRefusalOrDeletionEndsTheDoubt(t *testing.T) {
+	h := newHistory(t)
+	pod := h.bind("refused")
+	h.expect("bound", false, AwaitsAdmission)
+	pod.Phase = corev1.PodFailed
+	h.expect("refused", true, NoDoubt)
+	h.bind("deleted")
+	h.expect("bound again", false, AwaitsAdmission)
+	h.Objects = nil
+	h.expect("deleted", true, NoDoubt)
+}
+
+func TestPodsThatGetLessThanTheyRequest(t *testing.T) {
+	for name, alter := range map[string]func(*node.Pod){
+		"pod-level resources": func(pod *node.Pod) { pod.PodLevel = []node.Request{{Name: "cpu", Count: 2000}} },
+		"a resource with no plugin": func(pod *node.Pod) {
+			pod.Guaranteed, pod.Containers[0].Extended = false, []node.Request{{Name: nodetest.NIC, Count: 1}}
+		},
+	} {
+		h := newHistory(t)
+		pod := h.bind("one")
+		alter(pod)
+		h.list(container("a", false))
+		h.expect(name+", before the start time", false, AwaitsAdmission)
+		pod.HasStartTime, h.SkippedList = true, true
+		h.expect(name+", with an older List", false, AwaitsAdmission)
+		h.SkippedList = false
+		h.expect(name, true, NoDoubt)
+		h.Listed = nil
+		h.expect(name+", at its end", true, NoDoubt)
+	}
+}
+
+func TestPodsThatNeedNoDevice(t *testing.T) {
+	h := newHistory(t)
+	pod := h.bind("zero")
+	pod.Guaranteed, pod.Containers[0].Extended = false, []node.Request{{Name: nodetest.NIC}}
+	h.expect("a request for zero devices", true, NoDoubt)
+	pod = h.bind("dra")
+	pod.Guaranteed, pod.Containers[0].Extended, pod.ServedByDRA = false, []node.Request{{Name: nodetest.NIC, Count: 1}}, []corev1.ResourceName{nodetest.NIC}
+	h.list(container("a", false))
+	h.expect("a request that DRA serves", true, NoDoubt)
+}
+
+func TestStartedPodThatWasNeverListedIsChargedFromTheStateFiles(t *testing.T) {
+	h := newHistory(t)
+	h.bind("one").Phase = corev1.PodRunning
+	h.writeState("one", container("a", true, 2, 3))
+	h.expect("absent", false, NeverListed, 2, 3)
+	h.SkippedList = true
+	h.expect("with no new List", false, NeverListed, 2, 3)
+}
+
+func TestPredecessorInListDoesNotAdmitItsNamesake(t *testing.T) {
+	h := newHistory(t)
+	h.bind("old")
+	h.list(container("a", true, 2, 3))
+	h.expect("the first pod", true, NoDoubt, 2, 3)
+	pod := h.bind("new")
+	h.expect("recreated", false, AwaitsAdmission, 2, 3)
+	pod.HasStartTime = true
+	h.list(container("a", true, 4, 5))
+	h.expect("started", true, NoDoubt, 4, 5)
+}
+
+func TestStaleObjectDoesNotHideItsSuccessor(t *testing.T) {
+	h := newHistory(t)
+	h.bind("old").Phase = corev1.PodFailed
+	h.list(container("a", true, 2, 3))
+	h.ObjectsAreStale = true
+	h.expect("the watch is cut", false, NoDoubt, 2, 3)
+	h.ObjectsAreStale = false
+	h.writeState("new", container("a", true, 2, 3), container("init", false, 2, 3, 4, 5))
+	h.expect("the watch lags unseen", true, NoDoubt, 2, 3, 4, 5)
+}
+
+func TestInitContainerKeepsTheMatchBackUntilItsStateFileShowsIt(t *testing.T) {
+	h := newHistory(t)
+	h.writeState("other")
+	pod := h.bind("one")
+	pod.Containers, pod.Phase = append(pod.Containers, node.Container{Name: "init", Role: node.Init, MilliCPU: 3000}), corev1.PodRunning
+	h.list(container("a", true, 2, 3))
+	h.expect("the file is behind", false, NotInStateFiles, 2, 3)
+	h.writeState("one", container("a", true, 2, 3), container("init", false, 1, 2, 3))
+	h.expect("the file has caught up", true, NoDoubt, 1, 2, 3)
+}
+
+func TestWithoutObjectsARestartedKubeletIsNotBelievedAtOnce(t *testing.T) {
+	h := newHistory(t)
+	h.HasObjects = false
+	h.list(container("a", true, 2, 3))
+	h.expect("before", true, NoDoubt, 2, 3)
+	complete := h.Allocatable
+	h.KubeletStarted, h.Listed, h.Allocatable = h.At, nil, node.Resources{}
+	if s := h.expect("empty replies", true, NoDoubt, 2, 3); len(s.Allocatable.CPUs) != 7 || s.CPUManagerOff {
+		t.Errorf("allocatable is %v", s.Allocatable)
+	}
+	h.Allocatable = complete
+	h.expect("a short List", true, NoDoubt, 2, 3)
+	h.At = h.At.Add(startsWithin)
+	h.expect("a List that stays short", true, NoDoubt)
+}
+
+func TestManagerIsOff(t *testing.T) {
+	for name, c := range map[string]struct {
+		configured, inFile node.MemoryPolicy
+		after              time.Duration
+		off                bool
+	}{
+		"by the configuration":         {configured: node.MemoryNone, off: true},
+		"by its state file":            {configured: node.MemoryStatic, inFile: node.MemoryNone, off: true},
+		"not yet by its silence":       {after: offAfter - 2*time.Second},
+		"by its silence":               {after: offAfter, off: true},
+		"never against its state file": {inFile: node.MemoryStatic, after: time.Hour},
+	} {
+		h := &history{t: t, ledger: New(), Reading: *nodetest.Idle(0)}
+		h.Allocatable.Memory, h.Policy.Memory = nil, c.configured
+		h.State = node.State{Read: []node.StateFile{node.MemoryFile}, MemoryPolicy: c.inFile}
+		h.read()
+		h.At = h.At.Add(c.after)
+		if s := h.read(); s.MemoryManagerOff != c.off || (s.Incomplete == nil) != c.off || s.CPUManagerOff {
+			t.Errorf("%s: off is %t, incomplete is %v", name, s.MemoryManagerOff, s.Incomplete)
+		}
+	}
+}
+
+func TestDeviceNameLeavesAfterFiveMinutes(t *testing.T) {
+	running, restarted := newHistory(t), newHistory(t)
+	running.Allocatable.Devices = nodetest.NICs(1, "a")
+	running.read()
+	running.Allocatable.Devices = nil
+	restarted.ledger.RecallDeviceNames([]node.ZoneDevice{{Zone: 1, Resource: nodetest.NIC}})
+
+	for _, h := range []*history{running, restarted} {
+		expiry := h.read().FollowUp.ChangesAt
+		if h.At = h.At.Add(forgetPluginAfter - 2*time.Second); len(h.read().DeviceNames) != 1 {
+			t.Error("the name left early")
+		}
+		if names := h.read().DeviceNames; len(names) != 0 || !h.At.Equal(expiry) {
+			t.Errorf("at %s the names are %v; the change was announced for %s", h.At, names, expiry)
+		}
+	}
+}
