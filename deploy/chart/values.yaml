@@ -8,27 +8,49 @@ imagePullSecrets: []
 # Paths on the node. These suit kubeadm; distributions/ has a values file for each of the others.
 kubelet:
   dir: /var/lib/kubelet
-  # The kubelet's configuration, mounted as a single file, and its drop-in directory. Either may be "".
+  # The device manager keeps its checkpoint here even where `dir` is elsewhere.
+  devicePluginsDir: /var/lib/kubelet/device-plugins
+  # What the kubelet's --config and --config-dir name. Either may be "". With configDir "", the relay looks in
+  # /etc/kubernetes/kubelet.conf.d, and what it finds there counts only if the kubelet uses that directory.
   configFile: /var/lib/kubelet/config.yaml
   configDir: ""
-  # Ask the kubelet for its effective configuration, flags included, instead of mounting files.
+  # Ask the kubelet for its effective configuration, instead of reading its files and its command line.
   # Needs Kubernetes 1.33, for the nodes/configz permission.
   configz:
     enabled: false
     # A ConfigMap whose ca.crt signs the kubelets' serving certificates. Default: the cluster's CA.
     caConfigMap: ""
     insecureSkipTLSVerify: false
-  # Mount all of `dir`, read-only. The exporter then counts what plain init containers hold, and hears the
-  # kubelet's file events. It can then also read credentials there: see docs/security.md.
+  # Mount all of `dir` into the exporter's own container, read-only, instead of running the relay.
+  # The exporter can then read credentials there: see docs/security.md.
   mountDir: false
   # Subdirectories to hide when mountDir is set. Each must exist on the node, or the pod does not start.
   maskedDirs: [pods, pki, plugins]
 
+# A second container, with no token and no port, that copies the kubelet's state files and configuration for the
+# exporter. Without it or kubelet.mountDir, the CPUs and devices that init containers hold are offered as free.
+relay:
+  enabled: true
+  # The copies count towards its memory. They usually take a few KiB, and 272 MiB at the most.
+  resources:
+    requests: {cpu: 5m, memory: 16Mi}
+    limits: {memory: 320Mi}
+  # It must be allowed to read the kubelet's directory. With "", it is spc_t if seLinuxType below is set.
+  seLinuxType: ""
+
 # These must match the scheduler, or it never takes this exporter's numbers. See docs/install.md.
 scheduler:
+  name: scheduler-plugins  # or kai
+  # Annotate each pod with its zones, which needs the permission to patch pods. With null, it is on for kai only.
+  annotatePods: null
+  # The next three are for scheduler-plugins.
   informerMode: Dedicated  # or Shared
   generation: v0.35  # or master
   fingerprintMethod: with-exclusive-resources  # or all
+
+# Show the devices of Dynamic Resource Allocation by zone. It needs the permission to read ResourceSlices.
+dra:
+  enabled: false
 
 # The node's directory with the file `notify`, such as /run/rte for the hook in deploy/hooks. It is mounted writable.
 # With "", the file is private to the pod.

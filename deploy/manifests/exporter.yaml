@@ -303,8 +303,8 @@ data:
       informerMode: Dedicated
       generation: v0.35
     topologyExporter:
-      podResourcesSocketPath: unix:///host/kubelet/pod-resources/kubelet.sock
-      kubeletConfigFile: /host/kubelet-config
+      podResourcesSocketPath: "unix:///var/lib/kubelet/pod-resources/kubelet.sock"
+      relayDir: /run/relay
       notifyFilePath: /run/rte/notify
       podReadinessEnable: false
       healthAddress: ":8081"
@@ -374,9 +374,11 @@ spec:
         app.kubernetes.io/name: resource-topology-exporter
         app.kubernetes.io/instance: resource-topology-exporter
       annotations:
-        checksum/config: afb56028989bdd4c56df1650d21d48c2b0585d0c68edb609a561ff218154a52f
+        kubectl.kubernetes.io/default-container: exporter
+        checksum/config: de80519489564bbd3d5d9a79ff987d603fa592a18f56143a50a6d553de07ac2a
     spec:
       serviceAccountName: resource-topology-exporter
+      automountServiceAccountToken: false
       enableServiceLinks: false
       terminationGracePeriodSeconds: 10
       priorityClassName: system-node-critical
@@ -385,6 +387,54 @@ spec:
       tolerations:
       - operator: Exists
       containers:
+        # The kubelet starts containers in this order, so the copies are there when the exporter looks.
+        - name: relay
+          image: "localhost/resource-topology-exporter:dev"
+          imagePullPolicy: IfNotPresent
+          command: [/bin/kubelet-relay]
+          args:
+            - --out=/run/relay
+            - --root=/host
+            - --kubelet-dir=/var/lib/kubelet
+            - --device-plugins-dir=/var/lib/kubelet/device-plugins
+            - --config-file=/var/lib/kubelet/config.yaml
+            - --config-dir=/etc/kubernetes/kubelet.conf.d
+            - --proc-dir=/proc
+          livenessProbe:
+            exec: {command: [/bin/kubelet-relay, --check, --out=/run/relay]}
+            periodSeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 2
+          resources:
+            limits:
+              memory: 320Mi
+            requests:
+              cpu: 5m
+              memory: 16Mi
+          securityContext:
+            # The kubelet's socket and state files belong to root; no capability is needed.
+            runAsUser: 0
+            runAsGroup: 0
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            readOnlyRootFilesystem: true
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - name: relay-kubelet
+              mountPath: "/host/var/lib/kubelet"
+              readOnly: true
+              mountPropagation: HostToContainer
+            - name: relay-config-dir
+              mountPath: "/host/etc/kubernetes/kubelet.conf.d"
+              readOnly: true
+              mountPropagation: HostToContainer
+            - name: relay-proc
+              mountPath: "/host/proc"
+              readOnly: true
+              recursiveReadOnly: IfPossible
+            - name: relay
+              mountPath: "/run/relay"
+              readOnly: false
         - name: exporter
           image: "localhost/resource-topology-exporter:dev"
           imagePullPolicy: IfNotPresent
@@ -424,28 +474,58 @@ spec:
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
           volumeMounts:
+            - name: token
+              mountPath: "/var/run/secrets/kubernetes.io/serviceaccount"
+              readOnly: true
             - name: config
-              mountPath: /etc/rte/daemon
+              mountPath: "/etc/rte/daemon"
               readOnly: true
             - name: extra-config
-              mountPath: /etc/resource-topology-exporter
+              mountPath: "/etc/resource-topology-exporter"
               readOnly: true
             - name: sys-devices
-              mountPath: /host/sys/devices
+              mountPath: "/host/sys/devices"
               readOnly: true
             - name: sys-kernel-mm
-              mountPath: /host/sys/kernel/mm
+              mountPath: "/host/sys/kernel/mm"
               readOnly: true
             - name: pod-resources
-              mountPath: /host/kubelet/pod-resources
+              mountPath: "/var/lib/kubelet/pod-resources"
               readOnly: true
-            - name: kubelet-config
-              mountPath: /host/kubelet-config
+            - name: relay
+              mountPath: "/run/relay"
               readOnly: true
             - name: notify
-              mountPath: /run/rte
+              mountPath: "/run/rte"
               readOnly: false
       volumes:
+        - name: relay-kubelet
+          hostPath:
+            path: /var/lib/kubelet
+            type: Directory
+        - name: relay-config-dir
+          hostPath:
+            path: /etc/kubernetes/kubelet.conf.d
+            type: DirectoryOrCreate
+        - name: relay-proc
+          hostPath:
+            path: /proc
+            type: Directory
+        - name: token
+          projected:
+            sources:
+            - serviceAccountToken:
+                path: token
+            - configMap:
+                items:
+                - key: ca.crt
+                  path: ca.crt
+                name: kube-root-ca.crt
+            - downwardAPI:
+                items:
+                - fieldRef:
+                    fieldPath: metadata.namespace
+                  path: namespace
         - name: config
           configMap:
             items:
@@ -472,10 +552,10 @@ spec:
           hostPath:
             path: /var/lib/kubelet/pod-resources
             type: Directory
-        - name: kubelet-config
-          hostPath:
-            path: /var/lib/kubelet/config.yaml
-            type: File
+        - name: relay
+          emptyDir:
+            medium: Memory
+            sizeLimit: 272Mi
         - name: notify
           emptyDir:
             medium: Memory

@@ -17,7 +17,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 )
 
-func TestAPIServerAcceptsEveryRelease(t *testing.T) {
+func startCluster(t *testing.T) *controlplane.ControlPlane {
 	cluster, err := controlplane.Start(t.Context(), controlplane.Options{WithoutCRD: true})
 	if err != nil {
 		t.Fatal(err)
@@ -27,6 +27,11 @@ func TestAPIServerAcceptsEveryRelease(t *testing.T) {
 			t.Error(err)
 		}
 	})
+	return cluster
+}
+
+func TestAPIServerAcceptsEveryRelease(t *testing.T) {
+	cluster := startCluster(t)
 	apply := []string{"apply", "--kubeconfig", cluster.Kubeconfig, "--cache-dir", t.TempDir(), "--validate=strict"}
 
 	forEach(t, append(distributions(t), everything), func(t *testing.T, documents release) {
@@ -38,6 +43,9 @@ func TestAPIServerAcceptsEveryRelease(t *testing.T) {
 			}
 		}
 		run(t, strings.Join(builtIn, "\n---\n"), "kubectl", append(apply, "--dry-run=server", "-f", "-")...)
+	})
+	t.Run("the scheduler", func(t *testing.T) {
+		run(t, "", "kubectl", append(apply, "--dry-run=server", "-k", "../../deploy/scheduler")...)
 	})
 	t.Run("kustomization", func(t *testing.T) {
 		output := run(t, "", "kubectl", append(apply, "-k", "../../deploy/manifests")...)
@@ -70,23 +78,51 @@ func TestExporterKnowsEverySetting(t *testing.T) {
 	})
 }
 
-func TestNoDistributionMountsCredentials(t *testing.T) {
+// hostPaths returns what a container mounts of the node, and fails the test if it could write there.
+func hostPaths(t *testing.T, pod corev1.PodSpec, container corev1.Container) (paths []string) {
+	for _, mount := range container.VolumeMounts {
+		volume := pod.Volumes[slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]
+		if volume.HostPath != nil {
+			paths = append(paths, volume.HostPath.Path)
+			if !mount.ReadOnly {
+				t.Errorf("%s can write to %s", container.Name, volume.HostPath.Path)
+			}
+		}
+	}
+	return paths
+}
+
+func TestTheTokenAndTheKubeletsDirectoryAreInDifferentContainers(t *testing.T) {
 	forEach(t, distributions(t), func(t *testing.T, documents release) {
 		pod := decode[appsv1.DaemonSet](t, documents["DaemonSet"]).Spec.Template.Spec
-		for i, volume := range pod.Volumes {
-			if volume.HostPath == nil {
-				continue
-			}
-			if mount := pod.Containers[0].VolumeMounts[i]; mount.Name != volume.Name || !mount.ReadOnly {
-				t.Errorf("%s is not mounted read-only: %+v", volume.HostPath.Path, mount)
-			}
-			path := volume.HostPath.Path
-			isConfig := *volume.HostPath.Type == corev1.HostPathFile || strings.HasSuffix(path, ".d")
-			if !isConfig && !strings.HasPrefix(path, "/sys/") && filepath.Base(path) != "pod-resources" {
+		relay, exporter := pod.Containers[0], pod.Containers[1]
+		for _, path := range hostPaths(t, pod, exporter) {
+			if !strings.HasPrefix(path, "/sys/") && filepath.Base(path) != "pod-resources" {
 				t.Errorf("%s is more than the exporter needs", path)
 			}
 		}
+		hasToken := slices.ContainsFunc(relay.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == "token" })
+		if hasToken || *pod.AutomountServiceAccountToken || len(relay.Ports) > 0 {
+			t.Error("the relay has a token or a port")
+		}
+		mounted := hostPaths(t, pod, relay)
+		// The first two arguments are the volume and the root.
+		for _, argument := range relay.Args[2:] {
+			_, path, _ := strings.Cut(argument, "=")
+			if !slices.ContainsFunc(mounted, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }) {
+				t.Errorf("%s is in none of the relay's mounts, %v", argument, mounted)
+			}
+		}
 	})
+}
+
+// With null, the values are as `helm upgrade --reuse-values` leaves them after a release that had no relay.
+func TestTheRelayCanBeLeftOut(t *testing.T) {
+	for _, values := range []string{"relay.enabled=false", "kubelet.mountDir=true", "relay=null,dra=null,scheduler.name=null,kubelet.devicePluginsDir=null"} {
+		if rendered := template(t, "--set", values); strings.Contains(rendered, "/run/relay") || !strings.Contains(rendered, "kubeletConfigFile") {
+			t.Errorf("with %s:\n%s", values, rendered)
+		}
+	}
 }
 
 func TestPrometheusRuleHoldsTheRuleFile(t *testing.T) {
@@ -114,6 +150,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"kubelet.mountdir=true":         "mountdir",
 		"kubelet.dir=var/lib/kubelet":   "/kubelet/dir",
 		"scheduler.informerMode=shared": "Dedicated",
+		"scheduler.name=KAI":            "kai",
 		"healthPort=80":                 "healthPort",
 		"metrics.tlsSecret=tls":         "httptls",
 		"metrics.mode=disabled,metrics.serviceMonitor.enabled=true": "needs metrics.mode",

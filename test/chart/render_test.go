@@ -20,7 +20,7 @@ const (
 	everything = "testdata/everything.yaml"
 )
 
-// release holds the rendered documents by kind.
+// release holds the rendered documents by kind. Those of one kind are joined.
 type release map[string]string
 
 func try(t *testing.T, stdin, program string, args ...string) (string, error) {
@@ -49,11 +49,17 @@ func decode[T any](t *testing.T, document string) (object T) {
 	return object
 }
 
+func template(t *testing.T, args ...string) string {
+	t.Helper()
+	return run(t, "", "helm", append([]string{"template", "exporter", chart, "--namespace", "default"}, args...)...)
+}
+
 func render(t *testing.T, valuesFile string) release {
 	t.Helper()
 	documents := release{}
-	for document := range strings.SplitSeq(run(t, "", "helm", "template", "exporter", chart, "--namespace", "default", "--values", valuesFile), "\n---\n") {
-		documents[decode[metav1.TypeMeta](t, document).Kind] = document
+	for document := range strings.SplitSeq(template(t, "--values", valuesFile), "\n---\n") {
+		kind := decode[metav1.TypeMeta](t, document).Kind
+		documents[kind] = strings.TrimPrefix(documents[kind]+"\n---\n"+document, "\n---\n")
 	}
 	return documents
 }

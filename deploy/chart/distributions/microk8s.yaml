@@ -1,4 +1,4 @@
-# This kubelet is set by flags alone, which only /configz shows.
+# This kubelet runs inside kubelite and is set by flags alone, which only /configz shows. That needs 1.33.
 kubelet:
   dir: /var/snap/microk8s/common/var/lib/kubelet
   configz:

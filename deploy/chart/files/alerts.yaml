@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: The kubelet on {{ $labels.node }} does not list pods that should be running.
           description: The fingerprint cannot match meanwhile, so the scheduler keeps its reservations. The pod's log names the pods.
+      - alert: TopologyRelayDown
+        expr: rte_relay_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The relay on {{ $labels.node }} is not passing on the kubelet's files.
+          description: What the init containers of new pods hold is offered as free meanwhile. Read the log of the pod's relay container.
       - alert: TopologyPublishingSlow
         expr: histogram_quantile(0.9, sum by (node, le) (rate(rte_publish_latency_seconds_bucket[10m]))) > 2
         for: 15m

@@ -25,3 +25,24 @@ subjects:
     name: {{ .Release.Name }}
     namespace: {{ .Release.Namespace }}
 {{- end }}
+
+{{/* The argument is the SELinux type, or "". */}}
+{{- define "rte.securityContext" -}}
+securityContext:
+  # The kubelet's socket and state files belong to root; no capability is needed.
+  runAsUser: 0
+  runAsGroup: 0
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+  readOnlyRootFilesystem: true
+  seccompProfile: {type: RuntimeDefault}
+  {{- with . }}
+  seLinuxOptions: {type: {{ quote . }}, level: s0}
+  {{- end }}
+{{- end }}
+
+{{/* Not empty if the exporter annotates pods. */}}
+{{- define "rte.annotatesPods" -}}
+{{- $scheduler := .Values.scheduler }}
+{{- if kindIs "bool" $scheduler.annotatePods | ternary $scheduler.annotatePods (eq (toString $scheduler.name) "kai") }}true{{ end }}
+{{- end }}

@@ -1,7 +1,17 @@
-{{/* Every mount, once: its volume's name and source, its path in the container, and its options. */}}
+{{/* Every mount of the exporter, once: its volume's name and source, its path in the container, and its options. */}}
 {{- define "rte.mounts" -}}
 {{- $kubelet := .Values.kubelet -}}
+{{- $hasRelay := include "rte.hasRelay" . -}}
 mounts:
+  # What Kubernetes would mount by itself, but into every container of the pod.
+  - name: token
+    path: /var/run/secrets/kubernetes.io/serviceaccount
+    source:
+      projected:
+        sources:
+          - serviceAccountToken: {path: token}
+          - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+          - downwardAPI: {items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]}
   - name: config
     path: /etc/rte/daemon
     source:
@@ -37,8 +47,14 @@ mounts:
   {{- else }}
   # The directory, because the kubelet replaces the socket when it restarts.
   - name: pod-resources
-    path: /host/kubelet/pod-resources
+    path: {{ include "rte.socketDir" . | quote }}
     source: {hostPath: {path: {{ clean (print $kubelet.dir "/pod-resources") | quote }}, type: Directory}}
+  {{- end }}
+  {{- if $hasRelay }}
+  # There is room for three state files of the largest size, and for one more that is being copied.
+  - name: relay
+    path: /run/relay
+    source: {emptyDir: {medium: Memory, sizeLimit: 272Mi}}
   {{- end }}
   {{- if $kubelet.configz.enabled }}
   {{- with $kubelet.configz.caConfigMap }}
@@ -46,7 +62,7 @@ mounts:
     path: /etc/secrets/kubelet-ca
     source: {configMap: {name: {{ quote . }}}}
   {{- end }}
-  {{- else }}
+  {{- else if not $hasRelay }}
   {{- with $kubelet.configFile }}
   - name: kubelet-config
     path: /host/kubelet-config
@@ -75,5 +91,25 @@ mounts:
   - name: metrics-client-ca
     path: /etc/secrets/metrics-client-ca
     source: {configMap: {name: {{ quote . }}}}
+  {{- end }}
+{{- end }}
+
+{{/* Beside the relay this is the node's own path, which messages then give. */}}
+{{- define "rte.socketDir" -}}
+{{ print (include "rte.hasRelay" . | empty | ternary "/host/kubelet" .Values.kubelet.dir) "/pod-resources" | clean }}
+{{- end }}
+
+{{- define "rte.volumeMounts" -}}
+volumeMounts:
+  {{- range . }}
+  - name: {{ .name }}
+    mountPath: {{ quote .path }}
+    readOnly: {{ not .writable }}
+    {{- with .propagation }}
+    mountPropagation: {{ . }}
+    {{- end }}
+    {{- with .recursiveReadOnly }}
+    recursiveReadOnly: {{ . }}
+    {{- end }}
   {{- end }}
 {{- end }}

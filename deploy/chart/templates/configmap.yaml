@@ -1,4 +1,5 @@
 {{- $kubelet := .Values.kubelet -}}
+{{- $hasRelay := include "rte.hasRelay" . -}}
 {{- $metrics := .Values.metrics -}}
 {{- if and (ne $metrics.mode "httptls") (or $metrics.tlsSecret $metrics.clientCAConfigMap) -}}
 {{- fail "metrics.tlsSecret and metrics.clientCAConfigMap need metrics.mode=httptls" -}}
@@ -14,13 +15,24 @@ data:
       sysfsRoot: /host/sys
       podSetFingerprintMethod: {{ .Values.scheduler.fingerprintMethod }}
       refreshNodeResources: true
+      {{- if (.Values.dra).enabled }}
+      draDevices: true
+      {{- end }}
     scheduler:
       informerMode: {{ .Values.scheduler.informerMode }}
       generation: {{ .Values.scheduler.generation }}
+      {{- if eq (toString .Values.scheduler.name) "kai" }}
+      name: kai
+      {{- end }}
+      {{- if include "rte.annotatesPods" . }}
+      annotatePods: true
+      {{- end }}
     topologyExporter:
-      podResourcesSocketPath: unix:///host/kubelet/pod-resources/kubelet.sock
+      podResourcesSocketPath: {{ print "unix://" (include "rte.socketDir" .) "/kubelet.sock" | quote }}
       {{- if $kubelet.mountDir }}
       kubeletDir: /host/kubelet
+      {{- else if $hasRelay }}
+      relayDir: /run/relay
       {{- end }}
       {{- if $kubelet.configz.enabled }}
       kubeletConfigz: auto
@@ -28,7 +40,7 @@ data:
       {{- if $kubelet.configz.caConfigMap }}
       kubeletCAFile: /etc/secrets/kubelet-ca/ca.crt
       {{- end }}
-      {{- else }}
+      {{- else if not $hasRelay }}
       {{- if $kubelet.configFile }}
       kubeletConfigFile: /host/kubelet-config
       {{- end }}

@@ -1,4 +1,6 @@
 {{- $mounts := (include "rte.mounts" . | fromYaml).mounts -}}
+{{- $relay := dict -}}
+{{- if include "rte.hasRelay" . }}{{ $relay = include "rte.relay" . | fromYaml }}{{ end -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -21,12 +23,14 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       annotations:
+        kubectl.kubernetes.io/default-container: exporter
         checksum/config: {{ include (print .Template.BasePath "/configmap.yaml") . | sha256sum }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
       serviceAccountName: {{ .Release.Name }}
+      automountServiceAccountToken: false
       enableServiceLinks: false
       terminationGracePeriodSeconds: 10
       {{- range $key := list "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
@@ -40,6 +44,24 @@ spec:
         - conditionType: NodeTopologyUpdated
       {{- end }}
       containers:
+        {{- if $relay }}
+        # The kubelet starts containers in this order, so the copies are there when the exporter looks.
+        - name: relay
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [/bin/kubelet-relay]
+          args:
+            {{- toYaml $relay.args | nindent 12 }}
+          livenessProbe:
+            exec: {command: [/bin/kubelet-relay, --check, --out=/run/relay]}
+            periodSeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 2
+          resources:
+            {{- toYaml .Values.relay.resources | nindent 12 }}
+          {{- include "rte.securityContext" (.Values.relay.seLinuxType | default (and .Values.seLinuxType "spc_t")) | nindent 10 }}
+          {{- include "rte.volumeMounts" $relay.mounts | nindent 10 }}
+        {{- end }}
         - name: exporter
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
@@ -68,28 +90,12 @@ spec:
             timeoutSeconds: 5
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            # The kubelet's socket and state files belong to root; no capability is needed.
-            runAsUser: 0
-            runAsGroup: 0
-            allowPrivilegeEscalation: false
-            capabilities: {drop: [ALL]}
-            readOnlyRootFilesystem: true
-            seccompProfile: {type: RuntimeDefault}
-            {{- with .Values.seLinuxType }}
-            seLinuxOptions: {type: {{ quote . }}, level: s0}
-            {{- end }}
-          volumeMounts:
-            {{- range $mounts }}
-            - name: {{ .name }}
-              mountPath: {{ .path }}
-              readOnly: {{ not .writable }}
-              {{- with .propagation }}
-              mountPropagation: {{ . }}
-              {{- end }}
-            {{- end }}
+          {{- include "rte.securityContext" .Values.seLinuxType | nindent 10 }}
+          {{- include "rte.volumeMounts" $mounts | nindent 10 }}
       volumes:
-        {{- range $mounts }}
+        {{- range $mounts | concat ($relay.mounts | default list) }}
+        {{- if .source }}
         - name: {{ .name }}
           {{- toYaml .source | nindent 10 }}
+        {{- end }}
         {{- end }}

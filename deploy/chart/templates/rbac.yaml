@@ -14,6 +14,17 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
+  {{- if include "rte.annotatesPods" . }}
+  # The policy in annotation-policy.yaml narrows this to one annotation.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
+  {{- end }}
+  {{- if (.Values.dra).enabled }}
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, watch]
+  {{- end }}
   {{- if .Values.kubelet.configz.enabled }}
   - apiGroups: [""]
     resources: [nodes/configz]

@@ -18,7 +18,13 @@ volumes: [configMap, emptyDir, hostPath, projected, secret]
 runAsUser: {type: RunAsAny}
 fsGroup: {type: RunAsAny}
 supplementalGroups: {type: RunAsAny}
+{{- $type := required "openShiftSCC needs seLinuxType" .Values.seLinuxType }}
 seLinuxContext:
+  {{- if include "rte.hasRelay" . }}
+  # The two containers have different types, and an SCC can name only one.
+  type: RunAsAny
+  {{- else }}
   type: MustRunAs
-  seLinuxOptions: {type: {{ required "openShiftSCC needs seLinuxType" .Values.seLinuxType | quote }}, level: s0}
+  seLinuxOptions: {type: {{ quote $type }}, level: s0}
+  {{- end }}
 {{- end }}

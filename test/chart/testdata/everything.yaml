@@ -3,6 +3,7 @@ imagePullSecrets: [{name: registry}]
 kubelet:
   mountDir: true
   configz: {enabled: true, caConfigMap: kubelet-ca}
+dra: {enabled: true}
 scheduler: {informerMode: Shared, generation: master, fingerprintMethod: all}
 notifyHostDir: /run/rte
 readinessGates: true
