@@ -10,8 +10,11 @@ IMAGE_PROGRAMS := ./cmd/resource-topology-exporter ./cmd/kubelet-relay ./hack/to
 GO_BUILD := CGO_ENABLED=0 go build $(BUILD_FLAGS)
 # Tools and the tests below are compiled as the product is, to share its build cache.
 PRODUCT_TEST := CGO_ENABLED=0 go test -trimpath -tags e2e,grpcnotrace -count=1
-NODE_TOOLS   := $(TOOLS)/node
-WITH_TOOLS   := PATH="$(CURDIR)/bin:$(NODE_TOOLS)/bin:$$PATH"
+# The version of the real node. NODE_TOOLS=DIR takes the programs in DIR/bin instead.
+DEFAULT_KUBERNETES := 1.34.3
+KUBERNETES   ?= $(DEFAULT_KUBERNETES)
+NODE_TOOLS   ?= $(TOOLS)/node$(addprefix -,$(filter-out $(DEFAULT_KUBERNETES),$(KUBERNETES)))
+WITH_TOOLS   := PATH="$(CURDIR)/bin:$(abspath $(NODE_TOOLS))/bin:$$PATH"
 
 .PHONY: image dist manifests node-tools test-deploy test-release
 
@@ -40,7 +43,7 @@ manifests: ## Render deploy/manifests from the chart, and copy the CRD from its 
 	$(WITH_TOOLS) hack/manifests.sh
 
 node-tools:
-	hack/node-tools.sh $(NODE_TOOLS)
+	hack/node-tools.sh $(abspath $(NODE_TOOLS)) $(KUBERNETES)
 
 test-deploy: build node-tools ## Test the chart, manifest drift, the alerts and the dashboard (needs Prometheus)
 	$(WITH_TOOLS) hack/manifests.sh --check

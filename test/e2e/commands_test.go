@@ -11,9 +11,10 @@ import (
 )
 
 // testCommands uses the subcommands as the docs do, with no flags, and saves their output beside the logs.
-func testCommands(t *testing.T, seesStateFiles bool) {
-	// Its exit status is the verdict.
-	save(t, "doctor.txt", execInExporter(t, product, "doctor"))
+func testCommands(t *testing.T) {
+	findings := execInExporter(t, product, "doctor")
+	save(t, "doctor.txt", findings)
+	expectText(t, findings, healthy, "/var/lib/kubelet/config.yaml", "/etc/kubernetes/kubelet.conf.d/10-options.conf")
 
 	startDevicePlugin(t)
 	runPods(t, largeInitPod())
@@ -22,19 +23,8 @@ func testCommands(t *testing.T, seesStateFiles bool) {
 
 	inspect := execInExporter(t, product, "inspect")
 	save(t, "inspect.txt", inspect)
-	expectText(t, inspect, "node-0", "node-1", "large-init", "database", "router", devices.NIC)
-
-	if seesStateFiles {
-		expectText(t, inspect, "hidden")
-		execInExporter(t, product, "doctor")
-	} else {
-		findings, err := try(t, "kubectl", execArgs(product, "doctor")...)
-		if err == nil {
-			t.Error("doctor passes, though an init container's CPUs are on offer")
-		}
-		save(t, "doctor-with-init-container.txt", findings)
-		expectText(t, findings, "default/large-init", "kubelet.mountDir")
-	}
+	expectText(t, inspect, "node-0", "node-1", "large-init", "database", "router", devices.NIC, "hidden")
+	expectText(t, execInExporter(t, product, "doctor"), healthy)
 
 	snapshot := save(t, "snapshot.json", execInExporter(t, product, "inspect", "--save", "-"))
 	// The first line has the time.

@@ -1,10 +1,32 @@
 E2E_DIR := $(TOOLS)/e2e
 # For example E2E_FLAGS='-run TestDefaultInstall'.
 E2E_FLAGS ?=
+# The scheduler of kubernetes-sigs/scheduler-plugins, as a static binary.
+SCHEDULER ?=
+# The length and the seed of the stream of bench-pods.
+PODS ?= 200
+SEED ?= 1
+# Another exporter for bench-pods: its image as an OCI archive, and its chart or its manifests.
+PEER_IMAGE   ?=
+PEER_INSTALL ?=
 
-.PHONY: e2e
-e2e: build node-tools ## Test the chart and the image on a real two-zone node under QEMU
+ON_NODE = $(WITH_TOOLS) KUBEBUILDER_ASSETS=$(E2E_DIR)/control-plane SCHEDULER=$(abspath $(SCHEDULER)) $(PRODUCT_TEST) -v ./test/e2e
+NODE_ARGS = -args -tools $(TOOLS) -kubernetes $(abspath $(NODE_TOOLS))/bin
+
+.PHONY: e2e bench-pods real-node
+
+e2e: real-node ## Test the chart and the image on a real two-zone node under QEMU; KUBERNETES=1.30.3 picks its version
+	$(ON_NODE) -timeout 40m $(E2E_FLAGS) $(NODE_ARGS)
+
+bench-pods: real-node ## Count rejected and waiting pods on that node, under the real scheduler in SCHEDULER=path
+	$(if $(SCHEDULER),,$(error name the scheduler-plugins binary with SCHEDULER=path))
+	$(ON_NODE) -timeout 60m -run TestPodStream $(NODE_ARGS) -pods $(PODS) -seed $(SEED) \
+	  $(if $(PEER_IMAGE),-image $(abspath $(PEER_IMAGE))) $(if $(PEER_INSTALL),-install $(abspath $(PEER_INSTALL)))
+
+# The API server is of the node's version too, since it may not be far ahead of a kubelet.
+real-node: build node-tools
 	hack/node-kernel.sh $(TOOLS)/kernel
 	$(MAKE) image ARCHES=amd64 DIST=$(E2E_DIR) IMAGE=localhost/resource-topology-exporter:dev IMAGE_TAR=$(E2E_DIR)/image.tar PUSH=
 	GOOS=linux GOARCH=amd64 $(GO_BUILD) -o $(E2E_DIR)/device-plugin ./test/e2e/devices/plugin
-	$(WITH_TOOLS) $(PRODUCT_TEST) -v -timeout 25m ./test/e2e $(E2E_FLAGS) -args -tools $(TOOLS)
+	mkdir -p $(E2E_DIR)/control-plane
+	ln -sf "$$(hack/control-plane.sh)/etcd" $(addprefix $(abspath $(NODE_TOOLS))/bin/,kube-apiserver kubectl) $(E2E_DIR)/control-plane

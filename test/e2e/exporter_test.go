@@ -17,6 +17,10 @@ const (
 	namespace  = product
 	daemonSet  = "ds/" + product
 	notifyFile = "/run/rte/notify"
+	// topologyAware is the name of the scheduler in deploy/scheduler.
+	topologyAware = "topology-aware"
+	// healthy is how doctor ends when all is well.
+	healthy = "0 failures, 0 warnings"
 )
 
 // installChart installs as docs/install.md says, and uninstalls likewise when the test ends.

@@ -14,11 +14,12 @@ var dropInOption = map[string]string{"topologyManagerOptionPreferClosestNumaNode
 func TestDefaultInstall(t *testing.T) {
 	installChart(t)
 	expectText(t, exporterLog(t), "tracking node resources")
-	expectAttributes(t, expectKubeletPolicy(t), map[string]string{podfingerprint.AttributeMethod: podfingerprint.MethodWithExclusiveResources})
+	object := expectKubeletPolicy(t)
+	expectAttributes(t, object, map[string]string{podfingerprint.AttributeMethod: podfingerprint.MethodWithExclusiveResources})
+	expectAttributes(t, object, dropInOption)
 
 	t.Run("every touch is acknowledged", testTouches)
 	t.Run("the fingerprint follows pods", testFingerprint)
-	t.Run("devices come and go with their plugin", testDevicePlugin)
 	t.Run("the numbers are the kubelet's", func(t *testing.T) {
 		runMixedPods(t)
 		awaitTruth(t)
@@ -27,31 +28,55 @@ func TestDefaultInstall(t *testing.T) {
 	})
 	t.Run("no credential can be read", testNoCredentials)
 	t.Run("only its own object can be written", testOwnObjectOnly)
-	t.Run("commands", func(t *testing.T) { testCommands(t, false) })
+	t.Run("commands", testCommands)
+	t.Run("the relay is confined", testRelayIsConfined)
+	t.Run("a symlink leads nowhere", testSymlinkLeadsNowhere)
+	t.Run("a stuck relay is shown and survived", testStuckRelay)
+	t.Run("the configuration in force is published", testConfigurationInForce)
 }
 
 // With no poll and no heartbeat, only events can explain a write here.
-func TestKubeletDirectoryInstall(t *testing.T) {
-	// A pod from before the exporter's: its volumes come along with the mount, not by propagation.
-	runSecretHolder(t, "earlier")
-	installChart(t, "kubelet.mountDir=true", "kubelet.configDir=/etc/kubernetes/kubelet.conf.d",
-		"notifyHostDir=/run/rte", "readinessGates=true", "resources.requests.cpu=0",
+func TestEventsAlone(t *testing.T) {
+	installChart(t, "notifyHostDir=/run/rte", "readinessGates=true", "resources.requests.cpu=0", "relay.resources.requests.cpu=0",
 		"config.topologyExporter.sleepInterval=0s", "config.topologyExporter.heartbeatInterval=0s")
-	expectAttributes(t, expectKubeletPolicy(t), dropInOption)
+	expectKubeletPolicy(t)
 
 	t.Run("the OCI hook is heard", testHook)
 	t.Run("devices come and go with their plugin", testDevicePlugin)
 	t.Run("an init container's CPUs are not offered", testLargeInitContainer)
-	t.Run("the masks hide Secrets and keys", testNoCredentials)
 	t.Run("only its own pod's status can be written", testOwnPodOnly)
-	t.Run("commands", func(t *testing.T) { testCommands(t, true) })
-	t.Run("a reconfigured kubelet is followed", testReconfiguredKubelet)
+	t.Run("a finished pod holds nothing", testFinishedPod)
+}
+
+func TestKubeletDirectoryInstall(t *testing.T) {
+	// A pod from before the exporter's: its volumes come along with the mount, not by propagation.
+	runSecretHolder(t, "earlier")
+	installChart(t, "kubelet.mountDir=true", "kubelet.configDir=/etc/kubernetes/kubelet.conf.d")
+	expectAttributes(t, expectKubeletPolicy(t), dropInOption)
+	runPods(t, largeInitPod())
+	expectFreeCPUs(t, 0, 4)
+	t.Run("the masks hide Secrets and keys", testNoCredentials)
+}
+
+func TestInstallWithoutRelay(t *testing.T) {
+	installChart(t, "relay.enabled=false")
+	expectKubeletPolicy(t)
+	runPods(t, largeInitPod())
+	findings, err := try(t, "kubectl", execArgs(product, "doctor")...)
+	if err == nil {
+		t.Error("doctor passes, though an init container's CPUs are on offer")
+	}
+	save(t, "doctor.txt", findings)
+	expectText(t, findings, "default/large-init", "Run the relay", "may have flags")
 }
 
 func TestConfigzInstall(t *testing.T) {
+	if kubeletBefore(t, "1.33") {
+		t.Skip("this kubelet does not know the permission nodes/configz")
+	}
 	installChart(t, "kubelet.configz.enabled=true")
 	expectAttributes(t, expectKubeletPolicy(t), dropInOption)
-	execInExporter(t, product, "doctor")
+	expectText(t, execInExporter(t, product, "doctor"), healthy)
 }
 
 func TestDeployerDaemonSet(t *testing.T) {

@@ -5,6 +5,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -14,15 +15,20 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
 )
 
-// patience bounds each wait. An emulated node beside a busy host takes 30 s to start a pod.
-const patience = 3 * time.Minute
+// patience bounds each wait. On a busy host the emulated node takes minutes to roll out a DaemonSet.
+const patience = 6 * time.Minute
 
 var (
-	tools = flag.String("tools", "", "the `directory` that `make e2e` fills")
-	node  *realnode.Node
+	tools      = flag.String("tools", "", "the `directory` that `make e2e` fills")
+	kubernetes = flag.String("kubernetes", "", "the `directory` with the kubelet and the other programs of its version")
+	image      = flag.String("image", "", "an OCI `archive` for the node, in place of the exporter's own")
+	node       *realnode.Node
 )
 
 func TestMain(m *testing.M) {
@@ -38,11 +44,19 @@ func runOnNode(m *testing.M) (err error) {
 		return errors.New("run these tests with `make e2e`")
 	}
 	start := time.Now()
+	images := []string{cmp.Or(*image, tool("e2e/image.tar"))}
+	// The stream of pods runs the scheduler on the host.
+	if schedulerBinary != "" && *streamLength == 0 {
+		images = append(images, tool("e2e/scheduler.tar"))
+		if err := writeSchedulerImage(images[1]); err != nil {
+			return err
+		}
+	}
 	node, err = realnode.Start(context.Background(), realnode.Options{
-		BinDir:       tool("node/bin"),
+		BinDir:       *kubernetes,
 		KernelDir:    tool("kernel"),
 		DevicePlugin: tool("e2e/device-plugin"),
-		Images:       []string{tool("e2e/image.tar")},
+		Images:       images,
 		LogDir:       tool("e2e/logs"),
 	})
 	if err != nil {
@@ -51,6 +65,13 @@ func runOnNode(m *testing.M) (err error) {
 	fmt.Printf("The node was Ready after %s. Logs: %s\n", time.Since(start).Round(time.Second), tool("e2e/logs"))
 	m.Run()
 	return node.Stop()
+}
+
+// kubeletBefore tells whether the node's kubelet is older than a version such as 1.33.
+func kubeletBefore(t *testing.T, minor string) bool {
+	object, err := node.Nodes().Get(deadline(t), realnode.Name, metav1.GetOptions{})
+	must(t, err)
+	return version.MustParse(object.Status.NodeInfo.KubeletVersion).LessThan(version.MustParse(minor))
 }
 
 func tool(name string) string { return filepath.Join(*tools, name) }

@@ -103,25 +103,26 @@ func runMixedPods(t *testing.T) {
 		newPod("best-effort-device", devices.NIC+"=1"))
 }
 
+func expectFreeCPUs(t *testing.T, inZone0, inZone1 int64) {
+	t.Helper()
+	offered := publishedAmounts(awaitTruth(t))
+	if got, want := [2]int64{offered[in(0, "cpu")].Available, offered[in(1, "cpu")].Available}, [2]int64{inZone0, inZone1}; got != want {
+		t.Fatalf("the zones offer %v CPUs, want %v", got, want)
+	}
+}
+
 // testLargeInitContainer takes every CPU on offer, and then finds that the kubelet has none left.
 func testLargeInitContainer(t *testing.T) {
-	expectFreeCPUs := func(want [2]int64) {
-		t.Helper()
-		offered := publishedAmounts(awaitTruth(t))
-		if got := [2]int64{offered[in(0, "cpu")].Available, offered[in(1, "cpu")].Available}; got != want {
-			t.Fatalf("the zones offer %v CPUs, want %v", got, want)
-		}
-	}
 	hidden := largeInitPod()
 	runPods(t, hidden)
-	expectFreeCPUs([2]int64{0, 4})
+	expectFreeCPUs(t, 0, 4)
 	runPods(t, newPod("fills-zone-1", "cpu=4", "memory=64Mi"))
-	expectFreeCPUs([2]int64{0, 0})
+	expectFreeCPUs(t, 0, 0)
 
 	// By their requests it still fits, so the scheduler binds it.
 	if status := startPods(t, newPod("one-too-many", "cpu=1", "memory=64Mi"))[0].Status; status.Phase != corev1.PodFailed {
 		t.Errorf("the kubelet had a CPU that was not on offer: the pod is %s", status.Phase)
 	}
 	deletePods(t, hidden)
-	expectFreeCPUs([2]int64{3, 0})
+	expectFreeCPUs(t, 3, 0)
 }

@@ -55,21 +55,13 @@ func testRollingRestart(t *testing.T) {
 	}
 }
 
-// testReconfiguredKubelet changes the policy, and brings back the list of kubelets before 1.34, which keeps finished pods.
-func testReconfiguredKubelet(t *testing.T) {
-	const dropIn = "/etc/kubernetes/kubelet.conf.d/20-test.conf"
+// testFinishedPod needs a kubelet that keeps finished pods in its list. From 1.34 on, only a feature gate brings that back.
+func testFinishedPod(t *testing.T) {
+	if !kubeletBefore(t, "1.34") {
+		t.Cleanup(func() { restartKubelet(t, "rm /etc/kubelet.flags") })
+		restartKubelet(t, "echo --feature-gates=KubeletPodResourcesListUseActivePods=false >/etc/kubelet.flags")
+	}
 	versions := followTopology(t)
-	t.Cleanup(func() { restartKubelet(t, "rm "+dropIn) })
-	restartKubelet(t, `echo '
-apiVersion: kubelet.config.k8s.io/v1beta1
-kind: KubeletConfiguration
-topologyManagerPolicy: restricted
-topologyManagerScope: pod
-featureGates: {KubeletPodResourcesListUseActivePods: false}' >`+dropIn)
-	versions.until("the new policy", func(object *topology) bool {
-		return attribute(object, "topologyManagerPolicy") == "restricted" && attribute(object, "topologyManagerScope") == "pod"
-	})
-
 	job := newPod("job", "cpu=2", "memory=128Mi")
 	job.Spec.Containers[0].Command = []string{"true"}
 	startPods(t, job)

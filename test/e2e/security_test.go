@@ -68,7 +68,7 @@ func testNoCredentials(t *testing.T) {
 
 	status := guest(t, "cat "+exporterRoot+"/proc/1/status")
 	expectText(t, status, "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2")
-	expectText(t, guest(t, `awk '{print $2, substr($4, 1, 2)}' `+exporterRoot+"/proc/1/mounts"), "/ ro\n", "/host/sys/devices ro\n", "/host/kubelet-config ro\n")
+	expectText(t, guest(t, `awk '{print $2, substr($4, 1, 2)}' `+exporterRoot+"/proc/1/mounts"), "/ ro\n", "/host/sys/devices ro\n")
 }
 
 func testOwnObjectOnly(t *testing.T) {

@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,34 +45,75 @@ func publishedAmounts(object *topology) amounts {
 	return published
 }
 
+// kubeletState is the content of the three state files.
+type kubeletState struct {
+	cpu struct {
+		Entries map[types.UID]map[string]string
+	}
+	memory struct {
+		MachineState map[int64]struct {
+			MemoryMap map[string]struct{ Allocatable int64 }
+		}
+		Entries map[types.UID]map[string][]struct {
+			NUMAAffinity []int64
+			Type         string
+			Size         int64
+		}
+	}
+	devices struct {
+		Data struct {
+			PodDeviceEntries []struct {
+				PodUID    types.UID
+				DeviceIDs map[int64][]string
+			}
+		}
+	}
+	// hasPlugin is needed since the checkpoint outlasts the plugin.
+	hasPlugin bool
+}
+
+func readKubeletState(t *testing.T) (state kubeletState) {
+	t.Helper()
+	// One command, since each costs the emulated node a process.
+	files := json.NewDecoder(strings.NewReader(guest(t, `cd /var/lib/kubelet
+		[ -e /run/device-plugin.pid ] && checkpoint=device-plugins/kubelet_internal_checkpoint
+		cat cpu_manager_state memory_manager_state $checkpoint`)))
+	must(t, errors.Join(files.Decode(&state.cpu), files.Decode(&state.memory)))
+	if state.hasPlugin = files.More(); state.hasPlugin {
+		must(t, files.Decode(&state.devices))
+	}
+	return state
+}
+
+func isLive(pod *corev1.Pod) bool {
+	return pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+}
+
 func kubeletAmounts(t *testing.T) amounts {
 	t.Helper()
 	pods, err := node.Pods("").List(deadline(t), metav1.ListOptions{})
 	must(t, err)
+	return readKubeletState(t).amounts(t, pods.Items)
+}
+
+func (s kubeletState) amounts(t *testing.T, pods []corev1.Pod) amounts {
 	// The files keep entries of pods that have ended.
 	live := map[types.UID]bool{}
-	for _, pod := range pods.Items {
-		live[pod.UID] = pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	for _, pod := range pods {
+		live[pod.UID] = isLive(&pod)
 	}
 	truth := amounts{}
-	truth.addCPUs(t, live)
-	truth.addMemory(t, live)
-	truth.addDevices(t, live)
+	truth.addCPUs(t, s, live)
+	truth.addMemory(s, live)
+	if s.hasPlugin {
+		truth.addDevices(s, live)
+	}
 	return truth
 }
 
-func readState[T any](t *testing.T, file string, state *T) {
-	t.Helper()
-	must(t, json.Unmarshal([]byte(guest(t, "cat /var/lib/kubelet/"+file)), state))
-}
-
-func (a amounts) addCPUs(t *testing.T, live map[types.UID]bool) {
-	var state struct {
-		Entries map[types.UID]map[string]string
-	}
-	readState(t, "cpu_manager_state", &state)
+func (a amounts) addCPUs(t *testing.T, state kubeletState, live map[types.UID]bool) {
 	held := cpuset.New()
-	for uid, containers := range state.Entries {
+	for uid, containers := range state.cpu.Entries {
 		for _, list := range containers {
 			cpus, err := cpuset.Parse(list)
 			must(t, err)
@@ -85,26 +128,15 @@ func (a amounts) addCPUs(t *testing.T, live map[types.UID]bool) {
 	}
 }
 
-func (a amounts) addMemory(t *testing.T, live map[types.UID]bool) {
-	var state struct {
-		MachineState map[int64]struct {
-			MemoryMap map[string]struct{ Allocatable int64 }
-		}
-		Entries map[types.UID]map[string][]struct {
-			NUMAAffinity []int64
-			Type         string
-			Size         int64
-		}
-	}
-	readState(t, "memory_manager_state", &state)
-	for zone, machine := range state.MachineState {
+func (a amounts) addMemory(state kubeletState, live map[types.UID]bool) {
+	for zone, machine := range state.memory.MachineState {
 		for resource, memory := range machine.MemoryMap {
 			if memory.Allocatable > 0 {
 				a.add(in(zone, resource), memory.Allocatable, memory.Allocatable)
 			}
 		}
 	}
-	for uid, containers := range state.Entries {
+	for uid, containers := range state.memory.Entries {
 		for _, blocks := range containers {
 			for _, block := range blocks {
 				if live[uid] {
@@ -116,22 +148,9 @@ func (a amounts) addMemory(t *testing.T, live map[types.UID]bool) {
 	}
 }
 
-func (a amounts) addDevices(t *testing.T, live map[types.UID]bool) {
-	// The checkpoint outlasts the plugin.
-	if guest(t, "pidof device-plugin || true") == "" {
-		return
-	}
-	var state struct {
-		Data struct {
-			PodDeviceEntries []struct {
-				PodUID    types.UID
-				DeviceIDs map[int64][]string
-			}
-		}
-	}
-	readState(t, "device-plugins/kubelet_internal_checkpoint", &state)
+func (a amounts) addDevices(state kubeletState, live map[types.UID]bool) {
 	var held []string
-	for _, entry := range state.Data.PodDeviceEntries {
+	for _, entry := range state.devices.Data.PodDeviceEntries {
 		for _, ids := range entry.DeviceIDs {
 			if live[entry.PodUID] {
 				held = append(held, ids...)

@@ -65,18 +65,23 @@ func runPods(t *testing.T, pods ...*corev1.Pod) {
 // startPods returns the pods once none is Pending.
 func startPods(t *testing.T, pods ...*corev1.Pod) (started []*corev1.Pod) {
 	t.Helper()
-	t.Cleanup(func() { deletePods(t, pods...) })
-	client := node.Pods(workloadNamespace)
+	createPods(t, pods...)
 	for _, pod := range pods {
-		_, err := client.Create(deadline(t), pod, metav1.CreateOptions{})
-		must(t, err)
-	}
-	for _, pod := range pods {
-		started = append(started, follow[*corev1.Pod](t, client, pod.Name).until(pod.Name+" to start", func(p *corev1.Pod) bool {
+		started = append(started, follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name).until(pod.Name+" to start", func(p *corev1.Pod) bool {
 			return p.Status.Phase != corev1.PodPending
 		}))
 	}
 	return started
+}
+
+// createPods has them deleted when the test ends.
+func createPods(t *testing.T, pods ...*corev1.Pod) {
+	t.Helper()
+	t.Cleanup(func() { deletePods(t, pods...) })
+	for _, pod := range pods {
+		_, err := node.Pods(workloadNamespace).Create(deadline(t), pod, metav1.CreateOptions{})
+		must(t, err)
+	}
 }
 
 // deletePods returns when the pods are gone.

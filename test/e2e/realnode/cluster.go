@@ -41,9 +41,9 @@ func (n *Node) startControlPlane(ctx context.Context) (err error) {
 func (n *Node) startControllers(ctx context.Context) error {
 	common := []string{"--kubeconfig=" + n.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
 	return errors.Join(
-		n.launch(ctx, filepath.Join(n.options.BinDir, "kube-scheduler"), common...),
-		n.launch(ctx, filepath.Join(n.options.BinDir, "kube-controller-manager"), append(common,
-			"--controllers=daemonset,garbagecollector,namespace,serviceaccount,root-ca-cert-publisher",
+		n.Launch(ctx, filepath.Join(n.options.BinDir, "kube-scheduler"), common...),
+		n.Launch(ctx, filepath.Join(n.options.BinDir, "kube-controller-manager"), append(common,
+			"--controllers=daemonset,deployment,replicaset,garbagecollector,namespace,serviceaccount,root-ca-cert-publisher",
 			"--root-ca-file="+n.CAFile)...),
 	)
 }

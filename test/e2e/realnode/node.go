@@ -140,8 +140,8 @@ func (n *Node) awaitReady(ctx context.Context) error {
 	})
 }
 
-// launch starts a program that runs until Stop.
-func (n *Node) launch(ctx context.Context, program string, args ...string) error {
+// Launch starts a program on the host that runs until Stop. Its log is named after it.
+func (n *Node) Launch(ctx context.Context, program string, args ...string) error {
 	log, err := os.Create(filepath.Join(n.options.LogDir, filepath.Base(program)+".log"))
 	if err != nil {
 		return err

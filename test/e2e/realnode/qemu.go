@@ -34,7 +34,7 @@ func (n *Node) boot(ctx context.Context) error {
 	// With restrict=on, the API server is the only thing outside that the guest can reach.
 	network := fmt.Sprintf("user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:%[1]s-:%[1]s,hostfwd=tcp:127.0.0.1:%[2]s-:%[2]s,"+
 		"guestfwd=tcp:%[3]s:%[4]s-cmd:%[5]s nc 127.0.0.1 %[4]s", n.kubeletPort, n.shellPort, apiIP, n.apiPort, busybox)
-	return n.launch(ctx, qemu, append(strings.Fields(machine),
+	return n.Launch(ctx, qemu, append(strings.Fields(machine),
 		"-kernel", filepath.Join(n.options.KernelDir, "vmlinuz"), "-initrd", initramfs, "-append", kernelArguments,
 		"-drive", "format=raw,if=virtio,cache=unsafe,file="+disk, "-netdev", network)...)
 }
