@@ -13,6 +13,8 @@ tests:
       - {series: 'rte_cycle_failures_total{node="good", stage="scan"}', values: 0 3 9x38}
       - {series: 'rte_lost_pods{node="bad"}', values: 1x40}
       - {series: 'rte_lost_pods{node="good"}', values: 1 1 0x38}
+      - {series: 'rte_relay_up{node="bad"}', values: 0x40}
+      - {series: 'rte_relay_up{node="good"}', values: 0 0 1x38}
       - {series: 'rte_publish_latency_seconds_bucket{node="bad", le="1"}', values: 0+1x40}
       - {series: 'rte_publish_latency_seconds_bucket{node="bad", le="10"}', values: 0+10x40}
       - {series: 'rte_publish_latency_seconds_bucket{node="bad", le="+Inf"}', values: 0+10x40}
@@ -32,6 +34,7 @@ tests:
           - {labels: '{alertname="TopologyStale", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyCyclesFailing", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyPodsLost", node="bad"}', value: 1}
+          - {labels: '{alertname="TopologyRelayDown", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyPublishingSlow", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyFingerprintFromKubelet", node="bad"}', value: 1}
       - expr: max_over_time(ALERTS{alertstate="firing", node="good"}[40m]) or max_over_time(ALERTS{alertstate="firing", instance="good"}[40m])
