@@ -1,26 +1,28 @@
 package doctor
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
 // mountSource tells whether something is mounted exactly at path, and its path within its own file system.
 func mountSource(path string) (source string, isMounted bool) {
 	// Without procfs, or without the path, no such mount can be told.
-	table, _ := os.ReadFile("/proc/self/mountinfo")
+	mounts, _ := procfs.GetMounts()
 	path, _ = filepath.Abs(path)
 	path, _ = filepath.EvalSymlinks(path)
-	return findMount(string(table), path)
+	return findMount(mounts, path)
 }
 
-// findMount searches a mountinfo table, whose fourth and fifth fields are the source and the mount point.
-func findMount(table, path string) (source string, isMounted bool) {
+// findMount returns the last mount at path, which hides any earlier one.
+func findMount(mounts []*procfs.MountInfo, path string) (source string, isMounted bool) {
+	// The library leaves the kernel's escapes in place.
 	escaped := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(path)
-	for line := range strings.Lines(table) {
-		if fields := strings.Fields(line); len(fields) > 4 && fields[4] == escaped {
-			source, isMounted = fields[3], true
+	for _, mount := range mounts {
+		if mount.MountPoint == escaped {
+			source, isMounted = mount.Root, true
 		}
 	}
 	return source, isMounted

@@ -1,11 +1,16 @@
 package doctor
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/prometheus/procfs"
+)
 
 func TestFindMountSeesAFileButNotWhatIsInAMountedDirectory(t *testing.T) {
-	const table = `30 1 8:1 /var/lib/kubelet/pod-resources /host/pod-resources ro - ext4 /dev/sda1 rw
-31 1 8:1 /var/lib/kubelet/pod-resources/kubelet.sock//deleted /my\040host/kubelet.sock ro - ext4 /dev/sda1 rw
-`
+	table := []*procfs.MountInfo{
+		{Root: "/var/lib/kubelet/pod-resources", MountPoint: "/host/pod-resources"},
+		{Root: "/var/lib/kubelet/pod-resources/kubelet.sock//deleted", MountPoint: `/my\040host/kubelet.sock`},
+	}
 	if source, isMounted := findMount(table, "/my host/kubelet.sock"); !isMounted || source != "/var/lib/kubelet/pod-resources/kubelet.sock//deleted" {
 		t.Errorf("%q, %t", source, isMounted)
 	}
