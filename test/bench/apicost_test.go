@@ -49,7 +49,7 @@ func (r *rig) bytesToStart(n *testNode) int64 {
 	n.awaitNumbers(next)
 	time.Sleep(settle)
 	bytes, _ := proxy.Bytes()
-	exporter.Kill()
+	exporter.stop()
 	r.must(r.plane.Topologies().Delete(r.ctx, n.Name, metav1.DeleteOptions{}))
 	return bytes
 }
@@ -57,7 +57,7 @@ func (r *rig) bytesToStart(n *testNode) int64 {
 func (r *rig) idleRequests(n *testNode) int {
 	proxy, next := r.newProxy(), n.objects.Len()
 	exporter := r.startExporter(n, proxy.Config, "--sleep-interval=1s")
-	defer exporter.Kill()
+	defer exporter.stop()
 	n.awaitNumbers(next)
 	time.Sleep(settle)
 

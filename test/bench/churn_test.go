@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// meanGap makes five admissions and ends a second.
+	// meanGap makes five admissions and ends a second. With the steps around them, that is ten changes.
 	meanGap = 200 * time.Millisecond
 	// stepGap lies between binding, admission and Running, and between a pod's end and its deletion.
 	stepGap = 150 * time.Millisecond
@@ -39,7 +39,7 @@ type timedStep struct {
 }
 
 // plan returns as many admissions as ends, in random order at random times.
-func (n *testNode) plan(count int) []podEvent {
+func (n *testNode) plan(count int, meanGap time.Duration) []podEvent {
 	events, at := make([]podEvent, count), stepGap
 	for i, kind := range n.random.Perm(count) {
 		at += time.Duration(n.random.ExpFloat64() * float64(meanGap))
@@ -112,8 +112,8 @@ func (n *testNode) play(events []podEvent, steps []timedStep, withTouches bool) 
 }
 
 // churn plays whole lives: the steps around each event come in between the others, which doubles the changes.
-func (n *testNode) churn(count int, withTouches bool) durations {
-	events := n.plan(count)
+func (n *testNode) churn(count int, meanGap time.Duration, withTouches bool) durations {
+	events := n.plan(count, meanGap)
 	var steps []timedStep
 	for _, event := range events {
 		steps = append(steps, timedStep{event.at - stepGap, event.before}, timedStep{event.at + stepGap, event.after})
@@ -136,40 +136,11 @@ func delays(changes []change, versions []nrtwatch.Version) durations {
 	return all
 }
 
-// churnResult sums up 100 admissions and ends.
-type churnResult struct {
-	exporter, floor durations
-	writes          int
-	cpu             time.Duration
-}
-
-const churnBlocks, perBlock = 5, 20
-
-// churnInTurns alternates blocks of nothing but admissions and ends with samples of the floor at the same pace.
-func churnInTurns(n *testNode, f *floor, pid int, withTouches bool) (result churnResult) {
-	for range churnBlocks {
-		events := n.plan(perBlock)
-		for _, event := range events {
-			event.before()
-		}
-		time.Sleep(settle)
-		result.floor = append(result.floor, f.samples(8)...)
-
-		writes, cpu := n.objects.Len(), n.rig.usageOf(pid).cpu
-		result.exporter = append(result.exporter, n.play(events, nil, withTouches)...)
-		result.writes += n.objects.Len() - writes
-		result.cpu += n.rig.usageOf(pid).cpu - cpu
-		for _, event := range events {
-			event.after()
-		}
+// churnInTurns alternates blocks of churn with samples of the floor, for 100 admissions and ends in all.
+func churnInTurns(n *testNode, f *floor, meanGap time.Duration) (exporter, floor durations) {
+	for range 2 {
+		floor = append(floor, f.samples(8)...)
+		exporter = append(exporter, n.churn(50, meanGap, false)...)
 	}
-	return result
-}
-
-func wholeLivesInTurns(n *testNode, f *floor) (result churnResult) {
-	for range churnBlocks {
-		result.floor = append(result.floor, f.samples(8)...)
-		result.exporter = append(result.exporter, n.churn(perBlock, false)...)
-	}
-	return result
+	return exporter, floor
 }

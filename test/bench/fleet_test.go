@@ -30,7 +30,7 @@ func BenchmarkFleet(b *testing.B) {
 	f := &fleet{rig: newRig(b), nodes: make([]*testNode, fleetSize)}
 	f.proxy = f.newProxy()
 	f.results.add("Phase", "Took", "Writes", "Lists and gets", "Watches", "Refused connections", "Most in one second", "To exporters", "From exporters")
-	defer f.results.print()
+	defer f.results.print(b)
 	f.createMany(fleetSize, func(i int) (err error) {
 		f.nodes[i], err = f.buildNode(fmt.Sprint("node-", i), light)
 		return err
@@ -42,8 +42,7 @@ func BenchmarkFleet(b *testing.B) {
 		}
 		f.awaitAll()
 	})
-	f.phase("The first 10 s after", func() { time.Sleep(10 * time.Second) })
-	f.phase("Idle", func() { time.Sleep(2 * time.Minute) })
+	f.phase("Idle, from the start", func() { time.Sleep(150 * time.Second) })
 	f.phase("Churn: 150 pods come and 150 go", f.churn)
 	f.phase("The API server is down, and every node changes", func() {
 		back := time.Now().Add(time.Minute)

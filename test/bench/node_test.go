@@ -2,8 +2,10 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"time"
 
@@ -57,6 +59,11 @@ func (r *rig) buildNode(name string, s size) (*testNode, error) {
 	r.Cleanup(func() { r.must(simulated.Close()) })
 	n := &testNode{Node: simulated, podMaker: newPodMaker(), rig: r}
 	if err := n.Kubelet.RegisterPlugin(nic, s.nics()); err != nil {
+		return nil, err
+	}
+	// An exporter keeps asking a kubelet that has just started.
+	hourAgo := time.Now().Add(-time.Hour)
+	if err := errors.Join(os.Chtimes(n.Kubelet.ConfigFile, hourAgo, hourAgo.Add(-time.Minute)), os.Chtimes(n.Kubelet.Socket, hourAgo, hourAgo)); err != nil {
 		return nil, err
 	}
 	for _, pod := range n.population(s.pods) {

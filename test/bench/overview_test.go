@@ -54,7 +54,7 @@ func BenchmarkOverview(b *testing.B) {
 	results.add("Until the table is printed", listed.Round(10*time.Millisecond).String())
 	results.add("Until --watch shows a change", followed.Round(10*time.Millisecond).String())
 	results.add("Peak RSS", fmt.Sprintf("%.0f MiB", r.usageOf(command.PID()).peakRSS))
-	results.print()
+	results.print(b)
 }
 
 // runInAPI makes a pod Running on a node that has no kubelet.

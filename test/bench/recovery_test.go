@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -20,7 +19,7 @@ var outages = durations{time.Second, 2 * time.Second, 3 * time.Second, 5 * time.
 type subject struct {
 	*testNode
 	proxy    *faultproxy.Proxy
-	exporter *exporterproc.Exporter
+	exporter running
 }
 
 // fault begins, and returns how to end it.
@@ -29,7 +28,7 @@ type fault func(s subject) (end func())
 func BenchmarkRecovery(b *testing.B) {
 	r := newRig(b)
 	results := table{{"Fault", "Right again after: median / worst", "Target", ""}}
-	defer results.print()
+	defer results.print(b)
 	add := func(name string, target time.Duration, took durations) {
 		worst := took.percentile(100)
 		results.add(name, fmt.Sprintf("%.3f s / %.3f s", took.percentile(50).Seconds(), worst.Seconds()), target.String(), verdict(worst <= target))
@@ -81,7 +80,7 @@ func (r *rig) withSubjects(measure func([]subject) durations) durations {
 	for i := range subjects {
 		s := subject{testNode: r.newNode(fmt.Sprint("node-", time.Now().UnixNano()), light), proxy: r.newProxy()}
 		s.exporter = r.startExporter(s.testNode, s.proxy.Config, "--sleep-interval=60s")
-		defer s.exporter.Kill()
+		defer s.exporter.stop()
 		s.awaitNumbers(0)
 		subjects[i] = s
 	}
@@ -98,6 +97,8 @@ func (r *rig) recoveries(begin fault) durations {
 		for i, s := range subjects {
 			ends[i] = begin(s)
 			r.must(s.Run(r.ctx, s.nextHolder()))
+			// Only the kubelet's reply shows a new plugin's zones.
+			r.must(s.Kubelet.RegisterPlugin("example.com/gpu", simkubelet.SmallMachine().Devices(1)))
 		}
 		for i, outage := range outages {
 			time.Sleep(time.Until(start.Add(outage)))

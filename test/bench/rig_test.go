@@ -1,12 +1,11 @@
 // Package bench measures the binary named by EXPORTER from outside, between a simulated kubelet and a real API server
-// over TLS. It passes only flags that upstream's exporter has too. Each benchmark runs once and prints a table.
+// over TLS. Each benchmark runs once, prints a table, and fails if it misses a target.
 package bench
 
 import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
 )
 
@@ -29,7 +27,7 @@ type rig struct {
 }
 
 func newRig(b *testing.B) *rig {
-	ctx, cancel := context.WithTimeout(b.Context(), 25*time.Minute)
+	ctx, cancel := context.WithTimeout(b.Context(), 55*time.Minute)
 	b.Cleanup(cancel)
 	r := &rig{B: b, ctx: ctx, binary: os.Getenv("EXPORTER")}
 	if r.binary == "" {
@@ -59,22 +57,6 @@ func (r *rig) newProxy() *faultproxy.Proxy {
 	r.must(err)
 	r.Cleanup(func() { r.must(proxy.Close()) })
 	return proxy
-}
-
-// startExporter polls as upstream's deployer sets it. Later flags win.
-func (r *rig) startExporter(n *testNode, api *rest.Config, flags ...string) *exporterproc.Exporter {
-	kubeconfig := filepath.Join(n.Dir, "kubeconfig")
-	r.must(controlplane.WriteKubeconfig(kubeconfig, api))
-	args := append(n.ExporterFlags(kubeconfig), "--sleep-interval=10s", "--podreadiness=false")
-	exporter, err := exporterproc.Start(r.ctx, r.binary, append(args, flags...), os.Environ())
-	r.must(err)
-	r.Cleanup(func() {
-		exporter.Kill()
-		if r.Failed() {
-			r.Logf("the log of the exporter of %s:\n%s", n.Name, &exporter.Log)
-		}
-	})
-	return exporter
 }
 
 // createMany runs create for each number below count, a few at a time.

@@ -14,13 +14,13 @@ func BenchmarkSoak(b *testing.B) {
 	exporter := r.startExporter(n, proxy.Config)
 	n.awaitNumbers(0)
 	results := table{{"Minute", "Admissions and ends", "Writes", "RSS", "Peak RSS", "Descriptors"}}
-	defer results.print()
+	defer results.print(b)
 
 	var warm, last usage
 	changes, start := 0, time.Now()
 	for minute := 1; minute <= minutes; minute++ {
 		for time.Since(start) < time.Duration(minute)*time.Minute {
-			changes += len(n.churn(20, minute%2 == 0))
+			changes += len(n.churn(20, meanGap, minute%2 == 0))
 		}
 		// A descriptor that a cycle has open for a moment is no leak.
 		last = r.usageOf(exporter.PID())

@@ -11,7 +11,7 @@ import (
 func (r *rig) measureTouchStorm(results *table) {
 	n := r.newNode("storm", usual)
 	exporter := r.startExporter(n, r.identity, "--sleep-interval=60s")
-	defer exporter.Kill()
+	defer exporter.stop()
 	n.awaitNumbers(0)
 
 	ctx, stop := context.WithCancel(r.ctx)
@@ -30,7 +30,7 @@ func (r *rig) measureTouchStorm(results *table) {
 	writes, calls := n.objects.Len(), n.Kubelet.Calls().Total()
 	time.Sleep(window * time.Second)
 	writeRate, callRate := float64(n.objects.Len()-writes)/window, float64(n.Kubelet.Calls().Total()-calls)/window
-	changes := n.churn(40, false)
+	changes := n.churn(40, meanGap, false)
 	stop()
 	r.must(storm.Wait())
 

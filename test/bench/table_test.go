@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"testing"
 	"text/tabwriter"
 	"time"
 )
@@ -17,7 +18,9 @@ func (d durations) percentile(p float64) time.Duration {
 	return slices.Sorted(slices.Values(d))[int(math.Ceil(p/100*float64(len(d))))-1]
 }
 
-func ms(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func ms(d time.Duration) string { return fmt.Sprintf("%.2f ms", milliseconds(d)) }
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
 
@@ -26,17 +29,23 @@ type table [][]string
 
 func (t *table) add(cells ...string) { *t = append(*t, cells) }
 
+const missed = "MISSED"
+
 func verdict(met bool) string {
 	if met {
 		return "met"
 	}
-	return "MISSED"
+	return missed
 }
 
-func (t *table) print() {
+// print also fails the benchmark if a target was missed.
+func (t *table) print(b *testing.B) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
 	fmt.Fprintln(out)
 	for _, row := range slices.Insert(*t, 1, slices.Repeat([]string{"---"}, len((*t)[0]))) {
+		if slices.Contains(row, missed) {
+			b.Fail()
+		}
 		fmt.Fprintf(out, "| %s\t|\n", strings.Join(row, "\t| "))
 	}
 	fmt.Fprintln(out)

@@ -1,107 +1,122 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"strconv"
 	"testing"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
 )
 
+var (
+	floorTime      = measure{"The floor", " ms", 0}
+	loneLatency    = measure{"A lone admission, over the floor", "×", 1.1}
+	churnLatencies = []struct {
+		meanGap  time.Duration
+		p50, p99 measure
+	}{
+		{meanGap, measure{"10 changes a second: p50 over the floor", "×", 1.2}, measure{"10 changes a second: p99", "×", 4}},
+		{meanGap / 2, measure{"20 changes a second: p50", "×", 1.5}, measure{"20 changes a second: p99", "×", 6}},
+	}
+	cpuPerWrite      = measure{"CPU for each change that is written, under churn", " ms", 2}
+	relayCPUPerWrite = measure{"The relay's CPU for each", " ms", 0}
+	callRate         = measure{"Kubelet calls a second, at 20 changes", "", 50}
+	usualRSS         = measure{"Peak RSS of the daemon", " MiB", 23.4}
+	podRSS           = measure{"Peak RSS with the relay", " MiB", 30}
+	largeRSS         = measure{"Peak RSS of the daemon, at ten times the size", " MiB", 31.5}
+)
+
+// BenchmarkTargets measures every contender on the same seeds, each seed with a new process.
 func BenchmarkTargets(b *testing.B) {
+	r, results := newRig(b), new(figures)
+	defer func() { results.table().print(b) }()
+	n, twin := r.newNode("usual-node", usual), r.newNode("usual-twin", usual)
+	var f *floor
+	for seed := range seeds(b) {
+		for _, c := range r.contenders() {
+			process, first := r.startAnew(c, n, seed)
+			if f == nil {
+				f = r.newFloor(twin, first)
+			}
+			r.measureUsual(c, process, n, f, results)
+			process.stop()
+		}
+	}
+}
+
+func BenchmarkLargeNode(b *testing.B) {
+	r, results := newRig(b), new(figures)
+	defer func() { results.table().print(b) }()
+	n := r.newNode("large-node", large)
+	for seed := range seeds(b) {
+		for _, c := range r.contenders() {
+			process, _ := r.startAnew(c, n, seed)
+			n.churn(20, meanGap, c.needsTouch)
+			results.add(largeRSS, c.name, r.usageOf(process.PID()).peakRSS)
+			process.stop()
+		}
+	}
+}
+
+// seeds is five, unless SEEDS says otherwise.
+func seeds(b *testing.B) uint64 {
+	count, err := strconv.ParseUint(cmp.Or(os.Getenv("SEEDS"), "5"), 10, 8)
+	if err != nil {
+		b.Fatalf("SEEDS: %v", err)
+	}
+	return count
+}
+
+// startAnew returns the contender's first version of the object, which does not build on another's.
+func (r *rig) startAnew(c contender, n *testNode, seed uint64) (running, nrtwatch.Version) {
+	if err := r.plane.Topologies().Delete(r.ctx, n.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		r.must(err)
+	}
+	n.source.Seed(seed, 1)
+	next := n.objects.Len()
+	process := c.start(n)
+	return process, n.awaitNumbers(next)
+}
+
+func (r *rig) measureUsual(c contender, process running, n *testNode, f *floor, results *figures) {
+	add := func(m measure, value float64) { results.add(m, c.name, value) }
+	exporter, floor := loneAdmissions(n, f, 15, c.needsTouch, n.numbersSeenAt)
+	add(floorTime, milliseconds(floor.percentile(50)))
+	add(loneLatency, ratio(exporter.percentile(50), floor.percentile(50)))
+
+	before, writes := r.podUsage(process), n.objects.Len()
+	var callsPerSecond float64
+	for _, rate := range churnLatencies {
+		calls, began := n.Kubelet.Calls().Total(), time.Now()
+		exporter, floor := churnInTurns(n, f, rate.meanGap)
+		callsPerSecond = float64(n.Kubelet.Calls().Total()-calls) / time.Since(began).Seconds()
+		add(rate.p50, ratio(exporter.percentile(50), floor.percentile(50)))
+		add(rate.p99, ratio(exporter.percentile(99), floor.percentile(50)))
+	}
+	after, written := r.podUsage(process), float64(n.objects.Len()-writes)
+	add(callRate, callsPerSecond)
+	add(cpuPerWrite, milliseconds(after.cpu()-before.cpu())/written)
+	add(usualRSS, after.daemon.peakRSS)
+	if process.relay != nil {
+		add(relayCPUPerWrite, milliseconds(after.relay.cpu-before.relay.cpu)/written)
+		add(podRSS, after.daemon.peakRSS+after.relay.peakRSS)
+	}
+}
+
+func BenchmarkAPICost(b *testing.B) {
 	r := newRig(b)
 	results := table{{"Measure", "Result", "Target", ""}}
-	defer results.print()
-
-	progress("the usual node")
-	n, twin := r.newNode("usual-node", usual), r.newNode("usual-twin", usual)
-	// This comes first, while the cluster has two Nodes.
-	bytesAmongFew := r.bytesToStart(n)
-	usualCost := r.measureUsual(n, twin, &results)
-
-	progress("ten times the size")
-	r.measureLarge(usualCost, &results)
-
-	progress("a large cluster")
-	r.measureAPICost(twin, bytesAmongFew, &results)
-}
-
-// loneCost is what one round of lone admissions takes.
-type loneCost struct{ latency, floor, cpu time.Duration }
-
-func (r *rig) measureLone(n *testNode, f *floor, pid, rounds int) loneCost {
-	before := r.usageOf(pid).cpu
-	exporter, floor := loneAdmissions(n, f, rounds)
-	return loneCost{exporter.percentile(50), floor.percentile(50), (r.usageOf(pid).cpu - before) / time.Duration(rounds)}
-}
-
-func (c loneCost) String() string {
-	return fmt.Sprintf("%.2f× (%s, floor %s)", ratio(c.latency, c.floor), ms(c.latency), ms(c.floor))
-}
-
-func (r *rig) measureUsual(n, twin *testNode, results *table) loneCost {
-	exporter := r.startExporter(n, r.identity)
-	defer exporter.Kill()
-	f := r.newFloor(twin, n.awaitNumbers(n.objects.Len()))
-
-	lone := r.measureLone(n, f, exporter.PID(), 40)
-	results.add("A lone admission: median over the floor", lone.String(), "at most 1.1×", verdict(ratio(lone.latency, lone.floor) <= 1.1))
-	// The p99 depends on the densest run of changes, so both rounds play the same series.
-	series := *n.source
-	addChurn(results, "100 admissions and ends with touches: p50 / p99 over the floor", churnInTurns(n, f, exporter.PID(), true))
-	*n.source = series
-	churn := churnInTurns(n, f, exporter.PID(), false)
-	addChurn(results, "The same with no touch", churn)
-	results.add("Writes for those 100 changes, with no touch", fmt.Sprint(churn.writes), "one for each change at most", verdict(churn.writes <= len(churn.exporter)))
-	results.add("The same among the pods' other steps: 200 changes, 10 a second", wholeLivesInTurns(n, f).String(), "", "")
-	addCPU(results, "CPU for each write: one reading and one write", r.cpuPerTouch(n, exporter.PID()))
-	addCPU(results, "CPU for each write of the 100 changes, with every reading between", churn.cpu/time.Duration(churn.writes))
-	addMemory(results, "Peak RSS", r.usageOf(exporter.PID()).peakRSS, 25)
-
+	defer results.print(b)
 	binary, err := os.Stat(r.binary)
 	r.must(err)
-	addMemory(results, "Binary", float64(binary.Size())/mebibyte, 22)
-	return lone
-}
-
-func (r *rig) measureLarge(usualCost loneCost, results *table) {
-	n, twin := r.newNode("large-node", large), r.newNode("large-twin", large)
-	exporter := r.startExporter(n, r.identity)
-	defer exporter.Kill()
-	lone := r.measureLone(n, r.newFloor(twin, n.awaitNumbers(0)), exporter.PID(), 10)
-	n.churn(20, true)
-
-	addMemory(results, "Ten times the size: peak RSS", r.usageOf(exporter.PID()).peakRSS, 40)
-	results.add("Ten times the size: a lone admission over the floor", lone.String(), "", "")
-	latency, cpu := ratio(lone.latency, usualCost.latency), ratio(lone.cpu, usualCost.cpu)
-	results.add("Ten times the size: time / CPU over the usual node's", fmt.Sprintf("%.1f× / %.1f×", latency, cpu), "at most 10×", verdict(max(latency, cpu) <= 10))
-}
-
-// cpuPerTouch touches an idle node, at gaps that the default limit allows.
-func (r *rig) cpuPerTouch(n *testNode, pid int) time.Duration {
-	time.Sleep(settle)
-	writes, cpu := n.objects.Len(), r.usageOf(pid).cpu
-	for range 20 {
-		r.must(n.Touch())
-		time.Sleep(4 * quietGap)
-	}
-	return (r.usageOf(pid).cpu - cpu) / time.Duration(n.objects.Len()-writes)
-}
-
-func (c churnResult) String() string {
-	p50, p99, floor := c.exporter.percentile(50), c.exporter.percentile(99), c.floor.percentile(50)
-	return fmt.Sprintf("%.2f× / %.2f× (%s / %s, floor %s)", ratio(p50, floor), ratio(p99, floor), ms(p50), ms(p99), ms(floor))
-}
-
-func addChurn(results *table, measure string, churn churnResult) {
-	floor := churn.floor.percentile(50)
-	met := ratio(churn.exporter.percentile(50), floor) <= 1.5 && ratio(churn.exporter.percentile(99), floor) <= 6
-	results.add(measure, churn.String(), "at most 1.5× / 6×", verdict(met))
-}
-
-func addCPU(results *table, measure string, cpu time.Duration) {
-	results.add(measure, ms(cpu), "under 2.5 ms", verdict(cpu < 2500*time.Microsecond))
-}
-
-func addMemory(results *table, measure string, mebibytes, target float64) {
-	results.add(measure, fmt.Sprintf("%.1f MiB", mebibytes), fmt.Sprintf("%.0f MiB", target), verdict(mebibytes <= target))
+	size := float64(binary.Size()) / mebibyte
+	results.add("Stripped binary", fmt.Sprintf("%.1f MiB", size), "22 MiB", verdict(size <= 22))
+	n := r.newNode("usual-node", usual)
+	r.measureAPICost(n, r.bytesToStart(n), &results)
 }

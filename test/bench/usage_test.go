@@ -38,3 +38,16 @@ func (r *rig) usageOf(pid int) usage {
 	r.must(unix.ClockGettime(int32(^pid<<3|2), &cpu))
 	return usage{field("VmRSS"), field("VmHWM"), time.Duration(cpu.Nano()), len(descriptors)}
 }
+
+// podUsage has a zero relay for an exporter without one.
+type podUsage struct{ daemon, relay usage }
+
+func (r *rig) podUsage(process running) podUsage {
+	pod := podUsage{daemon: r.usageOf(process.PID())}
+	if process.relay != nil {
+		pod.relay = r.usageOf(process.relay.PID())
+	}
+	return pod
+}
+
+func (p podUsage) cpu() time.Duration { return p.daemon.cpu + p.relay.cpu }

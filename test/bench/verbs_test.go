@@ -49,7 +49,7 @@ func BenchmarkWriteVerbs(b *testing.B) {
 	for _, verb := range verbs {
 		results.add(verb.name, ms(verb.took.percentile(50)))
 	}
-	results.print()
+	results.print(b)
 }
 
 func (v *writeVerb) write(r *rig, available int64) error {

@@ -82,6 +82,8 @@ func (m Machine) WriteSysfs(root string) error {
 			topology := fmt.Sprintf("cpu/cpu%d/topology/", cpu)
 			files[topology+"thread_siblings_list"] = zone.CPUs.Intersection(cpuset.New(cpu, cpu^1)).String()
 			files[topology+"physical_package_id"] = fmt.Sprint(zone.ID)
+			// Other exporters find a zone's CPUs this way.
+			files[fmt.Sprintf("node/node%d/cpu%d/topology/core_id", zone.ID, cpu)] = fmt.Sprint(cpu / 2)
 		}
 		dir := fmt.Sprintf("node/node%d/", zone.ID)
 		files[dir+"cpulist"] = zone.CPUs.String()

@@ -21,6 +21,8 @@ type Role struct {
 	Topologies, Nodes, Pods []string
 	// OwnPodsClusterWide extends getting a pod and updating its status from the user's namespace to all.
 	OwnPodsClusterWide bool
+	// GetsNamespaces is for nfd-topology-updater, which makes its namespace the object's owner.
+	GetsNamespaces bool
 }
 
 var listWatch = []string{"list", "watch"}
@@ -50,7 +52,7 @@ func Operator() Role {
 // AnyExporter is enough for this exporter and for others.
 func AnyExporter() Role {
 	read := []string{"get", "list", "watch"}
-	return Role{Topologies: append(read, "create", "update", "patch"), Nodes: read, Pods: append(read, "patch"), OwnPodsClusterWide: true}
+	return Role{Topologies: append(read, "create", "update", "patch"), Nodes: read, Pods: append(read, "patch"), OwnPodsClusterWide: true, GetsNamespaces: true}
 }
 
 // Grant gives the role to a user whose own namespace has the user's name, and returns that user's configuration once it holds.
@@ -59,6 +61,9 @@ func (r Role) Grant(ctx context.Context, plane *controlplane.ControlPlane, user 
 	rules := []rbacv1.PolicyRule{rule("topology.node.k8s.io", "noderesourcetopologies", r.Topologies...), rule("", "nodes", r.Nodes...)}
 	if len(r.Pods) > 0 {
 		rules = append(rules, rule("", "pods", r.Pods...))
+	}
+	if r.GetsNamespaces {
+		rules = append(rules, rule("", "namespaces", "get"))
 	}
 	if r.OwnPodsClusterWide {
 		rules = append(rules, ownPod...)
