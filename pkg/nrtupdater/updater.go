@@ -115,8 +115,8 @@ func withoutTracking(managers []metav1.ManagedFieldsEntry) []metav1.ManagedField
 	return []metav1.ManagedFieldsEntry{{}}
 }
 
-// Notice takes a resourceVersion that a watch saw, and tells whether it is news rather than the echo of a Write.
-// After news, the next call reads the object again.
+// Notice takes a resourceVersion that a watch saw, and tells whether someone else wrote that version.
+// If so, the next call reads the object again.
 func (u *Updater) Notice(resourceVersion string) bool {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Admit admits a pod with no torn reply: List turns whole in one step, just before the state files are replaced.
+// Admit admits a pod with no partial reply: List changes in one step, just before the state files are replaced.
 func (k *Kubelet) Admit(pod *corev1.Pod) error {
 	admitted, err := k.reserve(pod)
 	if err != nil {
@@ -26,7 +26,7 @@ func (k *Kubelet) Admit(pod *corev1.Pod) error {
 	return os.Mkdir(k.podDir(admitted), 0o750)
 }
 
-// BeginAdmission sets a pod's resources aside and returns the stages from Listed to Admitted, through which List is torn.
+// BeginAdmission sets a pod's resources aside and returns the stages from Listed to Admitted, through which List shows only a part of the pod.
 func (k *Kubelet) BeginAdmission(pod *corev1.Pod) (*Sequence, error) {
 	admitted, err := k.reserve(pod)
 	if err != nil {
