@@ -14,6 +14,10 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/inspect"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
@@ -28,32 +32,16 @@ const (
 	exitUsage  = 2
 )
 
-// errReported is a failure that the command's own output has explained.
-var errReported = errors.New("failure already reported")
-
-// process is what a command has of the outside.
-type process struct {
-	getenv         func(string) string
-	stdout, stderr screen.Screen
-}
-
-// command is the daemon or a subcommand.
-type command interface {
-	// flags adds the command's own flags to the daemon's.
-	flags(*flag.FlagSet)
-	run(context.Context, process, *config.Config) error
-}
-
 type subcommand struct {
 	name, summary string
-	command       command
+	command       command.Command
 }
 
 func subcommands() []subcommand {
 	return []subcommand{
-		{"inspect", "Show this node's zones, who holds what, and which pods are in the fingerprint.", new(inspectCommand)},
-		{"doctor", "Check this node's set-up, and give a remedy for each fault. The exit status is 1 if a check fails.", new(doctorCommand)},
-		{"nodes", "Show every node's free resources, and whether its fingerprint is the scheduler's.", new(nodesCommand)},
+		{"inspect", "Show this node's zones, who holds what, and which pods are in the fingerprint.", new(inspect.Command)},
+		{"doctor", "Check this node's set-up, and give a remedy for each fault. The exit status is 1 if a check fails.", new(doctor.Command)},
+		{"nodes", "Show every node's free resources, and whether its fingerprint is the scheduler's.", new(nodes.Command)},
 	}
 }
 
@@ -65,7 +53,7 @@ func Main(args []string, fallback string) int {
 	output := func(file *os.File) screen.Screen {
 		return screen.Screen{Out: file, Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	}
-	return run(ctx, process{os.Getenv, output(os.Stdout), output(os.Stderr)}, args, fallback)
+	return run(ctx, command.Process{Getenv: os.Getenv, Stdout: output(os.Stdout), Stderr: output(os.Stderr)}, args, fallback)
 }
 
 // choose finds the subcommand, which may follow flags, and returns the other arguments.
@@ -76,7 +64,7 @@ func choose(args []string, fallback string) (subcommand, []string) {
 	chosen := subcommand{command: daemonCommand{}}
 	for _, s := range subcommands() {
 		// In "--hostname nodes" the word is a flag's value, and the flags before it are then incomplete.
-		if i := slices.Index(args, s.name); i >= 0 && config.AreFlags(args[:i], s.command.flags) {
+		if i := slices.Index(args, s.name); i >= 0 && config.AreFlags(args[:i], s.command.Flags) {
 			return s, slices.Concat(args[:i], args[i+1:])
 		}
 		if s.name == fallback {
@@ -86,25 +74,25 @@ func choose(args []string, fallback string) (subcommand, []string) {
 	return chosen, args
 }
 
-func run(ctx context.Context, p process, args []string, fallback string) int {
+func run(ctx context.Context, p command.Process, args []string, fallback string) int {
 	chosen, args := choose(args, fallback)
-	cfg, err := config.Load(args, p.getenv, chosen.command.flags)
+	cfg, err := config.Load(args, p.Getenv, chosen.command.Flags)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		chosen.printHelp(p.stdout.Out)
+		chosen.printHelp(p.Stdout.Out)
 		return exitOK
 	case err != nil:
-		p.stderr.Line(screen.Red, program+": "+err.Error())
+		p.Stderr.Line(screen.Red, program+": "+err.Error())
 		return exitUsage
 	case cfg.PrintVersion:
-		p.stdout.Line(screen.Plain, program+" "+version.String())
+		p.Stdout.Line(screen.Plain, program+" "+version.String())
 		return exitOK
 	}
-	if err = chosen.command.run(ctx, p, cfg); err == nil {
+	if err = chosen.command.Run(ctx, p, cfg); err == nil {
 		return exitOK
 	}
-	if !errors.Is(err, errReported) {
-		p.stderr.Line(screen.Red, program+": "+err.Error())
+	if !errors.Is(err, command.ErrReported) {
+		p.Stderr.Line(screen.Red, program+": "+err.Error())
 	}
 	return exitFailed
 }
@@ -114,7 +102,7 @@ func (s subcommand) printHelp(out io.Writer) {
 		fmt.Fprintf(out, "Usage: %s %s [flags] [config root]\n\n%s\n\n", program, s.name, s.summary)
 		own := flag.NewFlagSet(s.name, flag.ContinueOnError)
 		own.SetOutput(out)
-		s.command.flags(own)
+		s.command.Flags(own)
 		own.PrintDefaults()
 		fmt.Fprintf(out, "\nIt also takes the daemon's settings, such as --kubeconfig: see %s --help.\n", program)
 		return

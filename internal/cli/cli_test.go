@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 )
 
@@ -37,7 +38,7 @@ func TestHelpAndRefusals(t *testing.T) {
 		"inspect --from absent": {exitFailed, "", "absent: no such file"},
 	} {
 		var stdout, stderr strings.Builder
-		p := process{func(string) string { return "" }, screen.Screen{Out: &stdout}, screen.Screen{Out: &stderr}}
+		p := command.Process{Getenv: func(string) string { return "" }, Stdout: screen.Screen{Out: &stdout}, Stderr: screen.Screen{Out: &stderr}}
 		status := run(t.Context(), p, strings.Fields(args), "")
 		if status != want.status || !strings.Contains(stdout.String(), want.stdout) || !strings.Contains(stderr.String(), want.stderr) {
 			t.Errorf("%q: status %d\n%s\n%s", args, status, &stdout, &stderr)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/daemon"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
@@ -11,11 +12,11 @@ import (
 
 type daemonCommand struct{}
 
-func (daemonCommand) flags(*flag.FlagSet) {}
+func (daemonCommand) Flags(*flag.FlagSet) {}
 
-func (daemonCommand) run(ctx context.Context, p process, cfg *config.Config) error {
-	log := logging.New(p.stderr.Out, cfg.Verbosity)
-	logging.AdoptKlog(p.stderr.Out, cfg.Verbosity)
+func (daemonCommand) Run(ctx context.Context, p command.Process, cfg *config.Config) error {
+	log := logging.New(p.Stderr.Out, cfg.Verbosity)
+	logging.AdoptKlog(p.Stderr.Out, cfg.Verbosity)
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}
@@ -24,12 +25,12 @@ func (daemonCommand) run(ctx context.Context, p process, cfg *config.Config) err
 		if err == nil && cfg.Dump == config.DumpToLog {
 			log.Info("effective settings", "yaml", string(dump))
 		} else if err == nil {
-			_, err = p.stdout.Out.Write(dump)
+			_, err = p.Stdout.Out.Write(dump)
 		}
 		if err != nil || cfg.Dump == config.DumpAndExit {
 			return err
 		}
 	}
-	daemon.TuneRuntime(p.getenv)
-	return daemon.Run(ctx, cfg, log, p.stdout.Out)
+	daemon.TuneRuntime(p.Getenv)
+	return daemon.Run(ctx, cfg, log, p.Stdout.Out)
 }
