@@ -38,6 +38,33 @@ func TestPolicyFollowsAKubeletRestart(t *testing.T) {
 	n.awaitAttribute(policyAttribute, "restricted")
 }
 
+func TestEditedConfigurationWaitsForTheKubeletsRestart(t *testing.T) {
+	t.Parallel()
+	const warning = `level=WARN.*the kubelet has not been restarted`
+	for _, when := range []string{"running", "stopped"} {
+		t.Run("the exporter is "+when, func(t *testing.T) {
+			t.Parallel()
+			n, d := startedNode(t, "--sleep-interval=100ms")
+			if when == "stopped" {
+				d.stop()
+			}
+			writeFile(t, n.Kubelet.ConfigFile, kubeletConfig("restricted"))
+			if when == "stopped" {
+				d = n.start()
+			}
+			d.awaitLog(warning)
+			n.touchAndAwait()
+			for _, version := range n.objects.Since(0) {
+				if got := version.Attribute(policyAttribute); got != "single-numa-node" {
+					t.Errorf("the policy became %q", got)
+				}
+			}
+			must(t, n.Kubelet.BeginRestart().Finish())
+			n.awaitAttribute(policyAttribute, "restricted")
+		})
+	}
+}
+
 func kubeletConfig(policy string) string {
 	return "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\ncpuManagerPolicy: static\nmemoryManagerPolicy: Static\ntopologyManagerPolicy: " + policy
 }

@@ -16,12 +16,15 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/repo"
 )
 
-// Build compiles the exporter into dir, with the race detector if the caller has it, and returns the binary's path.
+// Build compiles the exporter into dir, and returns the binary's path.
+// It is built as the caller was, so that it has the race detector too and shares the build cache.
 func Build(ctx context.Context, dir string) (string, error) {
 	info, found := debug.ReadBuildInfo()
-	race := found && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	inherited := func(flag string) string {
+		return fmt.Sprintf("%s=%t", flag, found && slices.Contains(info.Settings, debug.BuildSetting{Key: flag, Value: "true"}))
+	}
 	binary := filepath.Join(dir, "resource-topology-exporter")
-	_, err := repo.Run(ctx, "go", "build", "-tags=grpcnotrace", "-buildvcs=false", fmt.Sprintf("-race=%t", race), "-o", binary, "./cmd/resource-topology-exporter")
+	_, err := repo.Run(ctx, "go", "build", "-tags=grpcnotrace", "-buildvcs=false", inherited("-race"), inherited("-trimpath"), "-o", binary, "./cmd/resource-topology-exporter")
 	return binary, err
 }
 
