@@ -46,7 +46,7 @@ func (a *account) judge(r *node.Reading, m managers) {
 	case isListAfterStart && a.stateFilesAreBehind(r.State, m):
 		a.setDoubt(NotInStateFiles, r.At)
 	// The kubelet sets the start time after the admission. So this needs no guess at what it pins.
-	case isListAfterStart, a.doubt != NeverListed && a.holdsAllItRequests(r.State, m):
+	case isListAfterStart && !m.areStarting, a.doubt != NeverListed && a.holdsAllItRequests(r.State, m):
 		if a.mayShowNamesake && !isListAfterStart {
 			a.listed = nil
 		}
@@ -118,7 +118,7 @@ func (a *account) report(s *Statement, m managers) {
 	state := s.Reading.State
 	entries := state.Pods[a.object.UID]
 	// The kubelet writes its files one by one. Charging each step of an admission would cost a write for each.
-	if a.doubt == AwaitsAdmission {
+	if a.doubt == AwaitsAdmission && !a.hasStarted {
 		entries = nil
 	}
 	s.Pods = append(s.Pods, Pod{a.object.Name, a.object, holdingsOf(a.listed, entries), a.doubt, a.doubtSince})

@@ -21,6 +21,8 @@ type kubelet struct {
 	// startingAt is the last time at which it was known to be starting.
 	startingAt  time.Time
 	cpu, memory manager
+	// awaitsAllocatable tells that this run of the kubelet has not been asked yet whether its managers are up.
+	awaitsAllocatable bool
 	// allocatable is the last complete reply, and deviceZones has its device names. hasReplied tells that there was one.
 	allocatable node.Resources
 	deviceZones []node.ZoneDevice
@@ -61,7 +63,9 @@ func (m *manager) restartSilence(now time.Time) {
 	}
 }
 
-func (k *kubelet) managers() managers { return managers{k.cpu.off, k.memory.off} }
+func (k *kubelet) managers() managers {
+	return managers{k.cpu.off, k.memory.off, k.isSilent() || k.awaitsAllocatable}
+}
 
 func (k *kubelet) isSilent() bool { return k.cpu.isSilent() || k.memory.isSilent() }
 
@@ -72,6 +76,7 @@ func (k *kubelet) observe(r *node.Reading) {
 		k.socketTime, k.started, k.startingAt = r.KubeletStarted, r.KubeletStarted, r.KubeletStarted
 		k.cpu.restartSilence(r.At)
 		k.memory.restartSilence(r.At)
+		k.awaitsAllocatable = true
 	}
 	if k.startingAt.After(r.At) {
 		k.started, k.startingAt = r.At, r.At // The clock was set back.
@@ -79,6 +84,7 @@ func (k *kubelet) observe(r *node.Reading) {
 	if r.SkippedAllocatable {
 		return
 	}
+	k.awaitsAllocatable = false
 	cpuFile, memoryFile := r.State.IsCurrent(node.CPUFile), r.State.IsCurrent(node.MemoryFile)
 	k.cpu.observe(r.At, len(r.Allocatable.CPUs) > 0, r.Policy.CPU == node.CPUNone,
 		cpuFile && r.State.CPUPolicy == node.CPUStatic, cpuFile && r.State.CPUPolicy == node.CPUNone)

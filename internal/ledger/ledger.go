@@ -118,7 +118,9 @@ func (l *Ledger) followObjects(r *node.Reading) {
 
 func (l *Ledger) open(object *node.Pod, now time.Time) *account {
 	isFirstReading := l.occupied == nil
-	a := &account{doubt: AwaitsAdmission, doubtSince: now, askSince: now, mayShowNamesake: isFirstReading || l.occupied[object.Name]}
+	// A predecessor may have been admitted since the last List.
+	hasPredecessor := l.occupied[object.Name] || slices.ContainsFunc(l.orphans, func(o orphan) bool { return o.name == object.Name })
+	a := &account{doubt: AwaitsAdmission, doubtSince: now, askSince: now, mayShowNamesake: isFirstReading || hasPredecessor}
 	if isFirstReading && !object.HasStarted() && !object.BoundAt.IsZero() && object.BoundAt.Before(now) {
 		a.doubtSince = object.BoundAt
 	}

@@ -173,6 +173,37 @@ func TestPredecessorInListDoesNotAdmitItsNamesake(t *testing.T) {
 	h.expect("started", true, NoDoubt, 4, 5)
 }
 
+func TestPredecessorThatWasNeverListedDoesNotAdmitItsNamesake(t *testing.T) {
+	h := newHistory(t)
+	h.bind("old")
+	h.expect("the first pod", false, AwaitsAdmission)
+	h.bind("new")
+	h.list(container("a", true, 2, 3))
+	h.expect("recreated just after its admission", false, AwaitsAdmission, 2, 3)
+}
+
+func TestListOfAStartingKubeletDoesNotProveThatAPodHoldsNothing(t *testing.T) {
+	h := newHistory(t)
+	allocatable := h.Allocatable
+	h.bind("one").Phase = corev1.PodRunning
+	h.list(container("a", false))
+	h.KubeletStarted, h.SkippedAllocatable = h.At, true
+	h.expect("before it is asked for allocatable", false, AwaitsAdmission)
+	h.Allocatable, h.SkippedAllocatable = node.Resources{}, false
+	h.expect("while nothing is allocatable", false, AwaitsAdmission)
+	h.Allocatable = allocatable
+	h.list(container("a", true, 2, 3))
+	h.expect("once it has started", true, NoDoubt, 2, 3)
+}
+
+func TestStartedPodIsChargedFromTheStateFilesWhileTheKubeletIsDown(t *testing.T) {
+	h := newHistory(t)
+	h.bind("one").Phase = corev1.PodRunning
+	h.writeState("one", container("a", false, 2, 3))
+	h.SkippedList, h.SkippedAllocatable = true, true
+	h.expect("no List", false, AwaitsAdmission, 2, 3)
+}
+
 func TestStaleObjectDoesNotHideItsSuccessor(t *testing.T) {
 	h := newHistory(t)
 	h.bind("old").Phase = corev1.PodFailed

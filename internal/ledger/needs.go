@@ -17,9 +17,12 @@ type need struct {
 	file node.StateFile
 }
 
-// managers tells which of the kubelet's managers are known to pin nothing.
+// managers is the state of the kubelet's resource managers.
 type managers struct {
+	// cpuOff and memoryOff tell which are known to pin nothing.
 	cpuOff, memoryOff bool
+	// areStarting tells that List may show pods without their holdings.
+	areStarting bool
 }
 
 func needsOf(pod *node.Pod, m managers) []need {

@@ -23,11 +23,20 @@ const (
 )
 
 func TestRandomHistories(t *testing.T) {
+	var played, matchingWrites, promptnessChecks int
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			dir := t.TempDir()
-			synctest.Test(t, func(t *testing.T) { newWorld(t, seed, dir).play() })
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld(t, seed, dir)
+				w.play()
+				played, matchingWrites, promptnessChecks = played+1, matchingWrites+w.matchingWrites, promptnessChecks+w.promptnessChecks
+			})
 		})
+	}
+	// One history may be all faults, but most must put both rules to the test.
+	if played >= 10 && min(matchingWrites, promptnessChecks) < 20*played {
+		t.Errorf("%d histories had only %d matching writes and %d checks of the second rule", played, matchingWrites, promptnessChecks)
 	}
 }
 
