@@ -46,7 +46,7 @@ func (r *Report) Charges(pod Pod) []Charge {
 	for _, device := range slices.Compact(all.Devices) {
 		add(device.Zone, device.Resource, 1)
 	}
-	for block := range pod.blocks() {
+	for block := range pod.Blocks() {
 		if len(block.Zones) == 1 {
 			add(block.Zones[0], block.Resource, block.Bytes)
 		}

@@ -33,7 +33,10 @@ func (r *Report) countMemory(s *ledger.Statement) {
 	}
 	var spanning []heldBlock
 	for i := range r.Pods {
-		for block := range r.Pods[i].blocks() {
+		if r.Pods[i].Excluded {
+			continue
+		}
+		for block := range r.Pods[i].Blocks() {
 			if len(block.Zones) > 1 {
 				spanning = append(spanning, heldBlock{block, &r.Pods[i]})
 			} else {
@@ -55,14 +58,14 @@ func (r *Report) countMemory(s *ledger.Statement) {
 	}
 }
 
-// blocks yields the memory that the pod is charged for. Pod-level memory includes every container's share.
-func (p *Pod) blocks() iter.Seq[node.MemoryBlock] {
+// Blocks yields the memory that the pod holds. Pod-level memory includes every container's share.
+func (p *Pod) Blocks() iter.Seq[node.MemoryBlock] {
 	return func(yield func(node.MemoryBlock) bool) {
 		var podLevel []node.MemoryBlock
 		for _, held := range p.Holdings {
 			for _, block := range held.Memory {
 				isCovered := slices.ContainsFunc(podLevel, func(b node.MemoryBlock) bool { return b.Resource == block.Resource })
-				if p.Excluded || !isCovered && !yield(block) {
+				if !isCovered && !yield(block) {
 					return
 				}
 			}

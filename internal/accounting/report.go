@@ -14,6 +14,8 @@ import (
 // Report is the state of a node. The same statement always gives the same Report, which is never modified.
 type Report struct {
 	Reading *node.Reading
+	// Allocatable is the kubelet's last complete reply.
+	Allocatable node.Resources
 	// Zones is indexed by id.
 	Zones []Zone
 	// Pods is in order of name.
@@ -68,7 +70,7 @@ type Pod struct {
 // Build accounts for a statement.
 func Build(s *ledger.Statement, exclusions Exclusions) *Report {
 	r := &Report{
-		Reading: s.Reading, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch,
+		Reading: s.Reading, Allocatable: s.Allocatable, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch,
 		CPUManagerOff: s.CPUManagerOff, MemoryManagerOff: s.MemoryManagerOff, LeakedCPUs: s.LeakedCPUs,
 	}
 	for i, pod := range s.Pods {

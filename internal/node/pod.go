@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -78,6 +79,8 @@ type Container struct {
 	MilliCPU int64  `json:"milliCPU,omitempty"`
 	// MemoryBytes includes hugepages.
 	MemoryBytes int64 `json:"memoryBytes,omitempty"`
+	// StorageBytes is ephemeral storage.
+	StorageBytes int64 `json:"storageBytes,omitempty"`
 	// HugePages and Extended are in order of name.
 	HugePages []Request `json:"hugePages,omitempty"`
 	Extended  []Request `json:"extended,omitempty"`
@@ -87,6 +90,17 @@ type Container struct {
 type Request struct {
 	Name  corev1.ResourceName `json:"name"`
 	Count int64               `json:"count"`
+}
+
+// Quantity returns the amount as a manifest would spell it.
+func (r Request) Quantity() resource.Quantity {
+	switch {
+	case r.Name == corev1.ResourceCPU:
+		return *resource.NewMilliQuantity(r.Count, resource.DecimalSI)
+	case IsMemory(r.Name) || r.Name == corev1.ResourceEphemeralStorage:
+		return *resource.NewQuantity(r.Count, resource.BinarySI)
+	}
+	return *resource.NewQuantity(r.Count, resource.DecimalSI)
 }
 
 // TrimPod keeps what the exporter uses of a Pod.
@@ -141,6 +155,8 @@ func trimContainer(container *corev1.Container, role Role) Container {
 			trimmed.MilliCPU = request.Count
 		case request.Name == corev1.ResourceMemory:
 			trimmed.MemoryBytes += request.Count
+		case request.Name == corev1.ResourceEphemeralStorage:
+			trimmed.StorageBytes = request.Count
 		case IsMemory(request.Name):
 			trimmed.MemoryBytes += request.Count
 			trimmed.HugePages = append(trimmed.HugePages, request)

@@ -1,0 +1,78 @@
+package admission
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// Verdict is what the kubelet would do.
+type Verdict string
+
+// The verdicts.
+const (
+	Admitted Verdict = "admitted"
+	Rejected Verdict = "rejected"
+	// Uncertain means that either can happen, or that there were too many ways to try.
+	Uncertain Verdict = "uncertain"
+)
+
+// Answer holds every way in which an admission can end. Usually there is one.
+type Answer struct {
+	Verdict Verdict
+	// Placements has, for each way of being admitted, one entry for each container.
+	Placements [][]Placement
+	Rejections []Rejection
+	// DependsOn names what decides between the ways.
+	DependsOn []string
+}
+
+// Placement is what one container gets for itself.
+type Placement struct {
+	Container string
+	// CPUs has the ids of its exclusive CPUs.
+	CPUs                  []int
+	CPUZones, MemoryZones ZoneSet
+	Devices               []DevicePlacement
+}
+
+// DevicePlacement is what a container gets of one device plugin.
+type DevicePlacement struct {
+	Resource corev1.ResourceName
+	Count    int64
+	// Zones is where the devices are. With ByChance they are on some of these, since the kubelet or the plugin is free to choose.
+	Zones    ZoneSet
+	ByChance bool
+}
+
+// Reason is the status.reason of a pod that the kubelet rejected.
+type Reason string
+
+// The reasons of the resource managers. OutOf gives the others.
+const (
+	TopologyAffinityError    Reason = "TopologyAffinityError"
+	SMTAlignmentError        Reason = "SMTAlignmentError"
+	UnexpectedAdmissionError Reason = "UnexpectedAdmissionError"
+)
+
+// OutOf is the reason for a request that the Node's allocatable has no room for, such as OutOfcpu.
+func OutOf(name corev1.ResourceName) Reason { return "OutOf" + Reason(name) }
+
+// Rejection is why the kubelet rejects a pod.
+type Rejection struct {
+	Reason Reason
+	// Container is empty if the pod is judged as a whole.
+	Container string
+	Detail    string
+	// Wanted is what could not be placed, and Rooms what there was of it at that step of the admission.
+	Wanted []node.Request
+	Rooms  []Room
+}
+
+// Room is what is free on one zone, or for node.NoZone on the node as a whole.
+type Room struct {
+	Zone int
+	Free []node.Request
+	// MemoryGroup is set if the zone gives memory only together with others.
+	MemoryGroup ZoneSet
+}

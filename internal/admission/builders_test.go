@@ -1,0 +1,122 @@
+package admission
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node/nodetest"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
+)
+
+// machine has zones of one socket, with cores of two CPUs, 8Gi, 1Gi of hugepages and two NICs. CPU 0 is reserved.
+func machine(zones, cpusPerZone int, policy node.TopologyPolicy, scope node.Scope) *Node {
+	n := &Node{Policy: node.Policy{Topology: policy, Scope: scope}, PinsCPUs: true, PinsMemory: true, Memory: map[corev1.ResourceName]*PerZone{}}
+	for zone := range zones {
+		for range cpusPerZone {
+			id := len(n.CPUs)
+			n.CPUs = append(n.CPUs, CPU{ID: id, Core: id &^ 1, Socket: zone, Zone: zone, Reserved: id == 0})
+		}
+		n.AddMemory(corev1.ResourceMemory, zone, 8*nodetest.Gi)
+		n.AddMemory("hugepages-2Mi", zone, nodetest.Gi)
+		n.Devices = append(n.Devices, DevicePool{Resource: nodetest.NIC, Zones: ZonesOf(zone), Total: 2, Healthy: 2})
+	}
+	n.Allocatable = node.RequestsOf(listOf(fmt.Sprintf("cpu=%d memory=%dGi hugepages-2Mi=%dGi nic=%d pods=250", len(n.CPUs)-1, 8*zones, zones, 2*zones)))
+	return n
+}
+
+func listOf(amounts string) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for pair := range strings.FieldsSeq(amounts) {
+		name, amount, _ := strings.Cut(pair, "=")
+		if name == "nic" || name == "dual" || name == "zoneless" {
+			name = "example.com/" + name
+		}
+		list[corev1.ResourceName(name)] = resource.MustParse(amount)
+	}
+	return list
+}
+
+// podOf reads containers such as "init cpu=2 memory=1Gi; cpu=1 memory=1Gi", and names them from "a" on.
+// The pod is Guaranteed unless it starts with "burstable".
+func podOf(containers string) *node.Pod {
+	var pod corev1.Pod
+	containers, isBurstable := strings.CutPrefix(containers, "burstable")
+	if !isBurstable {
+		pod.Status.QOSClass = corev1.PodQOSGuaranteed
+	}
+	for i, text := range strings.Split(containers, "; ") {
+		text, isInit := strings.CutPrefix(text, "init")
+		text, isSidecar := strings.CutPrefix(text, "sidecar")
+		c := corev1.Container{Name: string(rune('a' + i)), Resources: corev1.ResourceRequirements{Requests: listOf(text)}}
+		if isSidecar {
+			c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+		}
+		if isInit || isSidecar {
+			pod.Spec.InitContainers = append(pod.Spec.InitContainers, c)
+		} else {
+			pod.Spec.Containers = append(pod.Spec.Containers, c)
+		}
+	}
+	return new(node.TrimPod(&pod))
+}
+
+// settle makes a pod without init containers a tenant, if it fits. Its devices come from the first zone named.
+func (n *Node) settle(name string, pod *node.Pod) bool {
+	answer := n.Admit(pod)
+	if answer.Verdict != Admitted {
+		return false
+	}
+	tenant := Tenant{Name: nodetest.Named(name), Requests: Requests(pod), Devices: map[int]int64{}}
+	for i, placed := range answer.Placements[0] {
+		tenant.CPUs = append(tenant.CPUs, placed.CPUs...)
+		for _, request := range only(n.pinned(pod, pod.Containers[i]), node.IsMemory) {
+			tenant.Memory = append(tenant.Memory, node.MemoryBlock{Resource: request.Name, Bytes: request.Count, Zones: placed.MemoryZones.IDs()})
+		}
+		for _, device := range placed.Devices {
+			tenant.Devices[device.Zones.IDs()[0]] += device.Count
+		}
+	}
+	n.Tenants = append(n.Tenants, tenant)
+	return true
+}
+
+// with settles pods, and names them from "p0" on.
+func (n *Node) with(pods ...string) *Node {
+	for _, pod := range pods {
+		if !n.settle(fmt.Sprint("p", len(n.Tenants)), podOf(pod)) {
+			panic("no room for " + pod)
+		}
+	}
+	return n
+}
+
+func (n *Node) withFullCores() *Node {
+	n.Policy.CPUOptions = map[string]string{node.FullPCPUsOnlyOption: "true"}
+	return n
+}
+
+// spell gives each outcome as its reason, or as each container's CPUs, memory zones and device zones.
+func spell(answer Answer) string {
+	var outcomes []string
+	for _, placements := range answer.Placements {
+		var containers []string
+		for _, p := range placements {
+			text := cpulist.Format(p.CPUs) + "@" + cpulist.Format(p.MemoryZones.IDs())
+			for _, device := range p.Devices {
+				if text += " dev@" + cpulist.Format(device.Zones.IDs()); device.ByChance {
+					text += "?"
+				}
+			}
+			containers = append(containers, text)
+		}
+		outcomes = append(outcomes, strings.Join(containers, "; "))
+	}
+	for _, rejection := range answer.Rejections {
+		outcomes = append(outcomes, string(rejection.Reason))
+	}
+	return strings.Join(outcomes, " | ")
+}

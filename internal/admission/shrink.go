@@ -1,0 +1,158 @@
+package admission
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+const (
+	mebibyte = 1 << 20
+	// maxStrides is how many amounts of one request are tried before the search narrows in on the best of them.
+	maxStrides = 64
+)
+
+// Change is a request of one container, lowered.
+type Change struct {
+	Container string
+	Resource  corev1.ResourceName
+	// From and To are in thousandths of a CPU, bytes or devices.
+	From, To int64
+}
+
+// Shrink returns the largest requests with which a rejected pod would be admitted, or nothing if it finds none.
+// It lowers a single request where that is enough.
+func (n *Node) Shrink(pod *node.Pod) []Change {
+	s := shrinker{search: newSearch(), start: n.vacancy(nil), pod: pod}
+	var least []Change
+	for _, c := range pod.Containers {
+		for _, request := range ContainerRequests(c) {
+			change := Change{Container: c.Name, Resource: request.Name, From: request.Count}
+			if !node.IsExtended(request.Name) && !strings.HasPrefix(string(request.Name), corev1.ResourceHugePagesPrefix) {
+				change.To = min(s.unit(change), change.From)
+			}
+			least = append(least, change)
+		}
+	}
+	var singles []Change
+	for _, change := range least {
+		if single := []Change{change}; change.To < change.From && s.fits(single) {
+			s.raise(single, 0)
+			singles = append(singles, single[0])
+		}
+	}
+	if len(singles) > 0 && !s.isExhausted() {
+		return []Change{slices.MaxFunc(singles, func(a, b Change) int { return cmp.Compare(a.share(), b.share()) })}
+	}
+	if !s.fits(least) {
+		return nil
+	}
+	for i := range least {
+		s.raise(least, i)
+	}
+	if s.isExhausted() {
+		return nil
+	}
+	return slices.DeleteFunc(least, func(change Change) bool { return change.To == change.From })
+}
+
+func (c Change) share() float64 { return float64(c.To) / float64(c.From) }
+
+type shrinker struct {
+	*search
+	start *vacancy
+	pod   *node.Pod
+}
+
+// unit returns the step in which a request changes. Whole CPUs stay whole, so that they stay exclusive.
+func (s shrinker) unit(change Change) int64 {
+	pageSize, isHugePages := strings.CutPrefix(string(change.Resource), corev1.ResourceHugePagesPrefix)
+	switch {
+	case node.IsExtended(change.Resource):
+		return 1
+	case change.Resource == corev1.ResourceCPU && s.pod.Guaranteed && change.From%MilliPerCPU == 0:
+		return s.start.node.coreSize() * MilliPerCPU
+	case change.Resource == corev1.ResourceCPU:
+		return 1
+	case isHugePages:
+		size, _ := resource.ParseQuantity(pageSize)
+		return max(1, size.Value())
+	}
+	return mebibyte
+}
+
+// raise sets one change, with which the pod fits, to the largest amount with which it still does.
+// It comes from above, since under the restricted policy a larger request can fit where a smaller one does not.
+func (s shrinker) raise(changes []Change, index int) {
+	change := &changes[index]
+	least, unit := change.To, s.unit(*change)
+	fitsWith := func(amount int64) bool {
+		change.To = amount
+		return s.fits(changes)
+	}
+	if len(changes) > 1 && fitsWith(change.From) {
+		return
+	}
+	tooMany := min(change.From-1, s.ceiling(change.Resource))/unit + 1
+	stride := (tooMany + maxStrides - 1) / maxStrides
+	enough := tooMany - stride
+	for enough*unit > least && !fitsWith(enough*unit) {
+		tooMany, enough = enough, enough-stride
+	}
+	for enough = max(enough, least/unit); tooMany-enough > 1; {
+		if middle := (enough + tooMany) / 2; fitsWith(middle * unit) {
+			enough = middle
+		} else {
+			tooMany = middle
+		}
+	}
+	change.To = max(least, enough*unit)
+}
+
+// ceiling returns an amount above which no request fits.
+func (s shrinker) ceiling(name corev1.ResourceName) int64 {
+	if free, isKnown := lookUp(s.start.unrequested, name); isKnown {
+		return max(0, free)
+	}
+	return s.start.freeOn(s.start.node.Zones, name)
+}
+
+func (s shrinker) fits(changes []Change) bool {
+	return s.answer(s.start, Apply(s.pod, changes)).Verdict == Admitted
+}
+
+// Apply returns a copy of the pod with some requests changed. One that becomes zero is dropped.
+func Apply(pod *node.Pod, changes []Change) *node.Pod {
+	changed := *pod
+	changed.Containers = slices.Clone(pod.Containers)
+	for _, change := range changes {
+		c := &changed.Containers[slices.IndexFunc(pod.Containers, func(c node.Container) bool { return c.Name == change.Container })]
+		switch {
+		case change.Resource == corev1.ResourceCPU:
+			c.MilliCPU = change.To
+		case change.Resource == corev1.ResourceEphemeralStorage:
+			c.StorageBytes = change.To
+		case node.IsMemory(change.Resource):
+			c.MemoryBytes, c.HugePages = c.MemoryBytes+change.To-change.From, change.applyTo(c.HugePages)
+		default:
+			c.Extended = change.applyTo(c.Extended)
+		}
+	}
+	return &changed
+}
+
+func (c Change) applyTo(requests []node.Request) (changed []node.Request) {
+	for _, request := range requests {
+		if request.Name != c.Resource {
+			changed = append(changed, request)
+		} else if c.To > 0 {
+			changed = append(changed, node.Request{Name: c.Resource, Count: c.To})
+		}
+	}
+	return changed
+}
