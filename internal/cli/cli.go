@@ -7,15 +7,11 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
-
-	"golang.org/x/term"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/inspect"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
@@ -25,35 +21,26 @@ import (
 
 const program = "resource-topology-exporter"
 
-// The exit statuses.
-const (
-	exitOK     = 0
-	exitFailed = 1
-	exitUsage  = 2
-)
-
 type subcommand struct {
 	name, summary string
 	command       command.Command
+	// onError is the exit status after an error.
+	onError int
 }
 
 func subcommands() []subcommand {
 	return []subcommand{
-		{"inspect", "Show this node's zones, who holds what, and which pods are in the fingerprint.", new(inspect.Command)},
-		{"doctor", "Check this node's set-up, and give a remedy for each fault. The exit status is 1 if a check fails.", new(doctor.Command)},
-		{"nodes", "Show every node's free resources, and whether its fingerprint is the scheduler's.", new(nodes.Command)},
+		{"inspect", "Show this node's zones, who holds what, and which pods are in the fingerprint.", new(inspect.Command), command.ExitFailed},
+		{"doctor", "Check this node's set-up, and give a remedy for each fault. The exit status is 1 if a check fails.", new(doctor.Command), command.ExitFailed},
+		{"fit", "Tell whether this node's kubelet would admit a pod, and if not, why. The exit status is 0 if it fits, 1 if not, 2 on an error.", new(fit.Command), command.ExitError},
+		{"nodes", "Show every node's free resources, and whether its fingerprint is the scheduler's.", new(nodes.Command), command.ExitFailed},
 	}
 }
 
-// Main runs a command line in this process, until it ends or a signal stops it, and returns the exit status.
+// Main runs a command line in this process, and returns the exit status.
 // If the arguments name no subcommand it runs the one given as fallback, or for "" the daemon.
 func Main(args []string, fallback string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	defer stop()
-	output := func(file *os.File) screen.Screen {
-		return screen.Screen{Out: file, Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
-	}
-	return run(ctx, command.Process{Getenv: os.Getenv, Stdout: output(os.Stdout), Stderr: output(os.Stderr)}, args, fallback)
+	return run(context.Background(), command.ThisProcess(), args, fallback)
 }
 
 // choose finds the subcommand, which may follow flags, and returns the other arguments.
@@ -61,7 +48,7 @@ func choose(args []string, fallback string) (subcommand, []string) {
 	if len(args) > 0 && args[0] == "help" {
 		args = slices.Concat(args[1:], []string{"--help"})
 	}
-	chosen := subcommand{command: daemonCommand{}}
+	chosen := subcommand{command: daemonCommand{}, onError: command.ExitFailed}
 	for _, s := range subcommands() {
 		// In "--hostname nodes" the word is a flag's value, and the flags before it are then incomplete.
 		if i := slices.Index(args, s.name); i >= 0 && config.AreFlags(args[:i], s.command.Flags) {
@@ -80,21 +67,14 @@ func run(ctx context.Context, p command.Process, args []string, fallback string)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		chosen.printHelp(p.Stdout.Out)
-		return exitOK
+		return command.ExitOK
 	case err != nil:
-		p.Stderr.Line(screen.Red, program+": "+err.Error())
-		return exitUsage
+		return p.Exit(program, err, command.ExitError)
 	case cfg.PrintVersion:
 		p.Stdout.Line(screen.Plain, program+" "+version.String())
-		return exitOK
+		return command.ExitOK
 	}
-	if err = chosen.command.Run(ctx, p, cfg); err == nil {
-		return exitOK
-	}
-	if !errors.Is(err, command.ErrReported) {
-		p.Stderr.Line(screen.Red, program+": "+err.Error())
-	}
-	return exitFailed
+	return p.Exit(program, chosen.command.Run(ctx, p, cfg), chosen.onError)
 }
 
 func (s subcommand) printHelp(out io.Writer) {

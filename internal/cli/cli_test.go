@@ -31,11 +31,11 @@ func TestHelpAndRefusals(t *testing.T) {
 		status         int
 		stdout, stderr string
 	}{
-		"--help":                {exitOK, "--patch-mode (default true)\n        accepted for compatibility", ""},
-		"inspect -h":            {exitOK, "-save file", ""},
-		"doctor -o yaml":        {exitUsage, "", "not one of table, json"},
-		"--no-such\x1bflag":     {exitUsage, "", `no-such\x1bflag; see --help`},
-		"inspect --from absent": {exitFailed, "", "absent: no such file"},
+		"--help":                {command.ExitOK, "--patch-mode (default true)\n        accepted for compatibility", ""},
+		"inspect -h":            {command.ExitOK, "-save file", ""},
+		"doctor -o yaml":        {command.ExitError, "", "not one of table, json"},
+		"--no-such\x1bflag":     {command.ExitError, "", `no-such\x1bflag; see --help`},
+		"inspect --from absent": {command.ExitFailed, "", "absent: no such file"},
 	} {
 		var stdout, stderr strings.Builder
 		p := command.Process{Getenv: func(string) string { return "" }, Stdout: screen.Screen{Out: &stdout}, Stderr: screen.Screen{Out: &stderr}}

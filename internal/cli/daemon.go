@@ -31,6 +31,8 @@ func (daemonCommand) Run(ctx context.Context, p command.Process, cfg *config.Con
 			return err
 		}
 	}
+	ctx, stop := command.UntilSignal(ctx)
+	defer stop()
 	daemon.TuneRuntime(p.Getenv)
 	return daemon.Run(ctx, cfg, log, p.Stdout.Out)
 }

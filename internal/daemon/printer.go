@@ -7,8 +7,8 @@ import (
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/escape"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
@@ -26,7 +26,7 @@ func (p *printer) Stored(context.Context) (*v1alpha2.NodeResourceTopology, error
 
 func (p *printer) Write(_ context.Context, content nrtupdater.Content, stamp nrtupdater.Stamp) (*v1alpha2.NodeResourceTopology, error) {
 	object := content.Object(metav1.ObjectMeta{Name: p.name}, stamp)
-	document, err := yaml.Marshal(object)
+	document, err := escape.YAML(object)
 	if err != nil {
 		return nil, err
 	}

@@ -1,22 +1,32 @@
-// Package command has what all subcommands share.
+// Package command has what all subcommands share, in the exporter and in the kubectl plugin.
 package command
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/term"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
+)
+
+// The exit statuses. A command whose 1 means "no", as fit's does, ends with ExitError on any error.
+const (
+	ExitOK     = 0
+	ExitFailed = 1
+	ExitError  = 2
 )
 
 // ErrReported is a failure that the command's own output has explained.
 var ErrReported = errors.New("failure already reported")
 
-// Command is the daemon or a subcommand.
+// Command is the daemon or one of its subcommands.
 type Command interface {
 	// Flags adds the command's own flags to the daemon's.
 	Flags(*flag.FlagSet)
@@ -26,46 +36,40 @@ type Command interface {
 // Process is what a command has of the outside.
 type Process struct {
 	Getenv         func(string) string
+	Stdin          io.Reader
 	Stdout, Stderr screen.Screen
 }
 
-// Format is a value of -o. The zero Format is a table.
-type Format string
-
-// The formats.
-const (
-	Table Format = "table"
-	JSON  Format = "json"
-	YAML  Format = "yaml"
-)
-
-// AddFlag adds -o and --output.
-func (f *Format) AddFlag(flags *flag.FlagSet, help string, valid ...Format) {
-	set := func(text string) error { return choice.Set(f, text, valid...) }
-	flags.Func("o", help, set)
-	flags.Func("output", "the same as -o", set)
-}
-
-// PrintJSON prints a value with indentation.
-func PrintJSON[T any](out screen.Screen, value T) error {
-	encoder := json.NewEncoder(out.Out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
-// Warn prints to stderr.
-func (p Process) Warn(warnings ...string) {
-	for _, warning := range warnings {
-		p.Stderr.Line(screen.Yellow, "warning: "+warning)
+// ThisProcess returns the real outside.
+func ThisProcess() Process {
+	output := func(file *os.File) screen.Screen {
+		return screen.Screen{Out: file, Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	}
+	return Process{os.Getenv, os.Stdin, output(os.Stdout), output(os.Stderr)}
 }
 
-// NewCamera returns a camera that says on stderr why it waits.
-func (p Process) NewCamera(cfg *config.Config) (*snapshot.Camera, error) {
-	camera, err := snapshot.NewCamera(cfg)
-	if err != nil {
-		return nil, err
+// Exit prints an error that has not been reported, and returns the exit status.
+func (p Process) Exit(program string, err error, onError int) int {
+	switch {
+	case err == nil:
+		return ExitOK
+	case errors.Is(err, ErrReported):
+		return ExitFailed
 	}
-	camera.Waiting = func(why string) { p.Stderr.Line(screen.Dim, "waiting, since "+why) }
-	return camera, nil
+	p.Stderr.Line(screen.Red, program+": "+err.Error())
+	return onError
+}
+
+// UntilSignal returns a context that SIGINT and SIGTERM end. It is for work that has to clean up.
+// All other work leaves the signals alone, so that they end the process wherever it is.
+func UntilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
+}
+
+// ShorthandUsage begins the usage of a flag that stands for another.
+const ShorthandUsage = "the same as --"
+
+// AddShorthand adds a one-letter name for a flag.
+func AddShorthand(flags *flag.FlagSet, letter, name string) {
+	flags.Var(flags.Lookup(name).Value, letter, ShorthandUsage+name)
 }

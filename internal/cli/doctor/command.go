@@ -25,17 +25,10 @@ func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config
 		return err
 	}
 	defer camera.Close()
-	diagnosis := Examine(ctx, cfg, camera)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if c.output == command.JSON {
-		err = command.PrintJSON(p.Stdout, diagnosis)
-	} else {
-		diagnosis.Print(p.Stdout)
-	}
-	if err == nil && !diagnosis.Healthy {
-		return command.ErrReported
-	}
-	return err
+	return c.Show(p, Examine(ctx, cfg, camera))
+}
+
+// Show prints a diagnosis. It returns command.ErrReported if a check failed.
+func (c *Command) Show(p command.Process, diagnosis Diagnosis) error {
+	return command.Conclude(p.Stdout, c.output, diagnosis, diagnosis.Healthy)
 }

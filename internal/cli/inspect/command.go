@@ -7,37 +7,44 @@ import (
 	"os"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/escape"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
 // Command is the subcommand.
 type Command struct {
-	output     command.Format
-	save, from string
-	zonesOnly  bool
+	output command.Format
+	// From is the snapshot's file, if there is one.
+	From      string
+	save      string
+	zonesOnly bool
 }
 
 // Flags adds its flags.
 func (c *Command) Flags(flags *flag.FlagSet) {
 	c.output.AddFlag(flags, "the `format`: table, json, or yaml for the object that would be published", command.Table, command.JSON, command.YAML)
 	flags.StringVar(&c.save, "save", "", "write a snapshot of the inputs to this `file`, or with - to stdout and nothing else")
-	flags.StringVar(&c.from, "from", "", "show the snapshot in this `file` instead of this node")
+	flags.StringVar(&c.From, "from", "", "show the snapshot in this `file` instead of a live node; - is standard input")
 	flags.BoolVar(&c.zonesOnly, "zones-only", false, "print only the table of zones")
 }
 
 // Run runs it.
 func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config) error {
 	p.Warn(cfg.Warnings...)
-	taken, err := c.snapshot(ctx, p, cfg)
+	taken, err := p.Snapshot(ctx, cfg, c.From)
 	if err != nil {
 		return err
 	}
+	return c.Show(p, taken)
+}
+
+// Show prints or saves a snapshot.
+func (c *Command) Show(p command.Process, taken *snapshot.Snapshot) error {
 	if c.save != "" {
 		if err := c.saveSnapshot(p, taken); err != nil || c.save == "-" {
 			return err
@@ -46,27 +53,11 @@ func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config
 	switch {
 	case c.output == command.YAML:
 		return printObject(p, taken)
-	case c.output == command.JSON:
-		return command.PrintJSON(p.Stdout, Explain(taken))
-	case c.zonesOnly:
+	case c.zonesOnly && c.output != command.JSON:
 		Explain(taken).PrintZones(p.Stdout)
-	default:
-		Explain(taken).Print(p.Stdout)
+		return nil
 	}
-	return nil
-}
-
-func (c *Command) snapshot(ctx context.Context, p command.Process, cfg *config.Config) (*snapshot.Snapshot, error) {
-	if c.from != "" {
-		return snapshot.Load(c.from)
-	}
-	camera, err := p.NewCamera(cfg)
-	if err != nil {
-		return nil, err
-	}
-	defer camera.Close()
-	taken, _, err := camera.Take(ctx)
-	return taken, err
+	return command.Conclude(p.Stdout, c.output, Explain(taken), true)
 }
 
 func (c *Command) saveSnapshot(p command.Process, taken *snapshot.Snapshot) error {
@@ -93,7 +84,7 @@ func printObject(p command.Process, taken *snapshot.Snapshot) error {
 		p.Warn("missing: " + missing)
 	}
 	stamp := nrtupdater.Stamp{Reason: nrtupdater.RTEUpdatePeriodic, ReadAt: taken.Reading.At}
-	document, err := yaml.Marshal(taken.Content().Object(metav1.ObjectMeta{Name: taken.Node}, stamp))
+	document, err := escape.YAML(taken.Content().Object(metav1.ObjectMeta{Name: taken.Node}, stamp))
 	if err == nil {
 		_, err = p.Stdout.Out.Write(document)
 	}

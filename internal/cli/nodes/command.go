@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
@@ -40,17 +39,17 @@ func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config
 	}
 	first := cluster.Overview()
 	if c.output == command.JSON && !c.watch {
-		return command.PrintJSON(p.Stdout, first)
+		return command.PrintJSON(p.Stdout, first, "  ")
 	}
 
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := command.UntilSignal(ctx)
 	defer stop()
 	table := &screen.Table{Screen: p.Stdout}
 	show := func(changed []Node) { table.Print(nil, Rows(changed)) }
 	if c.output == command.JSON {
 		show = func(changed []Node) {
 			for _, node := range changed {
-				if err = json.NewEncoder(p.Stdout.Out).Encode(node); err != nil {
+				if err = command.PrintJSON(p.Stdout, node, ""); err != nil {
 					stop()
 					return
 				}

@@ -72,6 +72,9 @@ func (s Screen) Table(header []string, rows []Row) {
 	(&Table{Screen: s}).Print(header, rows)
 }
 
+// maxWidth keeps one very long cell from padding every other row to its size. Such a cell sticks out instead.
+const maxWidth = 160
+
 // Table remembers the widths of its columns, for rows that come later.
 type Table struct {
 	Screen
@@ -92,7 +95,9 @@ func (t *Table) Print(header []string, rows []Row) {
 			if i == len(t.widths) {
 				t.widths = append(t.widths, 0)
 			}
-			t.widths[i] = max(t.widths[i], utf8.RuneCountInString(Safe(cell.Text)))
+			if width := utf8.RuneCountInString(Safe(cell.Text)); width <= maxWidth {
+				t.widths[i] = max(t.widths[i], width)
+			}
 		}
 	}
 	var text strings.Builder
@@ -100,7 +105,7 @@ func (t *Table) Print(header []string, rows []Row) {
 		line := ""
 		for i, cell := range row {
 			cell.Text = Safe(cell.Text)
-			line += t.paint(cell) + strings.Repeat(" ", t.widths[i]-utf8.RuneCountInString(cell.Text)+2)
+			line += t.paint(cell) + strings.Repeat(" ", max(0, t.widths[i]-utf8.RuneCountInString(cell.Text))+2)
 		}
 		text.WriteString(strings.TrimRight(line, " ") + "\n")
 	}

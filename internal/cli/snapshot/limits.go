@@ -11,9 +11,11 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
+// MaxBytes is the size of the largest file.
+const MaxBytes = 64 << 20
+
 // The limits are far above any real node. They bound the memory and the time that a file from elsewhere can take.
 const (
-	maxBytes         = 64 << 20
 	maxValues        = 1_000_000
 	maxPods          = 20_000
 	maxContainers    = 256
@@ -76,14 +78,19 @@ func (z *sizes) addHeld(held node.Resources) {
 func (s *Snapshot) measure() sizes {
 	r, z := s.Reading, sizes{resources: map[corev1.ResourceName]bool{}}
 	z.addHeld(r.Allocatable)
+	z.listLength = max(len(r.NodeAllocatable), len(r.Policy.CPUOptions), len(r.Policy.TopologyOptions))
+	for _, device := range s.DRADevices {
+		z.addResource(corev1.ResourceName(device.Driver))
+		z.addNames(device.Pool, device.Name)
+	}
 	for _, zone := range r.Machine.Zones {
 		z.listLength = max(z.listLength, len(zone.HugePages))
 	}
 	for _, pod := range r.Objects {
-		z.containers, z.listLength = max(z.containers, len(pod.Containers)), max(z.listLength, len(pod.ServedByDRA))
+		z.containers, z.listLength = max(z.containers, len(pod.Containers)), max(z.listLength, len(pod.ServedByDRA), len(pod.PodLevel), len(pod.Overhead))
 		z.addNames(pod.Name.Namespace, pod.Name.Name)
 		for _, container := range pod.Containers {
-			z.listLength = max(z.listLength, len(container.Extended))
+			z.listLength = max(z.listLength, len(container.Extended), len(container.HugePages))
 			z.addNames(container.Name)
 			for _, request := range container.Extended {
 				z.addResource(request.Name)

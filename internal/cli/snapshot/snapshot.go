@@ -17,7 +17,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/escape"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
@@ -47,6 +47,8 @@ type Snapshot struct {
 	Settings Settings      `json:"settings"`
 	// Published are the device names that the stored object listed.
 	Published []node.ZoneDevice `json:"published,omitempty"`
+	// DRADevices is set only with --dra-devices.
+	DRADevices []node.DRADevice `json:"draDevices,omitempty"`
 }
 
 // Settings are the operator's choices that bear on the object.
@@ -69,24 +71,11 @@ func (s *Snapshot) Content() nrtupdater.Content {
 
 // Encode returns the content of the snapshot's file.
 func (s *Snapshot) Encode() ([]byte, error) {
-	content, err := json.MarshalIndent(s, "", " ")
-	return append(content, '\n'), err
+	return escape.JSON(s, " ")
 }
 
-// Load reads a snapshot's file.
-func Load(path string) (*Snapshot, error) {
-	content, err := smallfile.ReadUpTo(path, maxBytes)
-	if err != nil {
-		return nil, err
-	}
-	snapshot, err := decode(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return snapshot, nil
-}
-
-func decode(content []byte) (*Snapshot, error) {
+// Decode parses the content of a snapshot's file.
+func Decode(content []byte) (*Snapshot, error) {
 	// PowerShell saves what is redirected as UTF-16.
 	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {

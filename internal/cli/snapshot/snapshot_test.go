@@ -14,6 +14,7 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/inspect"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
@@ -30,7 +31,7 @@ func stored(t testing.TB, name string) string {
 
 func load(t testing.TB, content string) (*snapshot.Snapshot, error) {
 	t.Helper()
-	return snapshot.Load(filepath.Join(testfiles.Tree{"snapshot.json": content}.Write(t), "snapshot.json"))
+	return command.Process{}.LoadSnapshot(filepath.Join(testfiles.Tree{"snapshot.json": content}.Write(t), "snapshot.json"))
 }
 
 func TestVersion1GivesTheObjectThatItsNodePublished(t *testing.T) {

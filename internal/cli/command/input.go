@@ -1,0 +1,70 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
+)
+
+// Stdin stands for standard input, where a flag takes a file.
+const Stdin = "-"
+
+// ReadInput returns the content of a file, a pipe or standard input, and its name for messages.
+func (p Process) ReadInput(path string, limit int64) (content []byte, name string, err error) {
+	var in io.Reader
+	if path == Stdin {
+		in, name = p.Stdin, "standard input"
+	} else {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, path, err
+		}
+		defer file.Close()
+		in, name = file, path
+	}
+	content, err = smallfile.ReadAll(in, name, limit)
+	return content, name, err
+}
+
+// LoadSnapshot reads the snapshot in a file.
+func (p Process) LoadSnapshot(path string) (*snapshot.Snapshot, error) {
+	content, name, err := p.ReadInput(path, snapshot.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := snapshot.Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return loaded, nil
+}
+
+// Snapshot returns the snapshot in a file, or without one a new snapshot of this node.
+func (p Process) Snapshot(ctx context.Context, cfg *config.Config, path string) (*snapshot.Snapshot, error) {
+	if path != "" {
+		return p.LoadSnapshot(path)
+	}
+	camera, err := p.NewCamera(cfg)
+	if err != nil {
+		return nil, err
+	}
+	defer camera.Close()
+	taken, _, err := camera.Take(ctx)
+	return taken, err
+}
+
+// NewCamera returns a camera that says on stderr why it waits.
+func (p Process) NewCamera(cfg *config.Config) (*snapshot.Camera, error) {
+	camera, err := snapshot.NewCamera(cfg)
+	if err != nil {
+		return nil, err
+	}
+	camera.Waiting = func(why string) { p.Stderr.Line(screen.Dim, "waiting, since "+why) }
+	return camera, nil
+}

@@ -1,0 +1,189 @@
+package fit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
+)
+
+// Print shows the verdict first, then the reasons and the remedy.
+func (r Result) Print(out screen.Screen) {
+	const unknown = "unknown"
+	subject := strings.TrimSpace("Pod " + r.Pod)
+	switch r.Verdict {
+	case admission.Admitted:
+		out.Line(screen.Green, fmt.Sprintf("%s fits on node %s, %s", subject, r.Node, r.Where()))
+	case admission.Rejected:
+		out.Line(screen.Red, fmt.Sprintf("%s does not fit on node %s: %s", subject, r.Node, r.Reasons()))
+	case admission.Uncertain:
+		out.Line(screen.Yellow, fmt.Sprintf("%s may or may not fit on node %s", subject, r.Node))
+	}
+	out.Line(screen.Plain, fmt.Sprintf("It is %s. Topology policy %s, scope %s.", r.QOSClass, cmp.Or(r.Policy.Topology, unknown), cmp.Or(r.Policy.Scope, unknown)))
+	if r.QOSClass != corev1.PodQOSGuaranteed {
+		out.Line(screen.Yellow, "Only a Guaranteed pod gets CPUs and memory of its own on a zone.")
+	}
+	out.Notes("The outcome depends on", screen.Yellow, r.DependsOn)
+	r.printPlacements(out)
+	for _, rejection := range r.Rejections {
+		rejection.print(out)
+	}
+	if r.Remedy != nil {
+		out.Notes("What would make it fit", screen.Plain, r.Remedy.lines())
+	}
+	out.Notes("What this answer cannot tell", screen.Yellow, r.Notes)
+}
+
+// Where says which zones an admitted pod gets.
+func (o Outcome) Where() string {
+	isCertain := len(o.Placements) == 1 && !slices.ContainsFunc(o.Placements[0], func(c Container) bool {
+		return slices.ContainsFunc(c.Devices, func(d Device) bool { return d.ByChance })
+	})
+	switch {
+	case len(o.Zones) == 0:
+		return "with nothing tied to a zone"
+	case len(o.Zones) == 1:
+		return "in zone " + o.Zones[0]
+	case isCertain:
+		return "in zones " + strings.Join(o.Zones, ", ")
+	}
+	return "in some of the zones " + strings.Join(o.Zones, ", ")
+}
+
+// Reasons names what the kubelet would put into the status of a rejected pod.
+func (o Outcome) Reasons() string {
+	var reasons []string
+	for _, rejection := range o.Rejections {
+		reasons = append(reasons, string(rejection.Reason))
+	}
+	return strings.Join(reasons, " or ")
+}
+
+func (r Result) printPlacements(out screen.Screen) {
+	if len(r.Placements) == 0 {
+		return
+	}
+	if len(r.Placements) > 1 || len(r.Rejections) > 0 {
+		out.Section("One way in which it can be admitted")
+	} else {
+		out.Line(screen.Plain, "")
+	}
+	on := func(zones []string) string { return strings.Join(zones, "+") }
+	var rows []screen.Row
+	for _, c := range r.Placements[0] {
+		cpus := "shared"
+		if len(c.CPUs) > 0 {
+			cpus = cpulist.Format(c.CPUs) + " on " + on(c.CPUZones)
+		}
+		var devices []string
+		for _, device := range c.Devices {
+			zones := cmp.Or(on(device.Zones), "no zone")
+			if device.ByChance {
+				zones = "any of " + strings.Join(device.Zones, ", ")
+			}
+			devices = append(devices, fmt.Sprintf("%d %s on %s", device.Count, device.Resource, zones))
+		}
+		rows = append(rows, screen.Cells(c.Name, cpus, cmp.Or(on(c.MemoryZones), "any zone"), cmp.Or(strings.Join(devices, "; "), "-")))
+	}
+	out.Table([]string{"CONTAINER", "CPUS", "MEMORY", "DEVICES"}, rows)
+}
+
+// Sentence gives the cause with its subject.
+func (r Rejection) Sentence() string {
+	if r.Container == "" {
+		return r.Detail
+	}
+	return "container " + r.Container + ": " + r.Detail
+}
+
+func (r Rejection) print(out screen.Screen) {
+	out.Section(string(r.Reason) + ": " + r.Sentence())
+	var rows []screen.Row
+	for _, room := range r.Rooms {
+		for _, supply := range room.Resources {
+			lacks := screen.Cell{Text: "-"}
+			if !supply.Lacks.IsZero() {
+				lacks = screen.Cell{Text: spell(supply.Name, supply.Lacks), Style: screen.Red}
+			}
+			row := append(screen.Cells(cmp.Or(room.Zone, "(whole node)"), string(supply.Name), spell(supply.Name, supply.Wanted), spell(supply.Name, supply.Free)), lacks)
+			if node.IsMemory(supply.Name) && room.MemoryGroup != nil {
+				row = append(row, screen.Cell{Text: "only for pods that span " + strings.Join(room.MemoryGroup, "+"), Style: screen.Yellow})
+			}
+			rows = append(rows, row)
+		}
+	}
+	if len(rows) > 0 {
+		out.Table([]string{"ZONE", "RESOURCE", "WANTED", "FREE", "LACKS"}, rows)
+	}
+}
+
+// Lacks says in one line what each zone is short of. It is empty if none is short of anything.
+func (r Rejection) Lacks() string {
+	var parts []string
+	for _, room := range r.Rooms {
+		var lacks []string
+		for _, supply := range room.Resources {
+			if !supply.Lacks.IsZero() {
+				lacks = append(lacks, Amount(supply.Name, supply.Lacks))
+			}
+		}
+		if len(lacks) > 0 {
+			parts = append(parts, cmp.Or(room.Zone, "the node")+" lacks "+strings.Join(lacks, " and "))
+		} else if room.MemoryGroup != nil {
+			parts = append(parts, room.Zone+" gives memory only as "+strings.Join(room.MemoryGroup, "+"))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (r Remedy) lines() []string {
+	smaller, ending := "No smaller request was found that would fit.", "Ending other pods would not help: it does not fit on this node even alone."
+	if len(r.LargestRequests) > 0 {
+		smaller = "Ask for less: " + SpellRequests(r.LargestRequests) + "."
+	}
+	if r.EndPods != nil {
+		var names []string
+		for _, name := range r.EndPods.Pods {
+			names = append(names, name.String())
+		}
+		if ending = "End " + screen.Count(len(names), "pod") + ": " + strings.Join(names, ", ") + "."; !r.EndPods.IsFewest {
+			ending += " Fewer might do, but there are too many sets to try."
+		}
+	}
+	return []string{smaller, ending}
+}
+
+// SpellRequests gives lowered requests as a manifest would have them.
+func SpellRequests(requests []Request) string {
+	var parts []string
+	for _, r := range requests {
+		parts = append(parts, fmt.Sprintf("%s %s instead of %s in container %s", r.Resource, &r.To, &r.From, r.Container))
+	}
+	return strings.Join(parts, ", and ")
+}
+
+// Amount spells a quantity with its resource, such as "2 CPUs" or "1Gi memory".
+func Amount(name corev1.ResourceName, amount resource.Quantity) string {
+	switch {
+	case name != corev1.ResourceCPU:
+		return spell(name, amount) + " " + string(name)
+	case amount.MilliValue() <= admission.MilliPerCPU:
+		return amount.String() + " CPU"
+	}
+	return amount.String() + " CPUs"
+}
+
+func spell(name corev1.ResourceName, amount resource.Quantity) string {
+	if node.IsMemory(name) {
+		return screen.Amount(name, amount.Value())
+	}
+	return amount.String()
+}
