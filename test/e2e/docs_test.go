@@ -80,6 +80,21 @@ func TestInstallPage(t *testing.T) {
 	awaitTruth(t)
 }
 
+// The page's later steps need KAI's own images.
+func TestKAIPage(t *testing.T) {
+	nameImage(t, ownImage, "registry.example.com/"+product+":v1")
+	t.Cleanup(func() { runSection(t, "docs/install.md", "Uninstall") })
+	expectText(t, runSection(t, "docs/kai.md", "1. Install the exporter"), healthy)
+	kubectl(t, "apply", "--dry-run=server", "-f", "deploy/kai/example-pod.yaml")
+
+	pod := largeInitPod()
+	runPods(t, pod)
+	follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name).until("its annotation", func(pod *corev1.Pod) bool {
+		return pod.Annotations["kai.scheduler/numa-placement-observed"] == `[{"zone":"node-0","amount":{"cpu":"3","memory":"134217728"}}]`
+	})
+	expectText(t, execInExporter(t, product, "doctor"), healthy)
+}
+
 // testNoRoomBesideInitContainer leaves two CPUs in each zone, of which the kubelet's list makes three in zone 1.
 // A pod of three would be bound and rejected if the object said so too.
 func testNoRoomBesideInitContainer(t *testing.T) {
