@@ -1,12 +1,12 @@
-// Command kubectl-nrt is the exporter's subcommands as a kubectl plugin. With none named it runs "nodes".
+// Command kubectl-nrt is the kubectl plugin. It shows a cluster's zones, and tells why a pod does not fit.
 package main
 
 import (
 	"os"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/plugin"
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:], "nodes"))
+	os.Exit(plugin.Main(os.Args[1:]))
 }

@@ -8,5 +8,5 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:], ""))
+	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -99,19 +99,28 @@ func rejectOnNode(reason Reason, detail string, wanted node.Request, free int64)
 
 // checkAllocatable is the last step. It counts every pod's requests, pinned or not.
 func (a *attempt) checkAllocatable() *Rejection {
-	if len(a.unrequested) == 0 {
-		return nil
-	}
-	short := slices.DeleteFunc(Requests(a.pod), func(request node.Request) bool {
-		free, isOffered := lookUp(a.unrequested, request.Name)
-		// The kubelet takes an extended resource that its Node lacks for one of the cluster's.
-		return request.Count <= max(0, free) || !isOffered && node.IsExtended(request.Name)
-	})
+	short := a.shortOfAllocatable(a.pod)
 	if len(short) == 0 {
 		return nil
 	}
 	reported := a.firstReported(short)
 	return rejectOnNode(OutOf(reported.Name), "the other pods' requests leave too little of the Node's allocatable", reported, AmountOf(a.unrequested, reported.Name))
+}
+
+func (v *vacancy) shortOfAllocatable(pod *node.Pod) []node.Request {
+	if len(v.unrequested) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(Requests(pod), func(request node.Request) bool {
+		free, isOffered := lookUp(v.unrequested, request.Name)
+		// The kubelet takes an extended resource that its Node lacks for one of the cluster's.
+		return request.Count <= max(0, free) || !isOffered && node.IsExtended(request.Name)
+	})
+}
+
+// HasAllocatableFor tells whether the other pods' requests leave room for the pod's, whatever the zones.
+func (n *Node) HasAllocatableFor(pod *node.Pod) bool {
+	return len(n.vacancy(nil).shortOfAllocatable(pod)) == 0
 }
 
 // firstReported returns the shortage that the kubelet names.

@@ -7,7 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
@@ -38,31 +40,47 @@ func subcommands() []subcommand {
 }
 
 // Main runs a command line in this process, and returns the exit status.
-// If the arguments name no subcommand it runs the one given as fallback, or for "" the daemon.
-func Main(args []string, fallback string) int {
-	return run(context.Background(), command.ThisProcess(), args, fallback)
+// If the arguments name no subcommand it runs the daemon.
+func Main(args []string) int {
+	return run(context.Background(), command.ThisProcess(), args)
 }
 
 // choose finds the subcommand, which may follow flags, and returns the other arguments.
-func choose(args []string, fallback string) (subcommand, []string) {
+func choose(args []string) (subcommand, []string) {
 	if len(args) > 0 && args[0] == "help" {
 		args = slices.Concat(args[1:], []string{"--help"})
 	}
-	chosen := subcommand{command: daemonCommand{}, onError: command.ExitFailed}
 	for _, s := range subcommands() {
 		// In "--hostname nodes" the word is a flag's value, and the flags before it are then incomplete.
 		if i := slices.Index(args, s.name); i >= 0 && config.AreFlags(args[:i], s.command.Flags) {
 			return s, slices.Concat(args[:i], args[i+1:])
 		}
-		if s.name == fallback {
-			chosen = s
-		}
 	}
-	return chosen, args
+	return subcommand{command: daemonCommand{}, onError: command.ExitFailed}, args
 }
 
-func run(ctx context.Context, p command.Process, args []string, fallback string) int {
-	chosen, args := choose(args, fallback)
+// takeNodeNames splits off the arguments that are neither flags, nor their values, nor the config root.
+func takeNodeNames(args []string, c command.Command) (names, rest []string) {
+	var flags []string
+	for _, arg := range args {
+		info, err := os.Stat(arg)
+		switch {
+		case strings.HasPrefix(arg, "-") || !config.AreFlags(flags, c.Flags):
+			flags = append(flags, arg)
+		case strings.Contains(arg, "/") || err == nil && info.IsDir():
+			rest = append(rest, arg)
+		default:
+			names = append(names, arg)
+		}
+	}
+	return names, append(flags, rest...)
+}
+
+func run(ctx context.Context, p command.Process, args []string) int {
+	chosen, args := choose(args)
+	if overview, takesNames := chosen.command.(*nodes.Command); takesNames {
+		overview.Names, args = takeNodeNames(args, overview)
+	}
 	cfg, err := config.Load(args, p.Getenv, chosen.command.Flags)
 	switch {
 	case errors.Is(err, flag.ErrHelp):

@@ -9,18 +9,16 @@ import (
 )
 
 func TestChoose(t *testing.T) {
-	for _, c := range []struct{ args, fallback, name, rest string }{
-		{"", "", "", ""},
-		{"/etc/rte -v=2", "", "", "/etc/rte -v=2"},
-		{"doctor -v=2 /etc/rte", "", "doctor", "-v=2 /etc/rte"},
-		{"--kubeconfig k -o json nodes -w", "", "nodes", "--kubeconfig k -o json -w"},
-		{"--hostname nodes", "", "", "--hostname nodes"},
-		{"nodes --context inspect", "", "nodes", "--context inspect"},
-		{"help inspect", "", "inspect", "--help"},
-		{"--watch", "nodes", "nodes", "--watch"},
-		{"inspect --from f", "nodes", "inspect", "--from f"},
+	for _, c := range []struct{ args, name, rest string }{
+		{"", "", ""},
+		{"/etc/rte -v=2", "", "/etc/rte -v=2"},
+		{"doctor -v=2 /etc/rte", "doctor", "-v=2 /etc/rte"},
+		{"--kubeconfig k -o json nodes -w", "nodes", "--kubeconfig k -o json -w"},
+		{"--hostname nodes", "", "--hostname nodes"},
+		{"nodes --context inspect", "nodes", "--context inspect"},
+		{"help inspect", "inspect", "--help"},
 	} {
-		if chosen, rest := choose(strings.Fields(c.args), c.fallback); chosen.name != c.name || strings.Join(rest, " ") != c.rest {
+		if chosen, rest := choose(strings.Fields(c.args)); chosen.name != c.name || strings.Join(rest, " ") != c.rest {
 			t.Errorf("%q gives %q with %q", c.args, chosen.name, rest)
 		}
 	}
@@ -39,7 +37,7 @@ func TestHelpAndRefusals(t *testing.T) {
 	} {
 		var stdout, stderr strings.Builder
 		p := command.Process{Getenv: func(string) string { return "" }, Stdout: screen.Screen{Out: &stdout}, Stderr: screen.Screen{Out: &stderr}}
-		status := run(t.Context(), p, strings.Fields(args), "")
+		status := run(t.Context(), p, strings.Fields(args))
 		if status != want.status || !strings.Contains(stdout.String(), want.stdout) || !strings.Contains(stderr.String(), want.stderr) {
 			t.Errorf("%q: status %d\n%s\n%s", args, status, &stdout, &stderr)
 		}

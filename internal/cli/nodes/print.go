@@ -3,22 +3,24 @@ package nodes
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 )
 
-var verdictStyles = map[Verdict]screen.Style{Matches: screen.Green, Differs: screen.Red, None: screen.Yellow, Unknown: screen.Dim}
+var verdictStyles = map[cluster.Verdict]screen.Style{cluster.Matches: screen.Green, cluster.Differs: screen.Red, cluster.None: screen.Yellow, cluster.Unknown: screen.Dim}
 
 // Print shows the table and a summary. Rows printed to the same table later line up with it.
 func (o Overview) Print(table *screen.Table) {
 	table.Print([]string{"NODE", "POLICY", "FINGERPRINT", "LARGEST POD", "ZONE", "FREE CPUS", "FREE MEMORY", "OTHER FREE"}, Rows(o.Nodes))
 	states, differ := map[State]int{}, 0
 	for _, node := range o.Nodes {
-		if states[node.State]++; node.Fingerprint.Verdict == Differs {
+		if states[node.State]++; node.Fingerprint.Verdict == cluster.Differs {
 			differ++
 		}
 	}
@@ -38,8 +40,8 @@ func Rows(nodes []Node) []screen.Row {
 		if len(node.Zones) == 0 {
 			rows = append(rows, lead)
 		}
-		for _, zone := range node.Zones {
-			rows = append(rows, append(lead, zone.cells()...))
+		for _, cells := range zoneRows(node.Zones) {
+			rows = append(rows, append(lead, cells...))
 			lead = screen.Cells(node.Name, "", "", "")
 		}
 	}
@@ -62,14 +64,38 @@ func (n Node) leadCells() screen.Row {
 	return append(screen.Cells(n.Name, cmp.Or(n.Policy, "unknown")), verdict, largest)
 }
 
-func (z Zone) cells() screen.Row {
+// zoneRows folds the zones that have neither CPUs nor devices into one row. Some machines have dozens.
+func zoneRows(zones []cluster.Zone) (rows []screen.Row) {
+	isBare := func(z cluster.Zone) bool {
+		return z.ID >= 0 && !slices.ContainsFunc(z.Resources, func(r accounting.Resource) bool {
+			return r.Name != corev1.ResourceMemory && max(r.Capacity, r.Allocatable, r.Available) > 0
+		})
+	}
+	var bare []int
+	memory := accounting.Resource{Name: corev1.ResourceMemory}
+	for _, zone := range zones {
+		if !isBare(zone) {
+			rows = append(rows, zoneCells(zone))
+			continue
+		}
+		own := zone.Resource(memory.Name)
+		bare, memory.Allocatable, memory.Available = append(bare, zone.ID), memory.Allocatable+own.Allocatable, memory.Available+own.Available
+	}
+	if len(bare) > 0 {
+		note := screen.Cell{Text: "(" + screen.Count(len(bare), "zone") + " without CPUs)", Style: screen.Dim}
+		rows = append(rows, append(screen.Cells(screen.ZoneRange(bare), "-", freeOf(memory)), note))
+	}
+	return rows
+}
+
+func zoneCells(z cluster.Zone) screen.Row {
 	var others []string
 	for _, r := range z.Resources {
 		if r.Name != corev1.ResourceCPU && r.Name != corev1.ResourceMemory {
 			others = append(others, string(r.Name)+" "+freeOf(r))
 		}
 	}
-	return screen.Cells(z.Name, freeOf(z.resource(corev1.ResourceCPU)), freeOf(z.resource(corev1.ResourceMemory)), strings.Join(others, ", "))
+	return screen.Cells(z.Name, freeOf(z.Resource(corev1.ResourceCPU)), freeOf(z.Resource(corev1.ResourceMemory)), strings.Join(others, ", "))
 }
 
 func freeOf(r accounting.Resource) string {

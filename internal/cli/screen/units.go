@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
 const barWidth = 20
@@ -51,4 +52,9 @@ func Count(n int, thing string) string {
 		thing += "s"
 	}
 	return strconv.Itoa(n) + " " + thing
+}
+
+// ZoneRange names many zones at once, such as "node-2..7,9".
+func ZoneRange(ids []int) string {
+	return "node-" + strings.ReplaceAll(cpulist.Format(ids), "-", "..")
 }

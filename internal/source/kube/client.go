@@ -38,8 +38,13 @@ type Client struct {
 func Connect(kubeconfig, contextName string) (*Client, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName}).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) && kubeconfig == "" {
+	return ConnectWith(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+}
+
+// ConnectWith is Connect with all of kubectl's flags.
+func ConnectWith(rules *clientcmd.ClientConfigLoadingRules, overrides *clientcmd.ConfigOverrides) (*Client, error) {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) && rules.ExplicitPath == "" {
 		return nil, ErrNoConfig
 	} else if err != nil {
 		return nil, fmt.Errorf("load the kubeconfig: %w", err)

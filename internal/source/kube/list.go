@@ -27,7 +27,6 @@ type Collection struct {
 var (
 	Pods       = Collection{path: "/api/v1/pods", plural: "pods"}
 	Nodes      = Collection{path: "/api/v1/nodes", plural: "nodes"}
-	NodeNames  = Collection{path: Nodes.path, plural: Nodes.plural, metadataOnly: true}
 	Topologies = Collection{path: TopologiesPath, plural: "noderesourcetopologies", metadataOnly: true}
 )
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
@@ -21,6 +22,11 @@ const (
 	pageSize    = 500
 	pageTimeout = 30 * time.Second
 )
+
+// PodsIn is the Pods of one namespace.
+func PodsIn(namespace string) Collection {
+	return Collection{path: "/api/v1/namespaces/" + url.PathEscape(namespace) + "/pods", plural: Pods.plural}
+}
 
 // ListAll visits every object that a field selector picks, a page at a time. It returns the version to watch from.
 func ListAll[T any, P message[T]](ctx context.Context, client *Client, collection Collection, selector string, visit func(P)) (string, error) {

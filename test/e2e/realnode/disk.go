@@ -39,6 +39,9 @@ func (n *Node) buildDisk(ctx context.Context) (string, error) {
 		root.install(ctx, "opt/cni/bin", cniDir+plugin)
 	}
 	root.copy("bin/device-plugin", n.options.DevicePlugin)
+	for _, program := range n.options.Programs {
+		root.copy(filepath.Join("bin", filepath.Base(program)), program)
+	}
 	for i, image := range n.options.Images {
 		root.copy(fmt.Sprintf("images/%d.tar", i), image)
 	}

@@ -45,6 +45,8 @@ type Options struct {
 	KernelDir string
 	// DevicePlugin is the program that the guest's `service start device-plugin` runs.
 	DevicePlugin string
+	// Programs are further static programs for the guest's /bin.
+	Programs []string
 	// Images are OCI archives for containerd to import.
 	Images []string
 	// LogDir receives the logs of the host's programs, and at Stop the guest's.

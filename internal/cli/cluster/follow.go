@@ -1,9 +1,8 @@
-package nodes
+package cluster
 
 import (
 	"context"
 	"maps"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -15,35 +14,24 @@ import (
 // span, so that the moment between them does not show as a fingerprint that differs.
 const gatherFor = 250 * time.Millisecond
 
-// Follow calls show with the nodes that differ from what it, or shown, last had, until ctx ends.
+// Follow calls changed with the nodes that something has happened to, until ctx ends.
 // It calls trouble with the first error of each outage.
-func (c *Cluster) Follow(ctx context.Context, shown []Node, show func([]Node), trouble func(error)) {
+func (c *Cluster) Follow(ctx context.Context, changed func([]Member), trouble func(error)) {
 	var feeds sync.WaitGroup
 	defer feeds.Wait()
 	for _, f := range c.feeds {
 		feeds.Go(func() { f.follow(ctx, trouble) })
 	}
-	last := map[string]Node{}
-	for _, node := range shown {
-		last[node.Name] = node
-	}
 	for backoff.Sleep(ctx, gatherFor) {
-		changed := slices.DeleteFunc(c.takeDirty(), func(node Node) bool {
-			before, wasShown := last[node.Name]
-			setOrDelete(last, node.Name, node, node.State == Gone)
-			return !wasShown && node.State == Gone || reflect.DeepEqual(before, node)
-		})
-		if len(changed) > 0 {
-			show(changed)
-		}
+		changed(c.takeDirty())
 	}
 }
 
-func (c *Cluster) takeDirty() []Node {
+func (c *Cluster) takeDirty() []Member {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	defer clear(c.dirty)
-	return c.describe(slices.Collect(maps.Keys(c.dirty)))
+	return c.members(slices.Collect(maps.Keys(c.dirty)))
 }
 
 func (f *feed) follow(ctx context.Context, trouble func(error)) {

@@ -1,0 +1,135 @@
+package plugin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
+)
+
+const (
+	exporterProgram = "resource-topology-exporter"
+	// execTimeout is well above doctor's wait for a pod in doubt.
+	execTimeout = 2 * time.Minute
+)
+
+// exporter is the container that runs a node's exporter.
+type exporter struct {
+	pod       *corev1.Pod
+	container corev1.Container
+}
+
+// askExporter runs a subcommand in a node's exporter, by kubectl exec. It returns the output even with an error.
+func (s *session) askExporter(ctx context.Context, node string, subcommand ...string) ([]byte, error) {
+	ctx, stop := command.UntilSignal(ctx)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, execTimeout)
+	defer cancel()
+	found, err := s.findExporter(ctx, strings.TrimPrefix(node, "node/"))
+	if err != nil {
+		return nil, err
+	}
+	target := []string{"exec", "--namespace=" + found.pod.Namespace, found.pod.Name, "--container=" + found.container.Name, "--"}
+	kubectl := exec.CommandContext(ctx, "kubectl", slices.Concat(s.kubectlArgs(), target, found.commandLine(subcommand))...)
+	var stderr bytes.Buffer
+	kubectl.Stderr, kubectl.WaitDelay = &stderr, time.Second
+	stdout, err := kubectl.StdoutPipe()
+	if err == nil {
+		err = kubectl.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run kubectl exec: %w", err)
+	}
+	content, readErr := smallfile.ReadAll(stdout, "the exporter's answer", snapshot.MaxBytes)
+	if readErr != nil {
+		cancel()
+	}
+	if err := errors.Join(readErr, kubectl.Wait()); err != nil {
+		return content, fmt.Errorf("exec in pod %s/%s: %w: %s", found.pod.Namespace, found.pod.Name, err, strings.Join(strings.Fields(stderr.String()), " "))
+	}
+	for line := range strings.Lines(stderr.String()) {
+		s.Stderr.Line(screen.Dim, strings.TrimSpace(line))
+	}
+	return content, nil
+}
+
+// findExporter looks in every namespace, unless --namespace names one.
+func (s *session) findExporter(ctx context.Context, node string) (exporter, error) {
+	api, err := s.connect()
+	if err != nil {
+		return exporter{}, err
+	}
+	defer api.Close()
+	pods := kube.Pods
+	if namespace := s.overrides.Context.Namespace; namespace != "" {
+		pods = kube.PodsIn(namespace)
+	}
+	var found []exporter
+	var names []string
+	selector := fields.SelectorFromSet(fields.Set{"spec.nodeName": node, "status.phase": string(corev1.PodRunning)})
+	_, err = kube.ListAll(ctx, api, pods, selector.String(), func(pod *corev1.Pod) {
+		if i := slices.IndexFunc(pod.Spec.Containers, runsExporter); i >= 0 && pod.DeletionTimestamp == nil {
+			found, names = append(found, exporter{pod, pod.Spec.Containers[i]}), append(names, pod.Namespace+"/"+pod.Name)
+		}
+	})
+	switch {
+	case err != nil:
+		return exporter{}, fmt.Errorf("find the exporter, whose namespace --namespace can name: %w", err)
+	case len(found) == 0:
+		return exporter{}, fmt.Errorf("no exporter is running on a node named %q; `%s nodes` lists the nodes", node, program)
+	case len(found) > 1:
+		return exporter{}, fmt.Errorf("more than one exporter is running on %s, so name a namespace with --namespace: %s", node, strings.Join(names, ", "))
+	}
+	return found[0], nil
+}
+
+// runsExporter goes by the command where there is one, since the relay has the same image.
+func runsExporter(c corev1.Container) bool {
+	if len(c.Command) > 0 {
+		return path.Base(c.Command[0]) == exporterProgram
+	}
+	return strings.Contains(path.Base(c.Image), exporterProgram)
+}
+
+// commandLine gives a subcommand the daemon's own arguments, so that both see the node alike.
+func (e exporter) commandLine(subcommand []string) []string {
+	own := slices.Concat(e.container.Command, e.container.Args)
+	if len(e.container.Command) == 0 {
+		own = slices.Insert(own, 0, exporterProgram)
+	}
+	// The kubelet expands $(NAME) in a container's arguments, and exec does not.
+	var variables []string
+	for _, variable := range e.container.Env {
+		if from := variable.ValueFrom; from == nil {
+			variables = append(variables, "$("+variable.Name+")", variable.Value)
+		} else if from.FieldRef != nil {
+			variables = append(variables, "$("+variable.Name+")", e.field(from.FieldRef.FieldPath))
+		}
+	}
+	expand := strings.NewReplacer(variables...)
+	for i := range own {
+		own[i] = expand.Replace(own[i])
+	}
+	return slices.Insert(own, 1, subcommand...)
+}
+
+func (e exporter) field(path string) string {
+	return map[string]string{
+		"spec.nodeName": e.pod.Spec.NodeName, "metadata.namespace": e.pod.Namespace, "metadata.name": e.pod.Name,
+		"status.podIP": e.pod.Status.PodIP, "status.hostIP": e.pod.Status.HostIP,
+	}[path]
+}

@@ -1,0 +1,117 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// mostGuessed bounds the pods of a node that are tried as the cause of a mismatch. Each try hashes all the others.
+const mostGuessed = 32
+
+// fault is a reason not to trust a node's object. The zero fault is none.
+type fault struct {
+	cause  Cause
+	detail string
+	pods   []node.PodName
+}
+
+// faultOf looks for one. An object's age alone is none, since an idle node may not write for hours.
+func (q question) faultOf(m cluster.Member, kubelet *admission.Node) fault {
+	if m.Node != nil && m.Object.Owner != "" && m.Object.Owner != m.Node.UID {
+		return fault{cause: Stale, detail: "the object belongs to an earlier Node of this name"}
+	}
+	verdict := m.Fingerprint(q.rule).Verdict
+	if readAt := m.Object.ReadAt; verdict != cluster.Matches && !readAt.IsZero() {
+		unseen := m.Named(func(pod *node.Pod) bool {
+			return !pod.Finished() && pod.HasStarted() && kubelet.Aligns(pod) && pod.BoundAt.After(readAt) && q.now.Sub(pod.BoundAt) > ledger.OverdueAfter
+		})
+		if len(unseen) > 0 {
+			return fault{Stale, fmt.Sprintf("the object was read %s ago, before the binding of %s", q.now.Sub(readAt).Round(time.Second), list(unseen)), unseen}
+		}
+	}
+	if verdict != cluster.Differs {
+		return fault{}
+	}
+	detail, pods := explainMismatch(m, q.rule)
+	return fault{Mismatch, detail, pods}
+}
+
+// explainMismatch finds the pods behind a published fingerprint. A hash cannot be undone, so it tries the likely sets.
+func explainMismatch(m cluster.Member, rule fingerprint.Rule) (string, []node.PodName) {
+	published, expected := m.Object.Fingerprint, m.Hashed(rule)
+	if fingerprint.Unmatchable(expected) == published {
+		if waiting := m.Named(func(pod *node.Pod) bool { return pod.MayHold() && !pod.HasStarted() }); len(waiting) > 0 {
+			return "the exporter withholds the match until the kubelet admits " + list(waiting), waiting
+		}
+		return "the exporter withholds the match, since it is unsure what some pod holds: `kubectl nrt doctor " + m.Name + "` names it", nil
+	}
+	for _, mode := range []fingerprint.InformerMode{rule.InformerMode, fingerprint.Dedicated, fingerprint.Shared} {
+		for _, generation := range []fingerprint.Generation{rule.Generation, fingerprint.V035, fingerprint.Master} {
+			if hashed := m.Hashed(fingerprint.Rule{InformerMode: mode, Generation: generation}); fingerprint.Sign(hashed) == published {
+				pods := slices.Concat(without(expected, hashed), without(hashed, expected))
+				return fmt.Sprintf("the exporter hashes as for informer mode %s and scheduler %s, which makes a difference for %s", mode, generation, list(pods)), pods
+			}
+		}
+	}
+	isPublished := func(pods []node.PodName) bool {
+		return fingerprint.Sign(pods) == published || fingerprint.Unmatchable(pods) == published
+	}
+	for _, lacking := range likelyOmissions(m, expected) {
+		if len(lacking) > 0 && isPublished(without(expected, lacking)) {
+			return "the exporter's fingerprint lacks " + list(lacking), lacking
+		}
+	}
+	others := without(m.Named(func(*node.Pod) bool { return true }), expected)
+	for _, extra := range others[:min(len(others), mostGuessed)] {
+		if isPublished(append(expected, extra)) {
+			return "the exporter's fingerprint has " + extra.String() + ", and the scheduler's does not", []node.PodName{extra}
+		}
+	}
+	return "the pods behind it cannot be found: it may include one that has been deleted", nil
+}
+
+// likelyOmissions returns the finished pods, and of those that were bound last each one alone and with all later ones.
+func likelyOmissions(m cluster.Member, expected []node.PodName) (sets [][]node.PodName) {
+	latestFirst := slices.DeleteFunc(slices.Clone(m.Pods), func(pod node.Pod) bool { return !has(expected, pod.Name) })
+	slices.SortStableFunc(latestFirst, func(a, b node.Pod) int { return b.BoundAt.Compare(a.BoundAt) })
+	sets = append(sets, m.Named(func(pod *node.Pod) bool { return pod.Finished() && has(expected, pod.Name) }))
+	var latest []node.PodName
+	for _, pod := range latestFirst[:min(len(latestFirst), mostGuessed)] {
+		latest = slices.SortedFunc(slices.Values(append(slices.Clip(latest), pod.Name)), node.PodName.Compare)
+		sets = append(sets, []node.PodName{pod.Name}, latest)
+	}
+	return sets
+}
+
+func has(sorted []node.PodName, name node.PodName) bool {
+	_, found := slices.BinarySearchFunc(sorted, name, node.PodName.Compare)
+	return found
+}
+
+func without(all, sorted []node.PodName) []node.PodName {
+	return slices.DeleteFunc(slices.Clone(all), func(name node.PodName) bool { return has(sorted, name) })
+}
+
+func list(pods []node.PodName) string {
+	var names []string
+	for _, pod := range pods {
+		names = append(names, pod.String())
+	}
+	return abridge(names)
+}
+
+// abridge names the first few, and counts the rest.
+func abridge(names []string) string {
+	if len(names) <= mostShown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostShown], ", "), len(names)-mostShown)
+}

@@ -1,0 +1,47 @@
+package why
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
+)
+
+// placementRules are the pod's own conditions on a node.
+type placementRules struct {
+	pod      *corev1.Pod
+	affinity nodeaffinity.RequiredNodeAffinity
+}
+
+func newPlacementRules(pod *corev1.Pod) placementRules {
+	return placementRules{pod, nodeaffinity.GetRequiredNodeAffinity(pod)}
+}
+
+// rulesOut says why no scheduler would consider the node, or returns "".
+func (r placementRules) rulesOut(m cluster.Member) string {
+	name := r.pod.Spec.NodeName
+	if name != "" && name != m.Name {
+		return "the pod names another node"
+	} else if m.Node == nil {
+		return ""
+	}
+	if matches, _ := r.affinity.Match(m.Node); !matches {
+		return "the pod's nodeSelector or node affinity does not match"
+	}
+	taints := m.Node.Spec.Taints
+	if m.Node.Spec.Unschedulable {
+		taints = append(slices.Clip(taints), corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	}
+	// A pod that names its node passes no scheduler, and the kubelet heeds NoExecute alone.
+	bars := func(taint *corev1.Taint) bool {
+		return taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && name == ""
+	}
+	if taint, isBarred := scheduling.FindMatchingUntoleratedTaint(klog.Background(), taints, r.pod.Spec.Tolerations, bars, true); isBarred {
+		return "the pod does not tolerate the taint " + taint.ToString()
+	}
+	return ""
+}

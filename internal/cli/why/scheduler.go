@@ -1,0 +1,132 @@
+package why
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// disagreement says how the scheduler of scheduler-plugins would differ from the kubelet, or returns "".
+func disagreement(object *cluster.Object, kubelet *admission.Node, pod *node.Pod, outcome fit.Outcome) string {
+	// Both check the Node's allocatable alike.
+	if !kubelet.HasAllocatableFor(pod) {
+		return ""
+	}
+	switch passes := passesFilter(object, pod); {
+	case passes && outcome.Verdict == admission.Rejected:
+		return "the scheduler would send the pod there, and the kubelet would reject it: " + whatSchedulerOverlooks(object, pod, outcome.Rejections[0])
+	case !passes && outcome.Verdict == admission.Admitted:
+		return "the kubelet would admit the pod, but the scheduler will not send it: " + whatSchedulerOvercounts(kubelet, pod)
+	}
+	return ""
+}
+
+func whatSchedulerOverlooks(object *cluster.Object, pod *node.Pod, rejection fit.Rejection) string {
+	hasRole := func(role node.Role) bool {
+		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Role == role })
+	}
+	switch {
+	case rejection.Reason == admission.SMTAlignmentError:
+		return "the scheduler knows nothing of " + node.FullPCPUsOnlyOption
+	case object.Policy.Topology != node.SingleNUMANode:
+		return "the scheduler checks zones only under single-numa-node"
+	case slices.ContainsFunc(rejection.Rooms, func(room fit.Room) bool { return room.MemoryGroup != nil }):
+		return "the scheduler knows nothing of memory that spans zones"
+	case hasRole(node.Sidecar):
+		return "the scheduler does not add a sidecar's requests to the other containers'"
+	case hasRole(node.Init):
+		return "the kubelet keeps later containers on the zone of an init container, and the scheduler does not"
+	}
+	return "the scheduler compares only the amounts on each zone"
+}
+
+func whatSchedulerOvercounts(kubelet *admission.Node, pod *node.Pod) string {
+	switch {
+	case !kubelet.PinsCPUs || !kubelet.PinsMemory || len(pod.PodLevel) > 0:
+		return "the scheduler wants CPUs and memory on one zone even where the kubelet does not pin them"
+	case slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.MilliCPU%admission.MilliPerCPU != 0 }):
+		return "the scheduler counts a fraction of a CPU against a zone, though it comes from the shared pool"
+	case len(pod.Overhead) > 0:
+		return "the scheduler counts the pod's overhead against a zone"
+	}
+	return "the scheduler wants every requested resource listed, and free, on one zone"
+}
+
+// passesFilter is the plugin's filter. It takes each init container alone, then fits the others one after the other,
+// each on the first zone that has room. Under the pod scope it takes the pod as one container.
+func passesFilter(object *cluster.Object, pod *node.Pod) bool {
+	if object.Policy.Topology != node.SingleNUMANode {
+		return true
+	}
+	f := filter{object: object, isGuaranteed: pod.Guaranteed, taken: map[node.ZoneDevice]int64{}}
+	inits, apps := map[corev1.ResourceName]int64{}, map[corev1.ResourceName]int64{}
+	for _, c := range pod.Containers {
+		requests := admission.ContainerRequests(c)
+		for _, request := range requests {
+			if c.Role == node.App {
+				apps[request.Name] += request.Count
+			} else {
+				inits[request.Name] = max(inits[request.Name], request.Count)
+			}
+		}
+		if object.Policy.Scope != node.PodScope && !f.place(requests, c.Role == node.App) {
+			return false
+		}
+	}
+	if object.Policy.Scope != node.PodScope {
+		return true
+	}
+	for name, count := range inits {
+		apps[name] = max(apps[name], count)
+	}
+	for _, request := range pod.Overhead {
+		apps[request.Name] += request.Count
+	}
+	var whole []node.Request
+	for name, count := range apps {
+		whole = append(whole, node.Request{Name: name, Count: count})
+	}
+	return f.place(whole, false)
+}
+
+type filter struct {
+	object       *cluster.Object
+	isGuaranteed bool
+	taken        map[node.ZoneDevice]int64
+}
+
+func (f filter) place(requests []node.Request, staysTaken bool) bool {
+	requests = slices.DeleteFunc(requests, func(request node.Request) bool {
+		return request.Count == 0 || !isCPUOrMemory(request.Name) && !f.object.Offers(request.Name)
+	})
+	for _, zone := range f.object.Zones {
+		if zone.ID == node.NoZone || slices.ContainsFunc(requests, func(request node.Request) bool { return !f.hasRoom(zone, request) }) {
+			continue
+		}
+		for _, request := range requests {
+			if staysTaken {
+				f.taken[node.ZoneDevice{Zone: zone.ID, Resource: request.Name}] += request.Count
+			}
+		}
+		return true
+	}
+	return len(requests) == 0
+}
+
+func (f filter) hasRoom(zone cluster.Zone, request node.Request) bool {
+	listed := zone.Resource(request.Name)
+	if listed.Name == corev1.ResourceCPU {
+		listed.Available *= admission.MilliPerCPU
+	}
+	free := listed.Available - f.taken[node.ZoneDevice{Zone: zone.ID, Resource: request.Name}]
+	return listed.Name != "" && (free >= request.Count || !f.isGuaranteed && isCPUOrMemory(request.Name))
+}
+
+func isCPUOrMemory(name corev1.ResourceName) bool {
+	return name == corev1.ResourceCPU || node.IsMemory(name)
+}
