@@ -3,9 +3,10 @@ E2E_DIR := $(TOOLS)/e2e
 E2E_FLAGS ?=
 # The scheduler of kubernetes-sigs/scheduler-plugins, as a static binary.
 SCHEDULER ?=
-# The length and the seed of the stream of bench-pods.
-PODS ?= 200
-SEED ?= 1
+# How many pods bench-pods and oracle make, and from which seed.
+PODS   ?= 200
+OFFERS ?= 500
+SEED   ?= 1
 # Another exporter for bench-pods: its image as an OCI archive, and its chart or its manifests.
 PEER_IMAGE   ?=
 PEER_INSTALL ?=
@@ -13,7 +14,7 @@ PEER_INSTALL ?=
 ON_NODE = $(WITH_TOOLS) KUBEBUILDER_ASSETS=$(E2E_DIR)/control-plane SCHEDULER=$(abspath $(SCHEDULER)) $(PRODUCT_TEST) -v ./test/e2e
 NODE_ARGS = -args -tools $(TOOLS) -kubernetes $(abspath $(NODE_TOOLS))/bin
 
-.PHONY: e2e bench-pods real-node
+.PHONY: e2e bench-pods oracle real-node
 
 e2e: real-node ## Test the chart and the image on a real two-zone node under QEMU; KUBERNETES=1.30.3 picks its version
 	$(ON_NODE) -timeout 40m $(E2E_FLAGS) $(NODE_ARGS)
@@ -22,6 +23,9 @@ bench-pods: real-node ## Count rejected and waiting pods on that node, under the
 	$(if $(SCHEDULER),,$(error name the scheduler-plugins binary with SCHEDULER=path))
 	$(ON_NODE) -timeout 60m -run TestPodStream $(NODE_ARGS) -pods $(PODS) -seed $(SEED) \
 	  $(if $(PEER_IMAGE),-image $(abspath $(PEER_IMAGE))) $(if $(PEER_INSTALL),-install $(abspath $(PEER_INSTALL)))
+
+oracle: real-node ## Compare the answers of fit with what that node's kubelet does to random pods
+	$(ON_NODE) -timeout 60m -run TestOracle $(E2E_FLAGS) $(NODE_ARGS) -offers $(OFFERS) -seed $(SEED)
 
 # The API server is of the node's version too, since it may not be far ahead of a kubelet.
 real-node: build node-tools

@@ -56,6 +56,7 @@ func runOnNode(m *testing.M) (err error) {
 		BinDir:       *kubernetes,
 		KernelDir:    tool("kernel"),
 		DevicePlugin: tool("e2e/device-plugin"),
+		Programs:     []string{filepath.Join("../../bin", product)},
 		Images:       images,
 		LogDir:       tool("e2e/logs"),
 	})

@@ -24,7 +24,7 @@ import (
 
 var (
 	streamLength = flag.Int("pods", 0, "the `number` of pods in TestPodStream, which is skipped without it")
-	streamSeed   = flag.Uint64("seed", 1, "the seed of that stream")
+	streamSeed   = flag.Uint64("seed", 1, "the seed of that stream, and of TestOracle")
 	streamPeer   = flag.String("install", "", "the `path` of another exporter's chart or manifests, for that stream")
 )
 

@@ -63,8 +63,10 @@ type kubeletState struct {
 	devices struct {
 		Data struct {
 			PodDeviceEntries []struct {
-				PodUID    types.UID
-				DeviceIDs map[int64][]string
+				PodUID        types.UID
+				ContainerName string
+				ResourceName  corev1.ResourceName
+				DeviceIDs     map[int64][]string
 			}
 		}
 	}
