@@ -45,6 +45,13 @@ func Main(args []string) int {
 	return run(context.Background(), command.ThisProcess(), args)
 }
 
+// Accepts tells whether Main would take a command line.
+func Accepts(args []string) bool {
+	chosen, args := choose(args)
+	_, err := config.Load(args, os.Getenv, chosen.command.Flags)
+	return err == nil
+}
+
 // choose finds the subcommand, which may follow flags, and returns the other arguments.
 func choose(args []string) (subcommand, []string) {
 	if len(args) > 0 && args[0] == "help" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
@@ -31,10 +32,17 @@ func run(ctx context.Context, p command.Process, args []string) int {
 	chosen, isNamed := choose(args)
 	s := newSession(p)
 	flags := s.flagsOf(chosen)
+	local := args
+	if !isNamed {
+		local = append([]string{chosen.name}, args...)
+	}
 	switch err := flags.Parse(withTwoDashes(args, flags)); {
 	case errors.Is(err, pflag.ErrHelp):
 		printHelp(p.Stdout.Out, chosen, isNamed)
 		return command.ExitOK
+	case err != nil && cli.Accepts(local):
+		// One of the daemon's settings, such as --sysfs, makes it the exporter's own subcommand, on this machine.
+		return cli.Main(local)
 	case err != nil:
 		return p.Exit(program, fmt.Errorf("%w; see %s --help", err, program), command.ExitError)
 	case s.printVersion:
