@@ -44,6 +44,8 @@ type PodResources struct {
 	Containers []ContainerResources `json:"containers,omitempty"`
 	// Shared is the pod-level allocation of kubelet 1.36 and later. It includes the containers' shares.
 	Shared Resources `json:"shared,omitzero"`
+	// Claims count in no zone's numbers. A snapshot keeps them as the holders of its DRA devices.
+	Claims []DRAClaim `json:"-"`
 }
 
 // Empty tells whether the set holds nothing.

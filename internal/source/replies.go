@@ -28,6 +28,7 @@ func FromList(listed []*podresourcesv1.PodResources) []node.PodResources {
 			Name:       node.PodName{Namespace: pod.GetNamespace(), Name: pod.GetName()},
 			Containers: containers,
 			Shared:     convert(pod.GetCpuIds(), pod.GetMemory(), nil),
+			Claims:     claimsOf(pod),
 		}
 	}
 	for _, pod := range pods {
@@ -41,6 +42,18 @@ func FromList(listed []*podresourcesv1.PodResources) []node.PodResources {
 		return slices.CompareFunc(a.Containers, b.Containers, compareContainers)
 	})
 	return pods
+}
+
+func claimsOf(pod *podresourcesv1.PodResources) (claims []node.DRAClaim) {
+	for _, container := range pod.GetContainers() {
+		for _, claim := range container.GetDynamicResources() {
+			for _, device := range claim.GetClaimResources() {
+				name := node.DRAName{Driver: device.GetDriverName(), Pool: device.GetPoolName(), Name: device.GetDeviceName()}
+				claims = append(claims, node.DRAClaim{DRAName: name, Container: container.GetName()})
+			}
+		}
+	}
+	return claims
 }
 
 func compareContainers(a, b node.ContainerResources) int {

@@ -52,6 +52,9 @@ func (e *examination) needs() []need {
 	if e.AnnotatePods {
 		needs = append(needs, need{[]string{"patch"}, access{Resource: "pods"}, Fail, "pods are not annotated, so KAI may offer what they hold"})
 	}
+	if e.DRADevices {
+		needs = append(needs, need{[]string{"list", "watch"}, access{Group: "resource.k8s.io", Resource: "resourceslices"}, Warn, "the devices of DRA drivers are not shown"})
+	}
 	if e.Configz != "" {
 		needs = append(needs, need{[]string{"get"}, access{Resource: "nodes", Subresource: "configz", Name: e.NodeName}, Warn, "the kubelet may refuse /configz"})
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
@@ -23,6 +24,8 @@ func (v View) Print(out screen.Screen) {
 	out.Line(screen.Plain, "")
 	v.PrintZones(out)
 	v.printHoldings(out)
+	v.printAlignment(out)
+	v.printDRADevices(out)
 	v.printFingerprint(out)
 	var doubts []string
 	for _, pod := range v.Pods {
@@ -43,9 +46,11 @@ func (v View) Print(out screen.Screen) {
 // PrintZones shows the usage bars and amounts alone.
 func (v View) PrintZones(out screen.Screen) {
 	var rows []screen.Row
-	for _, zone := range v.Zones {
-		if len(zone.Resources) == 0 {
-			rows = append(rows, screen.Row{{Text: zone.Name}, {Text: "(empty)", Style: screen.Dim}})
+	var empty []int
+	for id, zone := range v.Zones {
+		if !slices.ContainsFunc(zone.Resources, func(r accounting.Resource) bool { return r.Capacity > 0 }) {
+			empty = append(empty, id)
+			continue
 		}
 		for _, r := range zone.Resources {
 			row := append(screen.Cells(zone.Name, string(r.Name)), screen.Bar(r.Allocatable-r.Available, r.Allocatable))
@@ -55,6 +60,9 @@ func (v View) PrintZones(out screen.Screen) {
 			}
 			rows = append(rows, row)
 		}
+	}
+	if len(empty) > 0 {
+		rows = append(rows, screen.Row{{Text: screen.ZoneRange(empty)}, {Text: "(empty)", Style: screen.Dim}})
 	}
 	out.Table([]string{"ZONE", "RESOURCE", "USED", "AVAILABLE", "ALLOCATABLE", "CAPACITY"}, rows)
 }

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
@@ -24,6 +26,8 @@ type View struct {
 	Policy      node.Policy          `json:"policy"`
 	Zones       []Zone               `json:"zones"`
 	Holdings    []Holding            `json:"holdings"`
+	Alignment   []Spread             `json:"alignment"`
+	DRADevices  []node.DRADevice     `json:"draDevices,omitempty"`
 	Fingerprint consumer.Fingerprint `json:"fingerprint"`
 	Pods        []Pod                `json:"pods"`
 	Absent      []Absence            `json:"absent"`
@@ -49,6 +53,15 @@ type Holding struct {
 	node.Resources
 }
 
+// Spread tells which zones a live pod's CPUs, memory and devices are on.
+type Spread struct {
+	node.PodName
+	Verdict     admission.Alignment `json:"verdict"`
+	CPUZones    []string            `json:"cpuZones,omitempty"`
+	MemoryZones []string            `json:"memoryZones,omitempty"`
+	DeviceZones []string            `json:"deviceZones,omitempty"`
+}
+
 // Pod is a pod's place in the fingerprint.
 type Pod struct {
 	node.PodName
@@ -70,6 +83,7 @@ func Explain(s *snapshot.Snapshot) View {
 	view := View{
 		Node: s.Node, ReadAt: s.Reading.At.UTC(), Policy: s.Reading.Policy, Fingerprint: s.Settings.Object(report).Fingerprint,
 		Zones: []Zone{}, Holdings: []Holding{}, Pods: []Pod{}, Absent: absences(s, report),
+		Alignment: []Spread{}, DRADevices: s.DRADevices,
 		Missing: append([]string{}, s.Missing...), Warnings: append(verdictWarnings(s, report), report.Warnings...),
 	}
 	for id, zone := range report.Zones {
@@ -88,6 +102,9 @@ func Explain(s *snapshot.Snapshot) View {
 			entry.Phase = pod.Object.Phase
 		}
 		view.Pods = append(view.Pods, entry)
+	}
+	for _, s := range admission.Spreads(report, s.DRADevices) {
+		view.Alignment = append(view.Alignment, Spread{s.Pod, s.Alignment, fit.ZoneNames(s.CPUs), fit.ZoneNames(s.Memory), fit.ZoneNames(s.Devices)})
 	}
 	return view
 }

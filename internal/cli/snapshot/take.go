@@ -100,6 +100,12 @@ func (c *Camera) TakeWithin(ctx context.Context, patience time.Duration) (*Snaps
 		s.Missing = append(s.Missing, "a Node named "+s.Node+", so its pods are not found: is --hostname right?")
 	}
 	s.Missing = append(s.Missing, c.scanner.Warnings()...)
+	if c.cfg.DRADevices && c.api != nil {
+		offered := c.api.Slices(s.Node).Fetch(ctx)
+		if s.DRADevices = node.WithHolders(kube.DRADevices(offered.Items), s.Reading.Listed); offered.Err != nil {
+			s.Missing = append(s.Missing, "ResourceSlices, so the devices of DRA drivers are not shown: "+offered.Err.Error())
+		}
+	}
 	for _, n := range cluster.Node.Items {
 		for _, amount := range n.Allocatable {
 			s.NodeResources = append(s.NodeResources, amount.Name)

@@ -18,6 +18,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/podres"
@@ -27,6 +28,7 @@ import (
 type Metrics struct {
 	registry *prometheus.Registry
 	zones    *zoneCollector
+	waste    *wasteCollector
 
 	callFailures, writes, tornReadings, cycleFailures *prometheus.CounterVec
 	operationDelay, wakeupDelay, source, podsInDoubt  *prometheus.GaugeVec
@@ -40,12 +42,12 @@ type Metrics struct {
 // functionNames spells the kubelet's calls as existing dashboards expect.
 var functionNames = map[string]string{"List": "list", "GetAllocatableResources": "get_allocatable_resources"}
 
-// New returns the metrics of a node.
-func New(node string) *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry(), zones: newZoneCollector()}
+// New returns the metrics of a node. draDevices is called at each scrape.
+func New(nodeName string, draDevices func() []node.DRADevice) *Metrics {
+	m := &Metrics{registry: prometheus.NewRegistry(), zones: newZoneCollector(), waste: &wasteCollector{offered: draDevices}}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	own := prometheus.WrapRegistererWithPrefix("rte_", prometheus.WrapRegistererWith(prometheus.Labels{"node": node}, m.registry))
-	own.MustRegister(m.zones)
+	own := prometheus.WrapRegistererWithPrefix("rte_", prometheus.WrapRegistererWith(prometheus.Labels{"node": nodeName}, m.registry))
+	own.MustRegister(m.zones, m.waste)
 	factory := promauto.With(own)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -129,6 +131,7 @@ func (m *Metrics) Observe(outcome exporter.Outcome) {
 func (m *Metrics) observeReport(report *accounting.Report, signedFrom consumer.Source) {
 	m.lastSuccess.SetToCurrentTime()
 	m.zones.set(report.Zones)
+	m.waste.set(report)
 	for _, source := range []consumer.Source{consumer.FromAPI, consumer.FromKubelet, consumer.Off} {
 		if source == signedFrom {
 			m.source.WithLabelValues(string(source)).Set(1)

@@ -28,6 +28,8 @@ var (
 	Pods       = Collection{path: "/api/v1/pods", plural: "pods"}
 	Nodes      = Collection{path: "/api/v1/nodes", plural: "nodes"}
 	Topologies = Collection{path: TopologiesPath, plural: "noderesourcetopologies", metadataOnly: true}
+
+	resourceSlices = Collection{path: "/apis/resource.k8s.io/v1/resourceslices", plural: "resourceslices"}
 )
 
 // TopologiesPath is where the API server keeps NodeResourceTopology objects.
