@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -14,7 +16,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
-// BenchmarkOverview measures the nodes subcommand on a large cluster.
+// BenchmarkOverview measures the subcommands that read a whole cluster, on a large cluster.
 func BenchmarkOverview(b *testing.B) {
 	const nodes, podsPerNode = 5000, 2
 	r := newRig(b)
@@ -50,11 +52,27 @@ func BenchmarkOverview(b *testing.B) {
 	r.must(r.plane.Topologies().Delete(r.ctx, "other-0", metav1.DeleteOptions{}))
 	followed := awaitLine(`^other-0 +\(no object\)`)
 
-	results := table{{fmt.Sprintf("nodes, among %d Nodes and %d Pods", nodes, nodes*podsPerNode), "Result"}}
-	results.add("Until the table is printed", listed.Round(10*time.Millisecond).String())
-	results.add("Until --watch shows a change", followed.Round(10*time.Millisecond).String())
-	results.add("Peak RSS", fmt.Sprintf("%.0f MiB", r.usageOf(command.PID()).peakRSS))
-	results.print(b)
+	results := table{{fmt.Sprintf("Among %d Nodes and %d Pods", nodes, nodes*podsPerNode), "Result", "Target", ""}}
+	defer results.print(b)
+	results.add("nodes, until the table is printed", listed.Round(10*time.Millisecond).String(), "", "")
+	results.add("Until --watch shows a change", followed.Round(10*time.Millisecond).String(), "", "")
+	results.add("Its peak RSS", fmt.Sprintf("%.0f MiB", r.usageOf(command.PID()).peakRSS), "", "")
+	command.Kill()
+	took := r.timeWhy()
+	results.add("why, for a pod that fits nowhere", took.Round(10*time.Millisecond).String(), "10s", verdict(took < 10*time.Second))
+}
+
+func (r *rig) timeWhy() time.Duration {
+	pod := simkubelet.GuaranteedPod("pending", "127", "1Gi")
+	pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	_, err := r.plane.Pods(pod.Namespace).Create(r.ctx, pod, metav1.CreateOptions{})
+	r.must(err)
+	began := time.Now()
+	answer, err := exec.CommandContext(r.ctx, filepath.Join(filepath.Dir(r.binary), "kubectl-nrt"), "why", pod.Name, "--kubeconfig", r.plane.Kubeconfig).Output()
+	took := time.Since(began)
+	r.must(err)
+	progress("%s", answer)
+	return took
 }
 
 // runInAPI makes a pod Running on a node that has no kubelet.

@@ -22,6 +22,7 @@ import (
 func main() {
 	d := &demo{}
 	flag.StringVar(&d.binary, "exporter", "bin/resource-topology-exporter", "the exporter's binary")
+	flag.StringVar(&d.plugin, "plugin", "bin/kubectl-nrt", "the kubectl plugin's binary")
 	flag.DurationVar(&d.pause, "pause", 3*time.Second, "how long each scene stays")
 	flag.DurationVar(&d.linger, "linger", 30*time.Second, "how long the cluster stays up after the last scene")
 	flag.Parse()
@@ -38,9 +39,10 @@ func main() {
 }
 
 type demo struct {
-	binary        string
-	pause, linger time.Duration
+	binary, plugin string
+	pause, linger  time.Duration
 
+	plane         *controlplane.ControlPlane
 	node          *simnode.Node
 	objects       *nrtwatch.Recorder
 	exporterFlags []string
@@ -50,11 +52,12 @@ type demo struct {
 
 func (d *demo) run(ctx context.Context) (err error) {
 	fmt.Println("Starting etcd and kube-apiserver on loopback; the first run downloads them.")
-	plane, err := controlplane.Start(ctx, controlplane.Options{})
+	plane, err := controlplane.Start(ctx, controlplane.Options{APIServerFlags: []string{"--disable-admission-plugins=TaintNodesByCondition"}})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, plane.Stop()) }()
+	d.plane = plane
 
 	fmt.Println("Starting a simulated two-socket kubelet, and the exporter.")
 	machine := simkubelet.UniformMachine(2, 16, 64*simkubelet.Gi)
@@ -62,7 +65,8 @@ func (d *demo) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.node.Close()) }()
-	if err := d.node.Kubelet.RegisterPlugin(gpu, machine.Devices(2)); err != nil {
+	allocatable := simkubelet.Limits{"cpu": "31", "memory": "128Gi", simkubelet.Hugepages: "1Gi", gpu: "4", "pods": "110"}
+	if err := errors.Join(d.node.Kubelet.RegisterPlugin(gpu, machine.Devices(2)), d.node.SetAllocatable(ctx, allocatable)); err != nil {
 		return err
 	}
 	if d.objects, err = nrtwatch.Start(ctx, plane.Client, d.node.Name); err != nil {

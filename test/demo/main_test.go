@@ -13,6 +13,10 @@ func TestEverySceneIsPublishedAndNoFileIsLeft(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	plugin, err := exporterproc.BuildPlugin(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
 	scratch, err := os.MkdirTemp("", "demo-") // Shorter than t.TempDir, for the socket's sake.
 	if err != nil {
 		t.Fatal(err)
@@ -20,7 +24,7 @@ func TestEverySceneIsPublishedAndNoFileIsLeft(t *testing.T) {
 	defer os.RemoveAll(scratch)
 	t.Setenv("TMPDIR", scratch)
 
-	if err := (&demo{binary: binary}).run(t.Context()); err != nil {
+	if err := (&demo{binary: binary, plugin: plugin}).run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if left, err := os.ReadDir(scratch); err != nil || len(left) > 0 {

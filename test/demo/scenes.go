@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
@@ -39,6 +40,7 @@ type step struct {
 func (d *demo) scenes() []scene {
 	database := simkubelet.NewPod("database", simkubelet.NewContainer("app", simkubelet.Limits{"cpu": "8", "memory": "32Gi", simkubelet.Hugepages: "256Mi"}))
 	training := simkubelet.NewPod("training", simkubelet.NewContainer("app", simkubelet.Limits{"cpu": "12", "memory": "48Gi", gpu: "2"}))
+	router := simkubelet.NewPod("router", simkubelet.NewContainer("app", simkubelet.Limits{"cpu": "10", "memory": "8Gi", gpu: "1"}))
 	compiler := simkubelet.GuaranteedPod("compiler", "1", "4Gi")
 	compiler.Spec.InitContainers = []corev1.Container{simkubelet.NewContainer("setup", simkubelet.Limits{"cpu": "6", "memory": "4Gi"})}
 	return []scene{
@@ -46,7 +48,7 @@ func (d *demo) scenes() []scene {
 		{"Pod training asks for 12 CPUs, 48Gi and 2 GPUs, which only the second zone has", d.arrival(training)},
 		{"Pod compiler needs 1 CPU, but the kubelet silently keeps its init container's 6", d.arrival(compiler)},
 		{"Pod training finishes, and is deleted", d.departure(training)},
-		{"Pod database finishes, and is deleted", d.departure(database)},
+		{"Pod router asks for 10 CPUs and a GPU", d.arrival(router)},
 	}
 }
 
@@ -91,7 +93,25 @@ func (d *demo) play(ctx context.Context) error {
 			}
 		}
 	}
-	return d.showZones(ctx)
+	if err := d.showZones(ctx); err != nil {
+		return err
+	}
+	if err := sleep(ctx, d.pause); err != nil {
+		return err
+	}
+	return d.explainPendingPod(ctx)
+}
+
+func (d *demo) explainPendingPod(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, sceneTimeout)
+	defer cancel()
+	pod := simkubelet.GuaranteedPod("inference", "7", "8Gi")
+	pod.Namespace, pod.UID, pod.Spec.SchedulerName = d.node.Name, "", "topology-aware"
+	if _, err := d.plane.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	fmt.Printf("\n== Pod inference asks for the 7 CPUs that are left\n\n$ kubectl nrt why %s\n", pod.Name)
+	return show(ctx, d.plugin, "why", pod.Name, "--namespace", pod.Namespace, "--kubeconfig", d.plane.Kubeconfig)
 }
 
 func (d *demo) take(ctx context.Context, s step) error {
@@ -127,10 +147,14 @@ func (d *demo) showZones(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, sceneTimeout)
 	defer cancel()
 	fmt.Println()
-	inspect := exec.CommandContext(ctx, d.binary, append([]string{"inspect", "--zones-only"}, d.exporterFlags...)...)
-	inspect.Stdout, inspect.Stderr = os.Stdout, os.Stderr
-	if err := inspect.Run(); err != nil {
-		return fmt.Errorf("inspect the node: %w", err)
+	return show(ctx, d.binary, append([]string{"inspect", "--zones-only"}, d.exporterFlags...)...)
+}
+
+func show(ctx context.Context, program string, args ...string) error {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("run %s: %w", args[0], err)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -36,4 +37,29 @@ func testCommands(t *testing.T) {
 	expectText(t, nodes, realnode.Name, "node-0", "node-1")
 	expectText(t, kubectl(t, "nrt"), realnode.Name, "node-0", "node-1")
 	save(t, "object.yaml", kubectl(t, "get", "noderesourcetopologies", realnode.Name, "-o", "yaml"))
+
+	expectText(t, kubectl(t, "nrt", "inspect", realnode.Name), view)
+	expectText(t, kubectl(t, "nrt", "doctor", realnode.Name), healthy)
+	explainRejection(t)
+}
+
+// explainRejection needs a node with one free CPU, in zone 1, and one free NIC there.
+func explainRejection(t *testing.T) {
+	pod := newPod("dpdk", "cpu=1", "memory=256Mi", devices.NIC+"=2")
+	manifest, err := json.Marshal(pod)
+	must(t, err)
+	answer, err := try(t, "kubectl", "nrt", "fit", realnode.Name, "-f", save(t, "pod.json", string(manifest)))
+	save(t, "fit.txt", answer)
+	if expectText(t, answer, "does not fit on node worker-1: TopologyAffinityError", "End 1 pod"); err == nil {
+		t.Error("fit exits 0")
+	}
+
+	// The default scheduler sees only that the node as a whole has room.
+	if reason := startPods(t, pod)[0].Status.Reason; reason != "TopologyAffinityError" {
+		t.Fatalf("the kubelet says %q", reason)
+	}
+	awaitTruth(t)
+	answer = kubectl(t, "nrt", "why", pod.Name)
+	save(t, "why.txt", answer)
+	expectText(t, answer, "was rejected by the kubelet of worker-1", "node-0 lacks 1 CPU; node-1 lacks 1 "+devices.NIC)
 }

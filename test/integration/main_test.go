@@ -20,8 +20,8 @@ import (
 
 var (
 	// plane is shared by the tests that leave the CRD alone.
-	plane  *controlplane.ControlPlane
-	binary string
+	plane          *controlplane.ControlPlane
+	binary, plugin string
 )
 
 func TestMain(m *testing.M) {
@@ -46,7 +46,9 @@ func runAll(m *testing.M) error {
 	defer cancel()
 	var setup errgroup.Group
 	setup.Go(func() (err error) {
-		binary, err = exporterproc.Build(ctx, dir)
+		if binary, err = exporterproc.Build(ctx, dir); err == nil {
+			plugin, err = exporterproc.BuildPlugin(ctx, dir)
+		}
 		return err
 	})
 	setup.Go(func() (err error) {

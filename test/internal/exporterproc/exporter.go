@@ -19,12 +19,21 @@ import (
 // Build compiles the exporter into dir, and returns the binary's path.
 // It is built as the caller was, so that it has the race detector too and shares the build cache.
 func Build(ctx context.Context, dir string) (string, error) {
+	return build(ctx, dir, "resource-topology-exporter")
+}
+
+// BuildPlugin is Build for kubectl-nrt.
+func BuildPlugin(ctx context.Context, dir string) (string, error) {
+	return build(ctx, dir, "kubectl-nrt")
+}
+
+func build(ctx context.Context, dir, program string) (string, error) {
 	info, found := debug.ReadBuildInfo()
 	inherited := func(flag string) string {
 		return fmt.Sprintf("%s=%t", flag, found && slices.Contains(info.Settings, debug.BuildSetting{Key: flag, Value: "true"}))
 	}
-	binary := filepath.Join(dir, "resource-topology-exporter")
-	_, err := repo.Run(ctx, "go", "build", "-tags=grpcnotrace", "-buildvcs=false", inherited("-race"), inherited("-trimpath"), "-o", binary, "./cmd/resource-topology-exporter")
+	binary := filepath.Join(dir, program)
+	_, err := repo.Run(ctx, "go", "build", "-tags=grpcnotrace", "-buildvcs=false", inherited("-race"), inherited("-trimpath"), "-o", binary, "./cmd/"+program)
 	return binary, err
 }
 

@@ -18,7 +18,7 @@ import (
 
 // Role has the verbs on each kind.
 type Role struct {
-	Topologies, Nodes, Pods []string
+	Topologies, Nodes, Pods, Slices []string
 	// OwnPodsClusterWide extends getting a pod and updating its status from the user's namespace to all.
 	OwnPodsClusterWide bool
 	// GetsNamespaces is for nfd-topology-updater, which makes its namespace the object's owner.
@@ -61,6 +61,9 @@ func (r Role) Grant(ctx context.Context, plane *controlplane.ControlPlane, user 
 	rules := []rbacv1.PolicyRule{rule("topology.node.k8s.io", "noderesourcetopologies", r.Topologies...), rule("", "nodes", r.Nodes...)}
 	if len(r.Pods) > 0 {
 		rules = append(rules, rule("", "pods", r.Pods...))
+	}
+	if len(r.Slices) > 0 {
+		rules = append(rules, rule("resource.k8s.io", "resourceslices", r.Slices...))
 	}
 	if r.GetsNamespaces {
 		rules = append(rules, rule("", "namespaces", "get"))

@@ -3,6 +3,7 @@ package simnode
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
@@ -50,6 +52,15 @@ func (n *Node) Register(ctx context.Context) error {
 		return fmt.Errorf("create node %s: %w", n.Name, err)
 	}
 	return nil
+}
+
+// SetAllocatable gives the Node a status.allocatable, which a real kubelet would.
+func (n *Node) SetAllocatable(ctx context.Context, limits simkubelet.Limits) error {
+	patch, err := json.Marshal(map[string]map[string]simkubelet.Limits{"status": {"capacity": limits, "allocatable": limits}})
+	if err == nil {
+		_, err = n.api.Nodes().Patch(ctx, n.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	}
+	return err
 }
 
 // Deregister deletes what the node has in the API server, its NodeResourceTopology included.
