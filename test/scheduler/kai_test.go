@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,15 +17,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/cpuset"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
 const (
+	// These are the plugins of KAI's defaults that bear on a lone pod, and its NUMA plugin.
 	kaiConfig = `
 actions: allocate
 tiers:
-  - plugins: [{name: predicates}, {name: proportion}, {name: nodeavailability}, {name: nodeplacement}, {name: numa}]
+  - plugins: [{name: predicates}, {name: proportion}, {name: nodeavailability}, {name: resourcetype},
+      {name: nodeplacement}, {name: topology}, {name: numa}]
 `
 	queue = `
 apiVersion: scheduling.run.ai/v2
@@ -63,8 +65,7 @@ func (s *suite) kubectl(t *testing.T, stdin string, args ...string) {
 // kaiNode is a node with KAI's scheduler. The test stands in for its binder and its pod grouper.
 type kaiNode struct {
 	*testNode
-	suite     *suite
-	scheduler *exporterproc.Exporter
+	suite *suite
 }
 
 func (s *suite) startForKAI(t *testing.T, config simkubelet.Config, machine simkubelet.Machine, gpus []simkubelet.Device) *kaiNode {
@@ -75,7 +76,7 @@ func (s *suite) startForKAI(t *testing.T, config simkubelet.Config, machine simk
 
 // startKAI comes after the pods that KAI must know of, since nothing tells when its cache has seen an annotation.
 func (n *kaiNode) startKAI() {
-	n.scheduler = n.launch(os.Getenv("KAI"), []string{
+	n.launch(os.Getenv("KAI"), []string{
 		"--scheduler-conf=" + n.writeFile("kai.yaml", kaiConfig), "--listen-address=127.0.0.1:0", "--plugin-server-port=0", "--schedule-period=200ms",
 	})
 }
@@ -97,6 +98,8 @@ func (n *kaiNode) runForeign(pod *corev1.Pod) *corev1.Pod {
 func (n *kaiNode) create(pod *corev1.Pod) *corev1.Pod {
 	n.suite.kubectl(n.t, fmt.Sprintf(podGroup, n.Name, pod.Name), "create", "-f", "-")
 	pod.Annotations = map[string]string{"pod-group-name": pod.Name}
+	// KAI waits for the ConfigMap of the token's volume, which no controller makes here.
+	pod.Spec.AutomountServiceAccountToken = new(false)
 	return n.submit("kai-scheduler", pod)
 }
 
@@ -116,9 +119,10 @@ func (n *kaiNode) expectPlaced(pod *corev1.Pod) {
 
 func (n *kaiNode) expectRefused(pod *corev1.Pod) *corev1.Pod {
 	n.t.Helper()
-	refusal := "Could not allocate resources for job: <" + n.Name + "/" + pod.Name + ">"
-	n.eventually("three verdicts on "+pod.Name, func() bool {
-		return n.isPlaced(pod) || len(n.scheduler.Stdout.Lines(refusal))+len(n.scheduler.Log.Lines(refusal)) >= 3
+	n.eventually("a verdict on the zones for "+pod.Name, func() bool {
+		return n.isPlaced(pod) || slices.ContainsFunc(n.stored(pod).Status.Conditions, func(c corev1.PodCondition) bool {
+			return strings.Contains(c.Message, "cannot NUMA-align")
+		})
 	})
 	if n.isPlaced(pod) {
 		n.t.Fatalf("%s is placed, though no zone has room for it", pod.Name)
