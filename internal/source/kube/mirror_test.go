@@ -244,7 +244,7 @@ func TestListThatIsCutShortIsAnError(t *testing.T) {
 	must(t, err)
 	for _, length := range []int{len(body) / 3, len(body) * 2 / 3, len(body) - 10} {
 		r.proxy.Intercept(func(_ faultproxy.Request, w http.ResponseWriter, _ *http.Request) bool {
-			_, _ = io.WriteString(w, string(body[:length]))
+			_, _ = w.Write(body[:length])
 			return true
 		})
 		if state := r.pods.Fetch(t.Context()); state.Status != Failing {
