@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
@@ -91,13 +92,17 @@ type census struct {
 	began time.Time
 	pods  []*podRecord
 	last  sample
+	// milliCPUs is the Node's allocatable. A pod fits only if all pods' requests stay within it, whatever a zone has free.
+	milliCPUs int64
 	// timeline has a line for each change, and is saved beside the logs.
 	timeline  strings.Builder
 	lastState string
 }
 
 func newCensus(t *testing.T) *census {
-	c := &census{t: t, began: time.Now()}
+	object, err := node.Nodes().Get(deadline(t), realnode.Name, metav1.GetOptions{})
+	must(t, err)
+	c := &census{t: t, began: time.Now(), milliCPUs: object.Status.Allocatable.Cpu().MilliValue()}
 	t.Cleanup(func() { save(t, "timeline.txt", c.timeline.String()) })
 	return c
 }
@@ -126,7 +131,7 @@ func (c *census) sample() (due []string) {
 	t := c.t
 	object, err := node.Topologies().Get(deadline(t), realnode.Name, metav1.GetOptions{})
 	must(t, err)
-	list, err := node.Pods(workloadNamespace).List(deadline(t), metav1.ListOptions{})
+	list, err := node.Pods("").List(deadline(t), metav1.ListOptions{})
 	must(t, err)
 	now, state := time.Now(), readKubeletState(t)
 	current := sample{free: roomIn(state.amounts(t, list.Items)), offered: roomIn(publishedAmounts(object))}
@@ -134,7 +139,12 @@ func (c *census) sample() (due []string) {
 	for i := range list.Items {
 		objects[list.Items[i].Name] = &list.Items[i]
 	}
-	spare := current.free
+	spare, unrequested := current.free, c.milliCPUs
+	for _, pod := range list.Items {
+		if pod.Spec.NodeName != "" && isLive(&pod) {
+			unrequested -= milliCPUsOf(&pod)
+		}
+	}
 	for _, record := range c.pods {
 		if pod := objects[record.id]; pod != nil && pod.Spec.NodeName != "" && isLive(pod) && state.cpu.Entries[pod.UID] == nil {
 			current.unadmitted, spare = append(current.unadmitted, record), spare.without(record.podKind)
@@ -151,7 +161,7 @@ func (c *census) sample() (due []string) {
 			record.ended = true
 			continue
 		}
-		c.followWait(record, pod, now, spare)
+		c.followWait(record, pod, now, spare.fits(record.podKind) && milliCPUsOf(pod) <= unrequested)
 		if pod.Spec.NodeName == "" {
 			record.beforeBinding = current
 		}
@@ -164,8 +174,13 @@ func (c *census) sample() (due []string) {
 	return due
 }
 
+func milliCPUsOf(pod *corev1.Pod) int64 {
+	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	return requests.Cpu().MilliValue()
+}
+
 // followWait measures from the first sample in which a pod fits to the first in which it is bound or fits no longer.
-func (c *census) followWait(record *podRecord, pod *corev1.Pod, now time.Time, spare room) {
+func (c *census) followWait(record *podRecord, pod *corev1.Pod, now time.Time, fits bool) {
 	if !record.fitsSince.IsZero() {
 		record.longestWait = max(record.longestWait, now.Sub(record.fitsSince))
 	}
@@ -173,7 +188,7 @@ func (c *census) followWait(record *podRecord, pod *corev1.Pod, now time.Time, s
 	case pod.Spec.NodeName != "" && !record.bound:
 		record.bound, record.fitsSince = true, time.Time{}
 		c.note("%s is bound; its longest wait while it fit was %.1f s", record.id, record.longestWait.Seconds())
-	case record.bound || !spare.fits(record.podKind):
+	case record.bound || !fits:
 		record.fitsSince = time.Time{}
 	case record.fitsSince.IsZero():
 		record.fitsSince = now
