@@ -17,7 +17,6 @@ const settle = time.Second
 
 func (r *rig) measureAPICost(n *testNode, bytesAmongFew int64, results *table) {
 	model := n.objects.Since(0)[0]
-	r.must(r.plane.Topologies().Delete(r.ctx, n.Name, metav1.DeleteOptions{}))
 	r.createMany(2000, func(i int) error {
 		meta := metav1.ObjectMeta{Name: fmt.Sprint("other-", i)}
 		other := &corev1.Node{ObjectMeta: meta}
