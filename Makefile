@@ -1,7 +1,8 @@
 MODULE  := github.com/resourcetopologyexporter/resource-topology-exporter
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # grpcnotrace leaves out gRPC's HTML tracing pages, whose templates defeat the linker's dead code removal.
-BUILD_FLAGS := -tags grpcnotrace -trimpath -ldflags '-s -w -X $(MODULE)/internal/support/version.stamp=$(VERSION)'
+# The daemon's memory is mostly its binary, which less padding between functions shrinks.
+BUILD_FLAGS := -tags grpcnotrace -trimpath -ldflags '-s -w -funcalign=16 -X $(MODULE)/internal/support/version.stamp=$(VERSION)'
 # Downloaded programs, such as etcd and kube-apiserver, go here.
 TOOLS ?= $(CURDIR)/.tools
 

@@ -20,7 +20,7 @@ func importsOf(t *testing.T, pattern string) []string {
 // The daemon runs on every node, and its imports are most of its memory.
 func TestDaemonImportsNothingHeavy(t *testing.T) {
 	heavy := []string{
-		"testing", "html/template", module + "test/", module + "hack/", "k8s.io/api/apps/", "k8s.io/component-helpers",
+		"testing", "html/template", module + "test/", module + "hack/", "k8s.io/api/apps/", "k8s.io/api/resource/", "k8s.io/component-helpers",
 		"k8s.io/client-go/kubernetes", "k8s.io/client-go/dynamic", "k8s.io/client-go/discovery",
 		"sigs.k8s.io/controller-runtime", "github.com/google/go-containerregistry",
 	}

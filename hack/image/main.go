@@ -94,8 +94,9 @@ func build(o options, arches []string) (v1.ImageIndex, error) {
 	}
 	return ociimage.Build(v1.Config{
 		Entrypoint: []string{"/bin/" + exporter},
-		Env:        []string{"PATH=/bin"},
-		User:       "0",
+		// Where the kernel gives huge pages to every process, each small heap would grow in steps of 2 MiB.
+		Env:  []string{"PATH=/bin", "GODEBUG=disablethp=1"},
+		User: "0",
 		Labels: map[string]string{
 			"org.opencontainers.image.title":    exporter,
 			"org.opencontainers.image.version":  o.version,

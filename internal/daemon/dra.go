@@ -2,20 +2,35 @@ package daemon
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 )
 
-// watchDRADevices returns a function that tells what the node's DRA drivers offer. Only the metrics need to know,
-// so a change does not wake the loop.
-func (d *daemon) watchDRADevices() func() []node.DRADevice {
+// watchDRADevices returns a function that tells what the node's DRA drivers offer. Only the metrics need to know, so
+// the devices are listed at a scrape, and only if a ResourceSlice has changed since the last list.
+func (d *daemon) watchDRADevices(ctx context.Context) func() []node.DRADevice {
 	if !d.DRADevices || d.api == nil || d.OneShot {
 		return func() []node.DRADevice { return nil }
 	}
-	slices, warnings := d.api.Slices(d.NodeName), d.warnings()
+	versions, watchWarnings, listWarnings := d.api.SliceVersions(d.NodeName), d.warnings(), d.warnings()
 	d.spawn(func(ctx context.Context) {
-		slices.Run(ctx, func() { warnings.SetError("the devices of DRA drivers cannot be followed", slices.State().Err) })
+		versions.Run(ctx, func() { watchWarnings.SetError("the devices of DRA drivers cannot be followed", versions.State().Err) })
 	})
-	return func() []node.DRADevice { return kube.DRADevices(slices.State().Items) }
+	var mutex sync.Mutex
+	var listed []kube.SliceVersion
+	var devices []node.DRADevice
+	return func() []node.DRADevice {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if state := versions.State(); state.Status == kube.Current && !slices.Equal(state.Items, listed) {
+			offered, err := d.api.DRADevices(ctx, d.NodeName)
+			if listWarnings.SetError("the devices of DRA drivers are out of date", err); err == nil {
+				listed, devices = state.Items, offered
+			}
+		}
+		return devices
+	}
 }

@@ -63,7 +63,7 @@ func (d *daemon) serveMetrics(ctx context.Context) (err error) {
 	} else if settings.WantClientCert {
 		d.log.Warn("--metrics-want-cli-auth has no effect without --metrics-mode=httptls: anyone can read the metrics")
 	}
-	collected := metrics.New(d.NodeName, d.watchDRADevices())
+	collected := metrics.New(d.NodeName, d.watchDRADevices(ctx))
 	if check := d.CheckRelay(); check != nil {
 		collected.AddRelay(d.NodeName, check)
 	}

@@ -2,7 +2,7 @@
 package node
 
 import (
-	"slices"
+	"sort"
 	"time"
 )
 
@@ -32,7 +32,8 @@ type Reading struct {
 
 // Object returns the Pod object of a name, or nil.
 func (r *Reading) Object(name PodName) *Pod {
-	i, found := slices.BinarySearchFunc(r.Objects, name, func(pod Pod, name PodName) int { return pod.Name.Compare(name) })
+	// A search by value would copy a Pod at each step.
+	i, found := sort.Find(len(r.Objects), func(i int) int { return name.Compare(r.Objects[i].Name) })
 	if !found {
 		return nil
 	}

@@ -101,9 +101,9 @@ func (c *Camera) TakeWithin(ctx context.Context, patience time.Duration) (*Snaps
 	}
 	s.Missing = append(s.Missing, c.scanner.Warnings()...)
 	if c.cfg.DRADevices && c.api != nil {
-		offered := c.api.Slices(s.Node).Fetch(ctx)
-		if s.DRADevices = node.WithHolders(kube.DRADevices(offered.Items), s.Reading.Listed); offered.Err != nil {
-			s.Missing = append(s.Missing, "ResourceSlices, so the devices of DRA drivers are not shown: "+offered.Err.Error())
+		offered, err := c.api.DRADevices(ctx, s.Node)
+		if s.DRADevices = node.WithHolders(offered, s.Reading.Listed); err != nil {
+			s.Missing = append(s.Missing, "ResourceSlices, so the devices of DRA drivers are not shown: "+err.Error())
 		}
 	}
 	for _, n := range cluster.Node.Items {

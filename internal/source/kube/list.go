@@ -29,7 +29,7 @@ var (
 	Nodes      = Collection{path: "/api/v1/nodes", plural: "nodes"}
 	Topologies = Collection{path: TopologiesPath, plural: "noderesourcetopologies", metadataOnly: true}
 
-	resourceSlices = Collection{path: "/apis/resource.k8s.io/v1/resourceslices", plural: "resourceslices"}
+	resourceSlices = Collection{path: "/apis/resource.k8s.io/v1/resourceslices", plural: "resourceslices", metadataOnly: true}
 )
 
 // TopologiesPath is where the API server keeps NodeResourceTopology objects.

@@ -1,11 +1,14 @@
 package kube
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -17,61 +20,83 @@ const standardZoneAttribute = "resource.kubernetes.io/numaNode"
 
 var zoneAttributes = []string{"numaNode", "numaNodeID", "numa"}
 
-// Slice is a trimmed ResourceSlice.
-type Slice struct {
-	name string
-	// pool has no device's name.
-	pool       node.DRAName
-	generation int64
-	devices    []node.DRADevice
+// SliceVersion tells when a ResourceSlice has changed.
+type SliceVersion struct{ name, resourceVersion string }
+
+// SliceVersions returns a mirror of a node's ResourceSlices. It is not running yet.
+func (c *Client) SliceVersions(nodeName string) *Mirror[SliceVersion] {
+	return newMirror(c, resourceSlices, slicesOf(nodeName),
+		func(object *metav1.PartialObjectMetadata) SliceVersion {
+			return SliceVersion{object.Name, object.ResourceVersion}
+		},
+		func(a, b SliceVersion) int { return strings.Compare(a.name, b.name) })
 }
 
-// Slices returns a mirror of a node's ResourceSlices. It is not running yet.
-func (c *Client) Slices(nodeName string) *Mirror[Slice] {
-	selector := fields.OneTermEqualSelector(resourcev1.ResourceSliceSelectorNodeName, nodeName).String()
-	return newMirror(c, resourceSlices, selector, trimSlice, func(a, b Slice) int { return strings.Compare(a.name, b.name) })
+func slicesOf(nodeName string) string {
+	return fields.OneTermEqualSelector("spec.nodeName", nodeName).String()
 }
 
-// DRADevices returns the devices of each pool's latest generation. Older slices linger while a driver replaces them.
-func DRADevices(all []Slice) (devices []node.DRADevice) {
+// sliceSpec is the part of a ResourceSlice that is used. The API's own types would add a megabyte to the binary.
+type sliceSpec struct {
+	Driver string
+	Pool   struct {
+		Name       string
+		Generation int64
+	}
+	Devices []struct {
+		Name       string
+		Attributes map[string]deviceAttribute
+	}
+}
+
+type deviceAttribute struct {
+	Int  *int
+	Ints []int
+}
+
+// DRADevices lists what a node's DRA drivers offer. It leaves out a pool's older slices, which linger while the
+// driver replaces them.
+func (c *Client) DRADevices(ctx context.Context, nodeName string) (devices []node.DRADevice, err error) {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	request := c.Get().AbsPath(resourceSlices.path).SetHeader("Accept", "application/json").MaxRetries(0)
+	result := WithOptions(request, metav1.ListOptions{FieldSelector: slicesOf(nodeName)}).Do(ctx)
+	var list struct{ Items []struct{ Spec sliceSpec } }
+	body, _ := result.Raw()
+	if err = result.Error(); err == nil {
+		err = json.Unmarshal(body, &list)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", resourceSlices.plural, err)
+	}
 	latest := map[node.DRAName]int64{}
-	for _, slice := range all {
-		latest[slice.pool] = max(latest[slice.pool], slice.generation)
+	for _, slice := range list.Items {
+		latest[slice.Spec.name("")] = max(latest[slice.Spec.name("")], slice.Spec.Pool.Generation)
 	}
-	for _, slice := range all {
-		if slice.generation == latest[slice.pool] {
-			devices = append(devices, slice.devices...)
+	for _, slice := range list.Items {
+		for _, device := range slice.Spec.Devices {
+			if slice.Spec.Pool.Generation == latest[slice.Spec.name("")] {
+				devices = append(devices, node.DRADevice{DRAName: slice.Spec.name(device.Name), Zones: zonesOf(device.Attributes)})
+			}
 		}
 	}
-	return devices
+	return devices, nil
 }
 
-func trimSlice(object *resourcev1.ResourceSlice) Slice {
-	slice := Slice{name: object.Name, pool: node.DRAName{Driver: object.Spec.Driver, Pool: object.Spec.Pool.Name}, generation: object.Spec.Pool.Generation}
-	for _, offered := range object.Spec.Devices {
-		device := node.DRADevice{DRAName: slice.pool, Zones: zonesOf(offered)}
-		device.Name = offered.Name
-		slice.devices = append(slice.devices, device)
-	}
-	return slice
+func (s sliceSpec) name(device string) node.DRAName {
+	return node.DRAName{Driver: s.Driver, Pool: s.Pool.Name, Name: device}
 }
 
-func zonesOf(device resourcev1.Device) (zones []int) {
-	attribute, isFound := device.Attributes[standardZoneAttribute]
-	for _, name := range slices.Sorted(maps.Keys(device.Attributes)) {
-		if !isFound && slices.Contains(zoneAttributes, string(name[strings.IndexByte(string(name), '/')+1:])) {
-			attribute, isFound = device.Attributes[name], true
+func zonesOf(attributes map[string]deviceAttribute) []int {
+	attribute, isFound := attributes[standardZoneAttribute]
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		if !isFound && slices.Contains(zoneAttributes, name[strings.IndexByte(name, '/')+1:]) {
+			attribute, isFound = attributes[name], true
 		}
 	}
-	ids := attribute.IntValues
-	if attribute.IntValue != nil {
-		ids = []int64{*attribute.IntValue}
+	if attribute.Int != nil {
+		attribute.Ints = []int{*attribute.Int}
 	}
-	for _, id := range ids {
-		// The kernel says -1 for a device on no zone, and some drivers pass that on.
-		if id >= 0 && id <= node.MaxZoneID {
-			zones = append(zones, int(id))
-		}
-	}
-	return zones
+	// The kernel says -1 for a device on no zone, and some drivers pass that on.
+	return slices.DeleteFunc(attribute.Ints, func(id int) bool { return id < 0 || id > node.MaxZoneID })
 }
