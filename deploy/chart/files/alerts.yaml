@@ -29,7 +29,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The kubelet on {{ $labels.node }} does not list pods that should be running.
-          description: The fingerprint cannot match meanwhile, so the scheduler keeps its reservations. The pod's log names the pods.
+          description: What they held stays charged, and the fingerprint may not match. rte_pod_in_doubt and the exporter's log name the pods.
       - alert: TopologyRelayDown
         expr: rte_relay_up == 0
         for: 10m
