@@ -74,10 +74,19 @@ func (r *rig) startExporter(n *testNode, api *rest.Config, flags ...string) (p r
 	return p
 }
 
-// startNFD needs a build that looks for the host's directories under ./host-, since no flag moves its sysfs.
+// startNFD needs a build that looks for the host's directories under /proc/self/cwd/host-, since no flag moves its sysfs.
 func (r *rig) startNFD(binary string, n *testNode) running {
-	if err := os.Symlink(n.Kubelet.Sysfs, filepath.Join(n.Dir, "host-sys")); !os.IsExist(err) {
-		r.must(err)
+	link := func(target, path string) {
+		r.must(os.MkdirAll(filepath.Dir(path), 0o755))
+		if err := os.Symlink(target, path); !os.IsExist(err) {
+			r.must(err)
+		}
+	}
+	link(n.Kubelet.Sysfs, filepath.Join(n.Dir, "host-sys"))
+	zones, err := filepath.Glob(filepath.Join(n.Kubelet.Sysfs, "devices/system/node/node*"))
+	r.must(err)
+	for _, zone := range zones {
+		link(zone, filepath.Join(n.Kubelet.Sysfs, "bus/node/devices", filepath.Base(zone)))
 	}
 	return running{Exporter: r.launch("env", []string{
 		"-C", n.Dir, binary, "-kubeconfig=" + r.kubeconfig(n, r.identity), "-sleep-interval=10s", "-podresources-socket=" + n.Kubelet.Socket,
@@ -90,15 +99,12 @@ func (r *rig) startNFD(binary string, n *testNode) running {
 func (r *rig) launch(binary string, args, env []string) *exporterproc.Exporter {
 	process, err := exporterproc.Start(r.ctx, binary, args, append(os.Environ(), env...))
 	r.must(err)
+	r.lastLaunched = process
 	r.Cleanup(func() {
-		select {
-		case <-process.Exited():
-		default:
-			// It was in use when the benchmark ended, so it may know why.
-			if process.Kill(); r.Failed() {
-				log := process.Log.String()
-				progress("the end of the log of %s %s:\n%s", binary, args, log[max(0, len(log)-2000):])
-			}
+		// The last program to be started may know why.
+		if process.Kill(); r.Failed() && r.lastLaunched == process {
+			log := process.Log.String()
+			progress("the end of the log of %s %s:\n%s", binary, args, log[max(0, len(log)-2000):])
 		}
 	})
 	return process

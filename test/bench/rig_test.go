@@ -14,16 +14,18 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
 )
 
 // rig is a control plane, and an identity for exporters.
 type rig struct {
 	*testing.B
-	ctx      context.Context
-	plane    *controlplane.ControlPlane
-	identity *rest.Config
-	binary   string
+	ctx          context.Context
+	plane        *controlplane.ControlPlane
+	identity     *rest.Config
+	binary       string
+	lastLaunched *exporterproc.Exporter
 }
 
 func newRig(b *testing.B) *rig {

@@ -90,7 +90,8 @@ func (m Machine) WriteSysfs(root string) error {
 		files[dir+"distance"] = strings.Join(distances, " ")
 		files[dir+"meminfo"] = fmt.Sprintf("Node %[1]d MemTotal: %14[2]d kB\nNode %[1]d MemFree: %15[2]d kB", zone.ID, zone.Memory/1024)
 		if zone.HugepageBytes > 0 {
-			files[dir+"hugepages/hugepages-2048kB/nr_hugepages"] = fmt.Sprint(zone.HugepageBytes / (2 * Mi))
+			pool, pages := dir+"hugepages/hugepages-2048kB/", fmt.Sprint(zone.HugepageBytes/(2*Mi))
+			files[pool+"nr_hugepages"], files[pool+"free_hugepages"], files[pool+"surplus_hugepages"] = pages, pages, "0"
 		}
 	}
 	files["cpu/online"] = allCPUs.String()
