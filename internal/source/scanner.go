@@ -30,7 +30,7 @@ type Sources uint8
 
 // The sources.
 const (
-	// KubeletFiles is the state files and the socket. What they show may call for more.
+	// KubeletFiles tells that the state files or the socket have changed. What they show may call for more.
 	KubeletFiles Sources = 1 << iota
 	List
 	Allocatable
@@ -138,6 +138,9 @@ func (s *Scanner) Scan(ctx context.Context, cluster kube.Cluster) (*node.Reading
 	}
 	if s.due&KubeletFiles != 0 {
 		s.readKubeletFiles()
+	} else {
+		// A file's event can come after the Pod's. Then a finished pod would free what a successor of its name holds.
+		s.readState()
 	}
 	var listed []node.PodResources
 	if now := time.Now(); s.due != 0 && !s.CallsDueAt(now).After(now) {
