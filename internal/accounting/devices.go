@@ -80,14 +80,19 @@ func (r *Report) findHeldDevices(healthy []node.Device) (taken []bool, unhealthy
 	return taken, slices.Compact(unhealthy)
 }
 
-// firstOf returns where the entries of a device begin. A pod's devices are often neighbours, so it tries a guess first.
-func firstOf(sorted []node.Device, device node.Device, guess int) int {
-	if guess > 0 && guess < len(sorted) && isSameDevice(sorted[guess], device) && !isSameDevice(sorted[guess-1], device) {
-		return guess
-	}
+// firstOf returns where the entries of a device begin. A pod's devices are sorted too, and often neighbours, so it
+// searches in growing steps from where the last one ended.
+func firstOf(sorted []node.Device, device node.Device, from int) int {
 	device.Zone = math.MinInt
-	first, _ := slices.BinarySearchFunc(sorted, device, node.CompareDevices)
-	return first
+	if from > 0 && node.CompareDevices(sorted[from-1], device) > 0 {
+		from = 0
+	}
+	step := 1
+	for ; from+step <= len(sorted) && node.CompareDevices(sorted[from+step-1], device) < 0; step *= 2 {
+		from += step
+	}
+	offset, _ := slices.BinarySearchFunc(sorted[from:min(from+step-1, len(sorted))], device, node.CompareDevices)
+	return from + offset
 }
 
 func isSameDevice(a, b node.Device) bool { return a.ID == b.ID && a.Resource == b.Resource }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -77,7 +78,7 @@ func CompareDevices(a, b Device) int {
 	if a.Resource != b.Resource {
 		return cmp.Compare(a.Resource, b.Resource)
 	}
-	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Zone, b.Zone))
+	return cmp.Or(strings.Compare(a.ID, b.ID), cmp.Compare(a.Zone, b.Zone))
 }
 
 // Holds tells whether the pod holds anything.

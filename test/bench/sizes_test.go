@@ -44,7 +44,7 @@ func BenchmarkSizes(b *testing.B) {
 		process.stop()
 	}
 
-	jobs := r.newNode("many-jobs", light)
+	jobs := r.newNode("many-jobs", usual)
 	r.createMany(3000, func(i int) error {
 		pod := dressed(simkubelet.GuaranteedPod(fmt.Sprint("job-", i), "2", "1Gi"))
 		if err := jobs.Bind(r.ctx, pod); err != nil {

@@ -82,7 +82,6 @@ func (r *Reader) Read() (state node.State, pluginsChanged bool) {
 
 func (r *Reader) refresh(f *file) {
 	path := filepath.Join(r.dir, string(f.name))
-	r.buffer.Reset()
 	modified, err := smallfile.ReadInto(&r.buffer, path, maxBytes)
 	if err != nil {
 		f.err, f.version = err, version{}
