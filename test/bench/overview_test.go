@@ -59,7 +59,7 @@ func BenchmarkOverview(b *testing.B) {
 	results.add("Its peak RSS", fmt.Sprintf("%.0f MiB", r.usageOf(command.PID()).peakRSS), "", "")
 	command.Kill()
 	took := r.timeWhy()
-	results.add("why, for a pod that fits nowhere", took.Round(10*time.Millisecond).String(), "10s", verdict(took < 10*time.Second))
+	results.add("why, for a Pending pod", took.Round(10*time.Millisecond).String(), "10s", verdict(took < 10*time.Second))
 }
 
 func (r *rig) timeWhy() time.Duration {
