@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -42,6 +43,25 @@ func (c *Client) request(collection Collection, metadataKind string) *rest.Reque
 		accept += ";as=" + metadataKind + ";g=meta.k8s.io;v=v1"
 	}
 	return c.Get().AbsPath(collection.path).SetHeader("Accept", accept).MaxRetries(0)
+}
+
+// requestJSON starts a GET for whole objects of a kind that the client has no protobuf type for.
+func (c *Client) requestJSON(collection Collection, options metav1.ListOptions) *rest.Request {
+	return WithOptions(c.Get().AbsPath(collection.path).SetHeader("Accept", runtime.ContentTypeJSON), options)
+}
+
+// listJSON sends such a request, and decodes the reply.
+func listJSON[T any](ctx context.Context, request *rest.Request, collection Collection, list *T) error {
+	result := request.Do(ctx)
+	body, _ := result.Raw()
+	err := result.Error()
+	if err == nil {
+		err = json.Unmarshal(body, list)
+	}
+	if err != nil {
+		return fmt.Errorf("list %s: %w", collection.plural, err)
+	}
+	return nil
 }
 
 // message is a pointer to an API type.

@@ -2,8 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -59,15 +57,10 @@ type deviceAttribute struct {
 func (c *Client) DRADevices(ctx context.Context, nodeName string) (devices []node.DRADevice, err error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
-	request := c.Get().AbsPath(resourceSlices.path).SetHeader("Accept", "application/json").MaxRetries(0)
-	result := WithOptions(request, metav1.ListOptions{FieldSelector: slicesOf(nodeName)}).Do(ctx)
+	request := c.requestJSON(resourceSlices, metav1.ListOptions{FieldSelector: slicesOf(nodeName)}).MaxRetries(0)
 	var list struct{ Items []struct{ Spec sliceSpec } }
-	body, _ := result.Raw()
-	if err = result.Error(); err == nil {
-		err = json.Unmarshal(body, &list)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("list %s: %w", resourceSlices.plural, err)
+	if err := listJSON(ctx, request, resourceSlices, &list); err != nil {
+		return nil, err
 	}
 	latest := map[node.DRAName]int64{}
 	for _, slice := range list.Items {

@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
 )
 
 // This file reads whole clusters, for the subcommands. The daemon never does.
@@ -39,24 +38,14 @@ func ListAll[T any, P message[T]](ctx context.Context, client *Client, collectio
 func (c *Client) ListTopologies(ctx context.Context, visit func(*v1alpha2.NodeResourceTopology)) (string, error) {
 	return eachPage(ctx, "", func(ctx context.Context, options metav1.ListOptions) (metav1.ListMeta, error) {
 		var page v1alpha2.NodeResourceTopologyList
-		result := c.topologies(options).Do(ctx)
-		body, _ := result.Raw()
-		err := result.Error()
-		if err == nil {
-			err = json.Unmarshal(body, &page)
-		}
-		if err != nil {
-			return page.ListMeta, fmt.Errorf("list %s: %w", Topologies.plural, err)
+		if err := listJSON(ctx, c.requestJSON(Topologies, options), Topologies, &page); err != nil {
+			return page.ListMeta, err
 		}
 		for i := range page.Items {
 			visit(&page.Items[i])
 		}
 		return page.ListMeta, nil
 	})
-}
-
-func (c *Client) topologies(options metav1.ListOptions) *rest.Request {
-	return WithOptions(c.Get().AbsPath(Topologies.path).SetHeader("Accept", "application/json"), options)
 }
 
 func eachPage(ctx context.Context, selector string, list func(context.Context, metav1.ListOptions) (metav1.ListMeta, error)) (string, error) {
@@ -99,7 +88,7 @@ func Watch[T any, P message[T]](ctx context.Context, client *Client, collection 
 func (c *Client) WatchTopologies(ctx context.Context, version string, visit func(object *v1alpha2.NodeResourceTopology, deleted bool)) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, watchLife)
 	defer cancel()
-	stream, err := c.topologies(metav1.ListOptions{Watch: true, ResourceVersion: version}).Stream(ctx)
+	stream, err := c.requestJSON(Topologies, metav1.ListOptions{Watch: true, ResourceVersion: version}).Stream(ctx)
 	if err != nil {
 		return "", fmt.Errorf("watch %s: %w", Topologies.plural, err)
 	}
