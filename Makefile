@@ -22,4 +22,4 @@ lint: ## Run go vet and golangci-lint
 clean: ## Remove what was built
 	rm -rf bin dist
 
-include $(wildcard test/test.mk test/e2e/e2e.mk test/oracle/oracle.mk deploy/deploy.mk)
+include $(wildcard test/test.mk test/e2e/e2e.mk deploy/deploy.mk)
