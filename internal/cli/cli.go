@@ -45,11 +45,11 @@ func Main(args []string) int {
 	return run(context.Background(), command.ThisProcess(), args)
 }
 
-// Accepts tells whether Main would take a command line.
+// Accepts tells whether Main would take a command line as one of its subcommands.
 func Accepts(args []string) bool {
 	chosen, args := choose(args)
 	_, err := config.Load(args, os.Getenv, chosen.command.Flags)
-	return err == nil
+	return chosen.name != "" && err == nil
 }
 
 // choose finds the subcommand, which may follow flags, and returns the other arguments.

@@ -105,5 +105,6 @@ func TestPluginTakesNamesSelectorsAndTheDaemonsSettings(t *testing.T) {
 	expectText(t, nrt(t, own, 2, "doctor"), "name one node")
 	expectText(t, nrt(t, own, 1, "doctor", chosen.Name), "no exporter is running")
 	expectText(t, nrt(t, own, 0, append([]string{"inspect"}, chosen.flags()...)...), "Node "+chosen.Name)
+	expectText(t, nrt(t, own, 0, append(chosen.flags(), "inspect")...), "Node "+chosen.Name)
 	expectText(t, nrt(t, own, 0, "--hostname=any"), "2 nodes")
 }

@@ -32,18 +32,17 @@ func run(ctx context.Context, p command.Process, args []string) int {
 	chosen, isNamed := choose(args)
 	s := newSession(p)
 	flags := s.flagsOf(chosen)
-	local := args
-	if !isNamed {
-		local = append([]string{chosen.name}, args...)
-	}
 	switch err := flags.Parse(withTwoDashes(args, flags)); {
 	case errors.Is(err, pflag.ErrHelp):
 		printHelp(p.Stdout.Out, chosen, isNamed)
 		return command.ExitOK
-	case err != nil && cli.Accepts(local):
-		// One of the daemon's settings, such as --sysfs, makes it the exporter's own subcommand, on this machine.
-		return cli.Main(local)
 	case err != nil:
+		// One of the daemon's settings, such as --sysfs, makes it the exporter's own subcommand, on this machine.
+		for _, local := range [][]string{args, append([]string{chosen.name}, args...)} {
+			if cli.Accepts(local) {
+				return cli.Main(local)
+			}
+		}
 		return p.Exit(program, fmt.Errorf("%w; see %s --help", err, program), command.ExitError)
 	case s.printVersion:
 		p.Stdout.Line(screen.Plain, "kubectl-nrt "+version.String())
