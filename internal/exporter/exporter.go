@@ -105,7 +105,7 @@ func (e *Exporter) Run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			break
 		}
-		e.failures.note(outcome)
+		e.failures.note(outcome, e.options.Cluster())
 		for _, observer := range e.options.Observers {
 			observer.Observe(outcome)
 		}

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 )
 
@@ -19,9 +20,11 @@ type failures struct {
 	began, loggedAt time.Time
 }
 
-func (f *failures) note(outcome Outcome) {
+func (f *failures) note(outcome Outcome, cluster kube.Cluster) {
+	// A write can get through while a watch still waits for its answer, and then fails from the same outage.
+	awaitsWatch := f.stage == Publish && cluster.IsStale()
 	switch err := outcome.Err; {
-	case outcome.Worked() && f.stage != "":
+	case outcome.Worked() && f.stage != "" && !awaitsWatch:
 		f.log.Info("recovered", "after", f.length().Round(time.Millisecond))
 		f.stage = ""
 	case err == nil:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -32,12 +33,14 @@ type idleNode struct {
 	stored          *v1alpha2.NodeResourceTopology
 	writeErr        error
 	hang            chan struct{}
+	cluster         kube.Cluster
+	log             strings.Builder
 }
 
 func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode {
-	n := &idleNode{trigger: notification.NewTrigger()}
+	n := &idleNode{trigger: notification.NewTrigger(), cluster: kube.NoCluster()}
 	n.loop = New(Options{
-		Log: slog.New(slog.DiscardHandler), Trigger: n.trigger, Store: n, Cluster: kube.NoCluster, TouchLimit: 1,
+		Log: slog.New(slog.NewTextHandler(&n.log, nil)), Trigger: n.trigger, Store: n, Cluster: n.Cluster, TouchLimit: 1,
 		Scanner:   source.NewWithKubelet(source.Options{SysfsRoot: machine.Write(t), KubeletDir: t.TempDir()}, n),
 		Heartbeat: heartbeat, CountNodes: func(context.Context) (int64, error) { return nodes, nil },
 	})
@@ -48,6 +51,12 @@ func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode
 
 var machine = testfiles.Tree{
 	"devices/system/node/node0/cpulist": "0-1", "devices/system/node/node0/distance": "10", "devices/system/node/node0/meminfo": "Node 0 MemTotal: 1 kB",
+}
+
+func (n *idleNode) Cluster() kube.Cluster {
+	n.Lock()
+	defer n.Unlock()
+	return n.cluster
 }
 
 func (n *idleNode) Allocatable(context.Context) (node.Resources, error) {
@@ -152,6 +161,35 @@ func TestTouchesDoNotHammerAFailingAPIServer(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestOutageLastsUntilEveryWatchIsBack(t *testing.T) {
+	for name, status := range map[string]func(*kube.Cluster) *kube.Status{
+		"Pods":       func(c *kube.Cluster) *kube.Status { return &c.Pods.Status },
+		"the Node":   func(c *kube.Cluster) *kube.Status { return &c.Node.Status },
+		"the object": func(c *kube.Cluster) *kube.Status { return &c.Topology.Status },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			n := startIdleNode(t, 0, 1)
+			timedOut := context.DeadlineExceeded
+			step := func(watch kube.Status, writeErr error, wantRecoveries int) {
+				n.at(0, func() {
+					*status(&n.cluster), n.writeErr, n.stored = watch, writeErr, nil
+					n.cluster.Pods.Err, n.cluster.Node.Err = timedOut, timedOut
+				})
+				n.trigger.Fire(notification.Cluster)
+				n.at(time.Second, func() {
+					if log := n.log.String(); strings.Count(log, "level=ERROR") != 1 || strings.Count(log, "recovered") != wantRecoveries {
+						t.Fatalf("the watch of %s has status %d: want one error and %d recoveries:\n%s", name, watch, wantRecoveries, log)
+					}
+				})
+			}
+			step(kube.Current, timedOut, 0)
+			step(kube.Resuming, nil, 0)
+			step(kube.Failing, nil, 0)
+			step(kube.Current, nil, 1)
+		})
+	}
 }
 
 func TestClusterBeatsOnceInAnInterval(t *testing.T) {

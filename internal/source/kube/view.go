@@ -41,6 +41,11 @@ func (c Cluster) IsStarting() bool {
 	return c.Pods.Status == Starting || c.Node.Status == Starting || c.Topology.Status == Starting
 }
 
+// IsStale tells whether a watch that the role allows is down.
+func (c Cluster) IsStale() bool {
+	return c.Pods.IsStale() || c.Node.IsStale() || c.Topology.IsStale()
+}
+
 // Node is a trimmed Node object.
 type Node struct {
 	UID types.UID
