@@ -91,6 +91,19 @@ func (d *daemon) awaitHealth(path string, passes bool) string {
 	return reply.body
 }
 
+// awaitMetrics returns the first page of /metrics that is accepted.
+func (d *daemon) awaitMetrics(what string, accept func(page string) bool) string {
+	d.t.Helper()
+	var reply httpReply
+	eventually(d.t, what, func() bool {
+		var err error
+		reply, err = get(d.t, http.DefaultClient, "http://"+d.address("metrics")+"/metrics")
+		must(d.t, err)
+		return accept(reply.body)
+	})
+	return reply.body
+}
+
 type httpReply struct {
 	status int
 	body   string

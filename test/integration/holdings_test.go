@@ -101,10 +101,7 @@ func TestPodInDoubtDelaysNoOtherAndIsNamedEverywhere(t *testing.T) {
 	d.expectLoggedOnce(`level=WARN.*/stuck has been in doubt`)
 	series := fmt.Sprintf(`rte_pod_in_doubt{namespace=%q,node=%[1]q,pod="stuck",reason="awaits_admission"} 1`, n.Name)
 	awaitSeries := func(present bool) {
-		eventually(t, "the metric", func() bool {
-			reply, err := get(t, http.DefaultClient, "http://"+d.address("metrics")+"/metrics")
-			return err == nil && strings.Contains(reply.body, series) == present
-		})
+		d.awaitMetrics(series, func(page string) bool { return strings.Contains(page, series) == present })
 	}
 	awaitSeries(true)
 	expectText(t, n.command(0, "inspect"), "Pods in doubt - "+n.Name+"/stuck: it is bound")

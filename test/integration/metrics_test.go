@@ -29,7 +29,7 @@ func TestMetricsTellOfZonesWritesAndFailures(t *testing.T) {
 	n.Kubelet.SetFaults(simkubelet.Faults{})
 	must(t, n.Kubelet.Forget(pod))
 
-	var page httpReply
+	var page string
 	for _, sample := range []string{
 		`rte_zone_resource_capacity{node="NODE",resource="cpu",zone="node-0"} 4`,
 		`rte_zone_resource_allocatable{node="NODE",resource="cpu",zone="node-0"} 3`,
@@ -47,15 +47,10 @@ func TestMetricsTellOfZonesWritesAndFailures(t *testing.T) {
 		`rte_build_info{.+} 1`,
 	} {
 		pattern := regexp.MustCompile("(?m)^" + strings.ReplaceAll(sample, "NODE", n.Name))
-		eventually(t, sample, func() bool {
-			var err error
-			page, err = get(t, http.DefaultClient, "http://"+d.address("metrics")+"/metrics")
-			must(t, err)
-			return pattern.MatchString(page.body)
-		})
+		page = d.awaitMetrics(sample, pattern.MatchString)
 	}
-	if strings.Contains(page.body, pod.Name) {
-		t.Errorf("a label carries a pod's name:\n%s", page.body)
+	if strings.Contains(page, pod.Name) {
+		t.Errorf("a label carries a pod's name:\n%s", page)
 	}
 }
 

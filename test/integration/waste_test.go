@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 
@@ -16,11 +15,8 @@ import (
 func (n *node) awaitSamples(d *daemon, samples ...string) {
 	n.t.Helper()
 	for _, sample := range samples {
-		eventually(n.t, sample, func() bool {
-			page, err := get(n.t, http.DefaultClient, "http://"+d.address("metrics")+"/metrics")
-			must(n.t, err)
-			return strings.Contains(page.body, "\n"+strings.ReplaceAll(sample, "NODE", n.Name)+"\n")
-		})
+		line := "\n" + strings.ReplaceAll(sample, "NODE", n.Name) + "\n"
+		d.awaitMetrics(sample, func(page string) bool { return strings.Contains(page, line) })
 	}
 }
 
