@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"golang.org/x/time/rate"
@@ -112,14 +113,7 @@ func (d *daemon) addStore(stdout io.Writer) {
 	if !d.NoPublish {
 		updater := nrtupdater.New(d.api, d.NodeName)
 		d.options.Store = updater
-		topologyChanged = func() {
-			if versions := view.Topology.State().Items; len(versions) == 0 {
-				updater.Forget()
-			} else if !updater.Notice(string(versions[0])) {
-				return
-			}
-			fire()
-		}
+		topologyChanged = ignoringOwnWrites(view.Topology, updater, fire)
 	}
 	if !d.NoPublish && !d.OneShot {
 		d.options.Heartbeat, d.options.CountNodes = d.Heartbeat, d.api.CountTopologies
@@ -132,4 +126,20 @@ func (d *daemon) addStore(stdout io.Writer) {
 	d.spawn(func(ctx context.Context) { view.Pods.Run(ctx, fire) })
 	d.spawn(func(ctx context.Context) { view.Node.Run(ctx, fire) })
 	d.spawn(func(ctx context.Context) { view.Topology.Run(ctx, topologyChanged) })
+}
+
+// ignoringOwnWrites returns what to call when the object's mirror changes. It tells the updater, and then wakes the
+// loop, unless the watch has only brought back one of the updater's own writes.
+func ignoringOwnWrites(mirror *kube.Mirror[kube.ResourceVersion], updater *nrtupdater.Updater, wake func()) func() {
+	var last kube.State[kube.ResourceVersion]
+	return func() {
+		state := mirror.State()
+		isEvent := state.Status == last.Status && !slices.Equal(state.Items, last.Items)
+		if last = state; len(state.Items) == 0 {
+			updater.Forget()
+		} else if !updater.Notice(string(state.Items[0])) && isEvent {
+			return
+		}
+		wake()
+	}
 }

@@ -2,10 +2,8 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"time"
 
@@ -62,8 +60,7 @@ func (r *rig) buildNode(name string, s size) (*testNode, error) {
 		return nil, err
 	}
 	// An exporter keeps asking a kubelet that has just started.
-	hourAgo := time.Now().Add(-time.Hour)
-	if err := errors.Join(os.Chtimes(n.Kubelet.ConfigFile, hourAgo, hourAgo.Add(-time.Minute)), os.Chtimes(n.Kubelet.Socket, hourAgo, hourAgo)); err != nil {
+	if err := n.Kubelet.Backdate(); err != nil {
 		return nil, err
 	}
 	for _, pod := range n.population(s.pods) {

@@ -44,6 +44,24 @@ func TestHealsAfterAFaultOfTheAPIServer(t *testing.T) {
 	}
 }
 
+func TestOutageEndsWhenTheObjectsWatchIsTheLastToReturn(t *testing.T) {
+	t.Parallel()
+	n, d := quietNode(t)
+	n.awaitWatches(3)
+	release := n.holdRequests(func(r faultproxy.Request) bool {
+		return r.Verb == faultproxy.Watch && r.Resource == "noderesourcetopologies"
+	})
+	n.proxy.SetFault(faultproxy.Refuse)
+	d.awaitLog(failureLine)
+	n.proxy.SetFault(faultproxy.None)
+	d.awaitHealth("/readyz", true)
+	if lines := d.Log.Lines(recoveryLine); len(lines) > 0 {
+		t.Errorf("a watch is still down, yet the log has %s", lines)
+	}
+	release()
+	d.expectOneFailureAndRecovery()
+}
+
 func TestStartsBeforeTheAPIServer(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []faultproxy.Fault{faultproxy.Refuse, faultproxy.Hang} {

@@ -79,6 +79,16 @@ func startedNode(t *testing.T, flags ...string) (*node, *daemon) {
 	return n, d
 }
 
+// quietNode is startedNode with a kubelet that started long ago. One that has just started is asked again and again.
+func quietNode(t *testing.T) (*node, *daemon) {
+	t.Helper()
+	n := newNode(t, setup{})
+	must(t, n.Kubelet.Backdate())
+	d := n.start()
+	n.awaitTruth()
+	return n, d
+}
+
 // flags points the binary at this node, with no poll or heartbeat to speak of. Later flags win.
 func (n *node) flags(more ...string) []string {
 	return slices.Concat(n.ExporterFlags(n.kubeconfig), []string{"--sleep-interval=1h", "--heartbeat-interval=0", "--health-address=127.0.0.1:0"}, more)

@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"fmt"
-	"os"
 	"testing"
 	"time"
 
@@ -41,12 +40,7 @@ func TestEachStepOfAPodsLifeIsOneWriteWithNoTouch(t *testing.T) {
 
 func TestPodsLifeNeedsNoCallWhereTheStateFilesAreSeen(t *testing.T) {
 	t.Parallel()
-	n := newNode(t, setup{})
-	// A kubelet that has just started is asked again and again.
-	hourAgo := time.Now().Add(-time.Hour)
-	must(t, os.Chtimes(n.Kubelet.Socket, hourAgo, hourAgo))
-	n.start()
-	n.awaitTruth()
+	n, _ := quietNode(t)
 	// Any call would now fail, and so would a pod that depended on it.
 	n.Kubelet.SetFaults(simkubelet.Faults{List: simkubelet.InternalError, Allocatable: simkubelet.InternalError})
 	pod := n.runApp("app")
