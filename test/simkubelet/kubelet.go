@@ -74,10 +74,10 @@ func New(root string, options Options) (*Kubelet, error) {
 	return k, errors.Join(k.machine.WriteSysfs(k.Sysfs), k.Configure(options.Config), k.writeState(cpuState, memoryState))
 }
 
-// Backdate makes the kubelet look as if it had started an hour ago, with the configuration that it has now.
+// Backdate makes the kubelet look as if it had started an hour ago. Its configuration then looks edited since.
 func (k *Kubelet) Backdate() error {
 	hourAgo := time.Now().Add(-time.Hour)
-	return errors.Join(os.Chtimes(k.ConfigFile, hourAgo, hourAgo.Add(-time.Minute)), os.Chtimes(k.Socket, hourAgo, hourAgo))
+	return os.Chtimes(k.Socket, hourAgo, hourAgo)
 }
 
 // ChangedAt returns when the replies last changed.
