@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
@@ -33,7 +32,7 @@ func holdingsOf(listed *node.PodResources, entries []node.ContainerResources) []
 		add(Holding{Container: c.Name, Resources: join(c.Resources, resourcesOf(entries, c.Name)), Hidden: c.Empty()})
 	}
 	for _, entry := range entries {
-		if _, isListed := indexOf(listed.Containers, entry.Name); entry.Name != "" && !isListed {
+		if _, isListed := node.IndexOfContainer(listed.Containers, entry.Name); entry.Name != "" && !isListed {
 			add(Holding{Container: entry.Name, Resources: entry.Resources, Hidden: true})
 		}
 	}
@@ -42,7 +41,7 @@ func holdingsOf(listed *node.PodResources, entries []node.ContainerResources) []
 
 // join takes the CPUs and devices of both, since either may be the newer. Memory has no ids, so only one can count.
 func join(listed, entry node.Resources) node.Resources {
-	joined := orElse(listed, entry)
+	joined := listed.OrElse(entry)
 	if len(entry.CPUs) > 0 && !slices.Equal(joined.CPUs, entry.CPUs) {
 		joined.CPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(listed.CPUs, entry.CPUs))))
 	}
@@ -50,20 +49,6 @@ func join(listed, entry node.Resources) node.Resources {
 		joined.Devices = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(listed.Devices, entry.Devices)), node.CompareDevices))
 	}
 	return joined
-}
-
-// orElse takes from the fallback each kind of resource that the first set has none of.
-func orElse(first, fallback node.Resources) node.Resources {
-	if len(first.CPUs) == 0 {
-		first.CPUs = fallback.CPUs
-	}
-	if len(first.Memory) == 0 {
-		first.Memory = fallback.Memory
-	}
-	if len(first.Devices) == 0 {
-		first.Devices = fallback.Devices
-	}
-	return first
 }
 
 // withGapsFilled returns the newer of two views of a pod, which may be nil, plus what only the older one shows.
@@ -74,10 +59,10 @@ func withGapsFilled(newer, older *node.PodResources) *node.PodResources {
 	if !older.Holds() {
 		return newer
 	}
-	filled := &node.PodResources{Name: newer.Name, Shared: orElse(newer.Shared, older.Shared), Containers: slices.Clone(newer.Containers)}
+	filled := &node.PodResources{Name: newer.Name, Shared: newer.Shared.OrElse(older.Shared), Containers: slices.Clone(newer.Containers)}
 	for _, c := range older.Containers {
-		if i, found := indexOf(filled.Containers, c.Name); found {
-			filled.Containers[i].Resources = orElse(filled.Containers[i].Resources, c.Resources)
+		if i, found := node.IndexOfContainer(filled.Containers, c.Name); found {
+			filled.Containers[i].Resources = filled.Containers[i].Resources.OrElse(c.Resources)
 		} else {
 			filled.Containers = slices.Insert(filled.Containers, i, c)
 		}
@@ -86,12 +71,8 @@ func withGapsFilled(newer, older *node.PodResources) *node.PodResources {
 }
 
 func resourcesOf(sorted []node.ContainerResources, name string) node.Resources {
-	if i, found := indexOf(sorted, name); found {
+	if i, found := node.IndexOfContainer(sorted, name); found {
 		return sorted[i].Resources
 	}
 	return node.Resources{}
-}
-
-func indexOf(sorted []node.ContainerResources, name string) (int, bool) {
-	return slices.BinarySearchFunc(sorted, name, func(c node.ContainerResources, name string) int { return strings.Compare(c.Name, name) })
 }

@@ -61,6 +61,20 @@ func (r Resources) Pinned() bool {
 		slices.ContainsFunc(r.Devices, func(d Device) bool { return d.Zone >= 0 })
 }
 
+// OrElse takes from the fallback each kind of resource that the set has none of.
+func (r Resources) OrElse(fallback Resources) Resources {
+	if len(r.CPUs) == 0 {
+		r.CPUs = fallback.CPUs
+	}
+	if len(r.Memory) == 0 {
+		r.Memory = fallback.Memory
+	}
+	if len(r.Devices) == 0 {
+		r.Devices = fallback.Devices
+	}
+	return r
+}
+
 // Sort gives the set one order, since the kubelet's changes from reply to reply.
 func (r Resources) Sort() {
 	slices.Sort(r.CPUs)
@@ -79,6 +93,11 @@ func CompareDevices(a, b Device) int {
 		return cmp.Compare(a.Resource, b.Resource)
 	}
 	return cmp.Or(strings.Compare(a.ID, b.ID), cmp.Compare(a.Zone, b.Zone))
+}
+
+// IndexOfContainer searches containers that are in order of name. If none has the name, it returns where that belongs.
+func IndexOfContainer(sorted []ContainerResources, name string) (int, bool) {
+	return slices.BinarySearchFunc(sorted, name, func(c ContainerResources, name string) int { return strings.Compare(c.Name, name) })
 }
 
 // Holds tells whether the pod holds anything.

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -32,7 +31,7 @@ type Reader struct {
 
 type file struct {
 	name  node.StateFile
-	parse func([]byte) (*content, error)
+	parse func(data []byte, earlier *content) (*content, error)
 	// content is from the last version that could be parsed, or nil. err is why the present one cannot.
 	content *content
 	err     error
@@ -92,7 +91,7 @@ func (r *Reader) refresh(f *file) {
 		return
 	}
 	f.version = now
-	if parsed, err := f.parse(r.buffer.Bytes()); err != nil {
+	if parsed, err := f.parse(r.buffer.Bytes(), f.content); err != nil {
 		f.err = fmt.Errorf("%s: %w", path, err)
 	} else {
 		f.content, f.err = parsed, nil
@@ -123,23 +122,30 @@ func (r *Reader) merge() node.State {
 		if state.Read = append(state.Read, f.name); f.err != nil {
 			state.Stale = append(state.Stale, f.name)
 		}
-		for key, held := range f.content.entries {
-			state.Pods[key.pod] = withContainer(state.Pods[key.pod], key.container, held)
+		for pod, containers := range f.content.entries {
+			for _, container := range containers {
+				state.Pods[pod] = withPart(state.Pods[pod], container.Name, container.Resources)
+			}
+		}
+		for pod, held := range f.content.podLevel {
+			state.Pods[pod] = withPart(state.Pods[pod], "", held)
 		}
 	}
 	return state
 }
 
-// withContainer adds one file's part of a container. Each file has only its own kind of resource.
-func withContainer(sorted []node.ContainerResources, name string, part node.Resources) []node.ContainerResources {
-	i, found := slices.BinarySearchFunc(sorted, name, func(c node.ContainerResources, name string) int { return strings.Compare(c.Name, name) })
-	switch {
-	case !found:
-		return slices.Insert(sorted, i, node.ContainerResources{Name: name, Resources: part})
-	case part.Memory != nil:
-		sorted[i].Memory = part.Memory
-	case part.Devices != nil:
-		sorted[i].Devices = part.Devices
-	}
+// withPart adds one file's part of a container. Each file has only its own kind of resource.
+func withPart(sorted []node.ContainerResources, name string, part node.Resources) []node.ContainerResources {
+	sorted, held := withContainer(sorted, name)
+	*held = held.OrElse(part)
 	return sorted
+}
+
+// withContainer adds a container unless the list has it, and points to what it holds.
+func withContainer(sorted []node.ContainerResources, name string) ([]node.ContainerResources, *node.Resources) {
+	i, found := node.IndexOfContainer(sorted, name)
+	if !found {
+		sorted = slices.Insert(sorted, i, node.ContainerResources{Name: name})
+	}
+	return sorted, &sorted[i].Resources
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -136,14 +137,30 @@ func TestOnlyAnAdmissionExplainsANewDeviceCheckpoint(t *testing.T) {
 	}
 }
 
+func TestRereadingGivesWhatAFirstReadDoes(t *testing.T) {
+	dir := files.Write(t)
+	reader := NewReader(dir)
+	for _, entries := range []string{
+		`"entries":{"uid":{"app":"1"},"other":{"app":"2"}}`,
+		`"entries":{"uid":{"app":"1"},"other":{"app":"3","more":"4"}},"podEntries":{"uid":{"cpuSet":"1,5"}}`,
+		`"entries":{"uid":{"app":"1"},"moved":{"app":"3","more":"4"},"empty":null}`,
+		`"entries":{"uid":{},"moved":{"app":"3","more":"4"},"empty":null}`,
+	} {
+		testfiles.Must(t, os.WriteFile(filepath.Join(dir, string(node.CPUFile)), []byte(`{"policyName":"static","defaultCpuSet":"0",`+entries+`}`), 0o600))
+		if again, _ := reader.Read(); again.Problems != nil || !cmp.Equal(Read(dir), again) {
+			t.Errorf("%s: %v\n%s", entries, again.Problems, cmp.Diff(Read(dir), again))
+		}
+	}
+}
+
 func FuzzEntriesAreSane(f *testing.F) {
 	for _, content := range files {
 		f.Add([]byte(content))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, parse := range []func([]byte) (*content, error){parseCPUState, parseMemoryState, parseDeviceState} {
-			if parsed, err := parse(data); err == nil {
-				for _, held := range parsed.entries {
+		for _, parse := range []func([]byte, *content) (*content, error){parseCPUState, parseMemoryState, parseDeviceState} {
+			if parsed, err := parse(data, nil); err == nil {
+				for _, held := range slices.Concat(slices.Collect(maps.Values(parsed.entries))...) {
 					if n := len(held.CPUs); n > 0 && (held.CPUs[0] < 0 || held.CPUs[n-1] > cpulist.MaxID) {
 						t.Fatalf("CPUs %v", held.CPUs)
 					}

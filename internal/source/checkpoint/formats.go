@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -18,12 +19,19 @@ import (
 // maxAssignedCPUs bounds what all entries together expand to. Init containers' entries overlap their apps'.
 const maxAssignedCPUs = 4 * (cpulist.MaxID + 1)
 
-var errUnknownFormat = errors.New("unknown format")
+var (
+	errUnknownFormat = errors.New("unknown format")
+	errTooManyCPUs   = fmt.Errorf("entries name more than the limit of %d CPUs", maxAssignedCPUs)
+)
 
-// content is what one state file says.
+// content is what one state file says. Nothing in it is modified once it is parsed.
 type content struct {
-	entries map[entryKey]node.Resources
-	policy  string
+	// entries has each pod's containers in order of name, and podLevel what is allocated to a pod as a whole.
+	entries  map[types.UID][]node.ContainerResources
+	podLevel map[types.UID]node.Resources
+	// texts has the JSON that each of the entries was parsed from.
+	texts  map[types.UID]json.RawMessage
+	policy string
 
 	unleakedCPUs []int
 	memoryZones  []node.MemoryZone
@@ -31,27 +39,24 @@ type content struct {
 	registeredBytes int
 }
 
-// entryKey has no container for a pod-level allocation.
-type entryKey struct {
-	pod       types.UID
-	container string
-}
-
 // addsTo tells whether some container has more devices than in an earlier version.
 func (c *content) addsTo(earlier *content) bool {
-	for key, held := range c.entries {
-		if len(held.Devices) > len(earlier.entries[key].Devices) {
-			return true
+	for pod, containers := range c.entries {
+		for _, container := range containers {
+			before := earlier.entries[pod]
+			if i, found := node.IndexOfContainer(before, container.Name); len(container.Devices) > 0 && (!found || len(container.Devices) > len(before[i].Devices)) {
+				return true
+			}
 		}
 	}
 	return false
 }
 
 // managerState is the layout that the CPU and memory managers share.
-type managerState[Entry, PodEntry any] struct {
-	PolicyName string                         `json:"policyName"`
-	Entries    map[types.UID]map[string]Entry `json:"entries"`
-	PodEntries map[types.UID]PodEntry         `json:"podEntries"`
+type managerState[PodEntry any] struct {
+	PolicyName string                        `json:"policyName"`
+	Entries    map[types.UID]json.RawMessage `json:"entries"`
+	PodEntries map[types.UID]PodEntry        `json:"podEntries"`
 
 	DefaultCPUSet string `json:"defaultCpuSet"`
 	MachineState  map[int]struct {
@@ -63,9 +68,9 @@ type managerState[Entry, PodEntry any] struct {
 	Data string `json:"data"`
 }
 
-func decodeManagerState[Entry, PodEntry any](data []byte) (state managerState[Entry, PodEntry], err error) {
+func decodeManagerState[PodEntry any](data []byte) (state managerState[PodEntry], err error) {
 	if err = json.Unmarshal(data, &state); err == nil && state.Data != "" {
-		data, state = []byte(state.Data), managerState[Entry, PodEntry]{}
+		data, state = []byte(state.Data), managerState[PodEntry]{}
 		err = json.Unmarshal(data, &state)
 	}
 	if err == nil && state.PolicyName == "" {
@@ -74,38 +79,68 @@ func decodeManagerState[Entry, PodEntry any](data []byte) (state managerState[En
 	return state, err
 }
 
+// parseEntries converts what a manager has assigned to each container. The kubelet rewrites the whole file for one
+// pod, and that pod's numbers wait for the parsing. So the other pods are taken from the earlier version, if there is one.
+func parseEntries[Entry any](texts map[types.UID]json.RawMessage, earlier *content, convert func(Entry) (node.Resources, error)) (*content, error) {
+	parsed := &content{texts: texts, entries: make(map[types.UID][]node.ContainerResources, len(texts)), podLevel: map[types.UID]node.Resources{}}
+	for pod, text := range texts {
+		if earlier != nil && bytes.Equal(text, earlier.texts[pod]) {
+			parsed.entries[pod] = earlier.entries[pod]
+			continue
+		}
+		var containers map[string]Entry
+		if err := json.Unmarshal(text, &containers); err != nil {
+			return nil, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(containers)) {
+			held, err := convert(containers[name])
+			if err != nil {
+				return nil, err
+			}
+			parsed.entries[pod] = append(parsed.entries[pod], node.ContainerResources{Name: name, Resources: held})
+		}
+	}
+	return parsed, nil
+}
+
 // parseCPUState parses cpu_manager_state.
-func parseCPUState(data []byte) (*content, error) {
-	state, err := decodeManagerState[string, struct{ CPUSet string }](data)
+func parseCPUState(data []byte, earlier *content) (*content, error) {
+	state, err := decodeManagerState[struct{ CPUSet string }](data)
 	if err != nil {
 		return nil, err
 	}
-	lists := make(map[entryKey]string, len(state.Entries))
-	for pod, containers := range state.Entries {
-		for container, list := range containers {
-			lists[entryKey{pod, container}] = list
+	expanded := 0
+	convert := func(list string) (node.Resources, error) {
+		cpus, err := cpulist.Parse(list)
+		if expanded += len(cpus); expanded > maxAssignedCPUs {
+			err = errTooManyCPUs
 		}
+		return node.Resources{CPUs: cpus}, err
 	}
-	for pod, entry := range state.PodEntries {
-		lists[entryKey{pod: pod}] = entry.CPUSet
+	parsed, err := parseEntries(state.Entries, earlier, convert)
+	if err != nil {
+		return nil, err
 	}
 	known, err := cpulist.Parse(state.DefaultCPUSet)
 	if err != nil {
 		return nil, err
 	}
-	parsed := &content{policy: state.PolicyName, entries: make(map[entryKey]node.Resources, len(lists))}
-	for key, list := range lists {
-		cpus, err := cpulist.Parse(list)
-		if err != nil {
+	for pod, entry := range state.PodEntries {
+		if parsed.podLevel[pod], err = convert(entry.CPUSet); err != nil {
 			return nil, err
 		}
-		if known = append(known, cpus...); len(known) > maxAssignedCPUs {
-			return nil, fmt.Errorf("entries name more than the limit of %d CPUs", maxAssignedCPUs)
+		known = append(known, parsed.podLevel[pod].CPUs...)
+	}
+	for _, containers := range parsed.entries {
+		for _, container := range containers {
+			known = append(known, container.CPUs...)
 		}
-		parsed.entries[key] = node.Resources{CPUs: cpus}
+	}
+	if len(known) > maxAssignedCPUs {
+		return nil, errTooManyCPUs
 	}
 	// The set is empty under the policy none, and before the static policy has started.
-	if state.DefaultCPUSet != "" {
+	if parsed.policy = state.PolicyName; state.DefaultCPUSet != "" {
 		slices.Sort(known)
 		parsed.unleakedCPUs = slices.Compact(known)
 	}
@@ -118,31 +153,30 @@ type memoryBlock struct {
 	Bytes    int64               `json:"size"`
 }
 
+func memoryOf(blocks []memoryBlock) (held node.Resources) {
+	for _, block := range blocks {
+		// An init container whose memory has gone to the app keeps a block of size zero.
+		if block.Bytes > 0 {
+			held.Memory = append(held.Memory, node.MemoryBlock{Resource: block.Resource, Bytes: block.Bytes, Zones: block.Zones})
+		}
+	}
+	held.Sort()
+	return held
+}
+
 // parseMemoryState parses memory_manager_state.
-func parseMemoryState(data []byte) (*content, error) {
-	state, err := decodeManagerState[[]memoryBlock, struct{ MemoryBlocks []memoryBlock }](data)
+func parseMemoryState(data []byte, earlier *content) (*content, error) {
+	state, err := decodeManagerState[struct{ MemoryBlocks []memoryBlock }](data)
 	if err != nil {
 		return nil, err
 	}
-	parsed := &content{policy: state.PolicyName, entries: make(map[entryKey]node.Resources, len(state.Entries))}
-	add := func(key entryKey, blocks []memoryBlock) {
-		var held node.Resources
-		for _, block := range blocks {
-			// An init container whose memory has gone to the app keeps a block of size zero.
-			if block.Bytes > 0 {
-				held.Memory = append(held.Memory, node.MemoryBlock{Resource: block.Resource, Bytes: block.Bytes, Zones: block.Zones})
-			}
-		}
-		held.Sort()
-		parsed.entries[key] = held
+	parsed, err := parseEntries(state.Entries, earlier, func(blocks []memoryBlock) (node.Resources, error) { return memoryOf(blocks), nil })
+	if err != nil {
+		return nil, err
 	}
-	for pod, containers := range state.Entries {
-		for container, blocks := range containers {
-			add(entryKey{pod, container}, blocks)
-		}
-	}
+	parsed.policy = state.PolicyName
 	for pod, entry := range state.PodEntries {
-		add(entryKey{pod: pod}, entry.MemoryBlocks)
+		parsed.podLevel[pod] = memoryOf(entry.MemoryBlocks)
 	}
 	for _, id := range slices.Sorted(maps.Keys(state.MachineState)) {
 		zone := node.MemoryZone{Zone: id, Group: state.MachineState[id].Cells}
@@ -164,7 +198,7 @@ func (l *length) UnmarshalJSON(value []byte) error {
 }
 
 // parseDeviceState parses device-plugins/kubelet_internal_checkpoint.
-func parseDeviceState(data []byte) (*content, error) {
+func parseDeviceState(data []byte, _ *content) (*content, error) {
 	var state struct {
 		Data *struct {
 			PodDeviceEntries []struct {
@@ -182,10 +216,9 @@ func parseDeviceState(data []byte) (*content, error) {
 	if state.Data == nil {
 		return nil, errUnknownFormat
 	}
-	parsed := &content{entries: make(map[entryKey]node.Resources, len(state.Data.PodDeviceEntries)), registeredBytes: int(state.Data.RegisteredDevices)}
+	parsed := &content{entries: make(map[types.UID][]node.ContainerResources, len(state.Data.PodDeviceEntries)), registeredBytes: int(state.Data.RegisteredDevices)}
 	for _, entry := range state.Data.PodDeviceEntries {
-		key := entryKey{entry.PodUID, entry.ContainerName}
-		held := parsed.entries[key]
+		containers, held := withContainer(parsed.entries[entry.PodUID], entry.ContainerName)
 		for zone, ids := range entry.DeviceIDs {
 			if zone == -1 {
 				zone = node.NoZone
@@ -195,10 +228,12 @@ func parseDeviceState(data []byte) (*content, error) {
 				held.Devices = append(held.Devices, node.Device{Resource: entry.ResourceName, ID: id, Zone: zone})
 			}
 		}
-		parsed.entries[key] = held
+		parsed.entries[entry.PodUID] = containers
 	}
-	for _, held := range parsed.entries {
-		held.Sort()
+	for _, containers := range parsed.entries {
+		for _, container := range containers {
+			container.Sort()
+		}
 	}
 	return parsed, nil
 }
