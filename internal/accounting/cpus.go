@@ -33,9 +33,15 @@ func (r *Report) eachCPU(ids []int, visit func(*cpu)) {
 
 // countCPUs works on sets, since containers of one pod may hold the same CPUs.
 func (r *Report) countCPUs(s *ledger.Statement) {
+	count := 0
 	for _, zone := range s.Reading.Machine.Zones {
-		if len(zone.CPUs) > 0 && r.IsZone(zone.ID) {
-			r.cpus = append(r.cpus, make([]cpu, max(0, slices.Max(zone.CPUs)+1-len(r.cpus)))...)
+		if len(zone.CPUs) > 0 {
+			count = max(count, slices.Max(zone.CPUs)+1)
+		}
+	}
+	r.cpus = make([]cpu, count)
+	for _, zone := range s.Reading.Machine.Zones {
+		if r.IsZone(zone.ID) {
 			for _, id := range zone.CPUs {
 				r.cpus[id] = cpu{zone: zone.ID, online: true}
 			}

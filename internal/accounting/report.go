@@ -60,7 +60,7 @@ type Resource struct {
 
 // Pod is one pod's part in the numbers.
 type Pod struct {
-	ledger.Pod
+	*ledger.Pod
 	// Excluded tells that the settings offer the holdings to other pods.
 	Excluded bool
 	// spanning is how its blocks on several zones were split.
@@ -73,8 +73,8 @@ func Build(s *ledger.Statement, exclusions Exclusions) *Report {
 		Reading: s.Reading, Allocatable: s.Allocatable, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch,
 		CPUManagerOff: s.CPUManagerOff, MemoryManagerOff: s.MemoryManagerOff, LeakedCPUs: s.LeakedCPUs,
 	}
-	for i, pod := range s.Pods {
-		r.Pods[i] = Pod{Pod: pod, Excluded: exclusions.excludes(pod.Name)}
+	for i := range s.Pods {
+		r.Pods[i] = Pod{Pod: &s.Pods[i], Excluded: exclusions.excludes(s.Pods[i].Name)}
 	}
 	r.openZones()
 	r.countCPUs(s)

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,6 +66,7 @@ func add(attributes *v1alpha2.AttributeList, name, value string) {
 
 func zoneOf(id int, zone accounting.Zone) v1alpha2.Zone {
 	spelled := v1alpha2.Zone{Name: ZoneName(id), Type: "Node"}
+	spelled.Resources = slices.Grow(spelled.Resources, len(zone.Resources))
 	for _, cost := range zone.Costs {
 		spelled.Costs = append(spelled.Costs, v1alpha2.CostInfo{Name: ZoneName(cost.Zone), Value: cost.Distance})
 	}

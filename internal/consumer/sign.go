@@ -31,7 +31,7 @@ func (p Profile) sign(report *accounting.Report) Fingerprint {
 	if !p.Fingerprint {
 		return Fingerprint{Source: Off}
 	}
-	signed := Fingerprint{Source: FromKubelet, Method: p.Rule.Method}
+	signed := Fingerprint{Source: FromKubelet, Method: p.Rule.Method, Pods: make([]node.PodName, 0, len(report.Pods))}
 	if report.Reading.HasObjects {
 		signed.Source = FromAPI
 	}

@@ -48,7 +48,7 @@ func New() *Ledger {
 func (l *Ledger) Update(r *node.Reading) *Statement {
 	s := &Statement{Reading: r}
 	l.kubelet.observe(r)
-	l.followObjects(r)
+	accounts := l.followObjects(r)
 	if r.SkippedList {
 		l.noteUnknownEntries(r)
 	} else {
@@ -61,13 +61,12 @@ func (l *Ledger) Update(r *node.Reading) *Statement {
 	}
 
 	s.Pods = make([]Pod, 0, len(r.Objects)+len(l.orphans))
-	for i := range r.Objects {
-		object := &r.Objects[i]
-		if a := l.accounts[podKey{object.Name, object.UID}]; a != nil {
+	for i, a := range accounts {
+		if a != nil {
 			a.judge(r, l.kubelet.managers())
 			a.report(s, l.kubelet.managers())
 		} else {
-			s.Pods = append(s.Pods, Pod{Name: object.Name, Object: object})
+			s.Pods = append(s.Pods, Pod{Name: r.Objects[i].Name, Object: &r.Objects[i]})
 		}
 	}
 	for _, o := range l.orphans {
@@ -83,18 +82,22 @@ func (l *Ledger) Update(r *node.Reading) *Statement {
 }
 
 // followObjects opens an account for each new pod, and closes those of pods that have finished or are gone.
-func (l *Ledger) followObjects(r *node.Reading) {
-	for key, a := range l.accounts {
-		object := r.Object(key.name)
-		isSamePod := object != nil && object.UID == key.uid
-		if isSamePod && object.MayHold() {
-			continue
+// It returns the account of each object, which is nil for one that can hold nothing.
+func (l *Ledger) followObjects(r *node.Reading) []*account {
+	accounts := make([]*account, len(r.Objects))
+	for _, a := range l.accounts {
+		a.object = nil
+	}
+	for i := range r.Objects {
+		if object := &r.Objects[i]; object.MayHold() {
+			if accounts[i] = l.accounts[podKey{object.Name, object.UID}]; accounts[i] != nil {
+				accounts[i].object = object
+			}
 		}
-		delete(l.accounts, key)
-		// A pod that was deleted by force keeps its holdings until the kubelet hears of that.
-		if !isSamePod {
-			l.orphans = append(l.orphans, orphan{name: key.name, uid: key.uid, listed: a.listed, since: r.At})
-			l.isBlind = l.isBlind || !a.admitted
+	}
+	for key, a := range l.accounts {
+		if a.object == nil {
+			l.close(key, a, r)
 		}
 	}
 	unclaimed := make(map[types.UID]bool, len(l.orphans))
@@ -104,23 +107,29 @@ func (l *Ledger) followObjects(r *node.Reading) {
 	for i := range r.Objects {
 		object := &r.Objects[i]
 		delete(unclaimed, object.UID)
-		if !object.MayHold() {
-			continue
+		if accounts[i] == nil && object.MayHold() {
+			accounts[i] = l.open(object, r.At)
+			l.accounts[podKey{object.Name, object.UID}] = accounts[i]
 		}
-		key := podKey{object.Name, object.UID}
-		if l.accounts[key] == nil {
-			l.accounts[key] = l.open(object, r.At)
-		}
-		l.accounts[key].object = object
 	}
 	l.orphans = slices.DeleteFunc(l.orphans, func(o orphan) bool { return !unclaimed[o.uid] })
+	return accounts
+}
+
+func (l *Ledger) close(key podKey, a *account, r *node.Reading) {
+	delete(l.accounts, key)
+	// A pod that was deleted by force keeps its holdings until the kubelet hears of that.
+	if object := r.Object(key.name); object == nil || object.UID != key.uid {
+		l.orphans = append(l.orphans, orphan{name: key.name, uid: key.uid, listed: a.listed, since: r.At})
+		l.isBlind = l.isBlind || !a.admitted
+	}
 }
 
 func (l *Ledger) open(object *node.Pod, now time.Time) *account {
 	isFirstReading := l.occupied == nil
 	// A predecessor may have been admitted since the last List.
 	hasPredecessor := l.occupied[object.Name] || slices.ContainsFunc(l.orphans, func(o orphan) bool { return o.name == object.Name })
-	a := &account{doubt: AwaitsAdmission, doubtSince: now, askSince: now, mayShowNamesake: isFirstReading || hasPredecessor}
+	a := &account{object: object, doubt: AwaitsAdmission, doubtSince: now, askSince: now, mayShowNamesake: isFirstReading || hasPredecessor}
 	if isFirstReading && !object.HasStarted() && !object.BoundAt.IsZero() && object.BoundAt.Before(now) {
 		a.doubtSince = object.BoundAt
 	}

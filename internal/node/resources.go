@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -97,7 +98,7 @@ func CompareDevices(a, b Device) int {
 
 // IndexOfContainer searches containers that are in order of name. If none has the name, it returns where that belongs.
 func IndexOfContainer(sorted []ContainerResources, name string) (int, bool) {
-	return slices.BinarySearchFunc(sorted, name, func(c ContainerResources, name string) int { return strings.Compare(c.Name, name) })
+	return sort.Find(len(sorted), func(i int) int { return strings.Compare(name, sorted[i].Name) })
 }
 
 // Holds tells whether the pod holds anything.
