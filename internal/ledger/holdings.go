@@ -27,9 +27,9 @@ func holdingsOf(listed *node.PodResources, entries []node.ContainerResources) []
 	if listed == nil {
 		listed = new(node.PodResources)
 	}
-	add(Holding{Resources: join(listed.Shared, resourcesOf(entries, "")), Hidden: listed.Shared.Empty()})
+	add(Holding{Resources: join(listed.Shared, node.HeldBy(entries, "")), Hidden: listed.Shared.Empty()})
 	for _, c := range listed.Containers {
-		add(Holding{Container: c.Name, Resources: join(c.Resources, resourcesOf(entries, c.Name)), Hidden: c.Empty()})
+		add(Holding{Container: c.Name, Resources: join(c.Resources, node.HeldBy(entries, c.Name)), Hidden: c.Empty()})
 	}
 	for _, entry := range entries {
 		if _, isListed := node.IndexOfContainer(listed.Containers, entry.Name); entry.Name != "" && !isListed {
@@ -68,11 +68,4 @@ func withGapsFilled(newer, older *node.PodResources) *node.PodResources {
 		}
 	}
 	return filled
-}
-
-func resourcesOf(sorted []node.ContainerResources, name string) node.Resources {
-	if i, found := node.IndexOfContainer(sorted, name); found {
-		return sorted[i].Resources
-	}
-	return node.Resources{}
 }

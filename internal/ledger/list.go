@@ -140,7 +140,7 @@ func (o *owners) of(entry *node.PodResources, object *node.Pod) types.UID {
 	}
 	wanted := samplesOf(entry.Containers[i])[0]
 	if object != nil {
-		own := node.ContainerResources{Name: wanted.container, Resources: resourcesOf(state.Pods[object.UID], wanted.container)}
+		own := node.ContainerResources{Name: wanted.container, Resources: node.HeldBy(state.Pods[object.UID], wanted.container)}
 		if slices.Contains(samplesOf(own), wanted) {
 			return object.UID
 		}

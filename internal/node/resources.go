@@ -101,6 +101,14 @@ func IndexOfContainer(sorted []ContainerResources, name string) (int, bool) {
 	return sort.Find(len(sorted), func(i int) int { return strings.Compare(name, sorted[i].Name) })
 }
 
+// HeldBy returns what the container of a name holds, among containers that are in order of name.
+func HeldBy(sorted []ContainerResources, name string) Resources {
+	if i, found := IndexOfContainer(sorted, name); found {
+		return sorted[i].Resources
+	}
+	return Resources{}
+}
+
 // Holds tells whether the pod holds anything.
 func (p *PodResources) Holds() bool {
 	return !p.Shared.Empty() || slices.ContainsFunc(p.Containers, func(c ContainerResources) bool { return !c.Empty() })

@@ -8,7 +8,6 @@ import (
 	"hash/maphash"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -139,13 +138,4 @@ func withPart(sorted []node.ContainerResources, name string, part node.Resources
 	sorted, held := withContainer(sorted, name)
 	*held = held.OrElse(part)
 	return sorted
-}
-
-// withContainer adds a container unless the list has it, and points to what it holds.
-func withContainer(sorted []node.ContainerResources, name string) ([]node.ContainerResources, *node.Resources) {
-	i, found := node.IndexOfContainer(sorted, name)
-	if !found {
-		sorted = slices.Insert(sorted, i, node.ContainerResources{Name: name})
-	}
-	return sorted, &sorted[i].Resources
 }

@@ -138,17 +138,33 @@ func TestOnlyAnAdmissionExplainsANewDeviceCheckpoint(t *testing.T) {
 }
 
 func TestRereadingGivesWhatAFirstReadDoes(t *testing.T) {
-	dir := files.Write(t)
-	reader := NewReader(dir)
-	for _, entries := range []string{
-		`"entries":{"uid":{"app":"1"},"other":{"app":"2"}}`,
-		`"entries":{"uid":{"app":"1"},"other":{"app":"3","more":"4"}},"podEntries":{"uid":{"cpuSet":"1,5"}}`,
-		`"entries":{"uid":{"app":"1"},"moved":{"app":"3","more":"4"},"empty":null}`,
-		`"entries":{"uid":{},"moved":{"app":"3","more":"4"},"empty":null}`,
+	cpus := func(entries string) string { return `{"policyName":"static","defaultCpuSet":"0",` + entries + `}` }
+	devices := func(entries ...string) string {
+		return `{"Data":{"PodDeviceEntries":[` + strings.Join(entries, ",") + `]}}`
+	}
+	entry := func(pod, resource, ids string) string {
+		return fmt.Sprintf(`{"PodUID":%q,"ContainerName":"app","ResourceName":%q,"DeviceIDs":%s}`, pod, resource, ids)
+	}
+	for file, versions := range map[node.StateFile][]string{
+		node.CPUFile: {
+			cpus(`"entries":{"uid":{"app":"1"},"other":{"app":"2"}}`),
+			cpus(`"entries":{"uid":{"app":"1"},"other":{"app":"3","more":"4"}},"podEntries":{"uid":{"cpuSet":"1,5"}}`),
+			cpus(`"entries":{"uid":{"app":"1"},"moved":{"app":"3","more":"4"},"empty":null}`),
+			cpus(`"entries":{"uid":{},"moved":{"app":"3","more":"4"},"empty":null}`),
+		},
+		node.DeviceFile: {
+			devices(entry("uid", "x/nic", `{"0":["b","a"]}`)),
+			devices(entry("uid", "x/nic", `{"0":["b","a"]}`), entry("uid", "x/gpu", `{"0":["b","a"]}`)),
+			devices(entry("uid", "x/nic", `{"1":["b","a"]}`), entry("moved", "x/nic", `{"0":["b","a"]}`), entry("empty", "x/nic", "null")),
+		},
 	} {
-		testfiles.Must(t, os.WriteFile(filepath.Join(dir, string(node.CPUFile)), []byte(`{"policyName":"static","defaultCpuSet":"0",`+entries+`}`), 0o600))
-		if again, _ := reader.Read(); again.Problems != nil || !cmp.Equal(Read(dir), again) {
-			t.Errorf("%s: %v\n%s", entries, again.Problems, cmp.Diff(Read(dir), again))
+		dir := files.Write(t)
+		reader := NewReader(dir)
+		for _, version := range versions {
+			testfiles.Must(t, os.WriteFile(filepath.Join(dir, string(file)), []byte(version), 0o600))
+			if again, _ := reader.Read(); again.Problems != nil || !cmp.Equal(Read(dir), again) {
+				t.Errorf("%s: %v\n%s", version, again.Problems, cmp.Diff(Read(dir), again))
+			}
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,38 +18,7 @@ import (
 // maxAssignedCPUs bounds what all entries together expand to. Init containers' entries overlap their apps'.
 const maxAssignedCPUs = 4 * (cpulist.MaxID + 1)
 
-var (
-	errUnknownFormat = errors.New("unknown format")
-	errTooManyCPUs   = fmt.Errorf("entries name more than the limit of %d CPUs", maxAssignedCPUs)
-)
-
-// content is what one state file says. Nothing in it is modified once it is parsed.
-type content struct {
-	// entries has each pod's containers in order of name, and podLevel what is allocated to a pod as a whole.
-	entries  map[types.UID][]node.ContainerResources
-	podLevel map[types.UID]node.Resources
-	// texts has the JSON that each of the entries was parsed from.
-	texts  map[types.UID]json.RawMessage
-	policy string
-
-	unleakedCPUs []int
-	memoryZones  []node.MemoryZone
-	// registeredBytes is the length of the list of healthy devices, a cheap sign that they changed.
-	registeredBytes int
-}
-
-// addsTo tells whether some container has more devices than in an earlier version.
-func (c *content) addsTo(earlier *content) bool {
-	for pod, containers := range c.entries {
-		for _, container := range containers {
-			before := earlier.entries[pod]
-			if i, found := node.IndexOfContainer(before, container.Name); len(container.Devices) > 0 && (!found || len(container.Devices) > len(before[i].Devices)) {
-				return true
-			}
-		}
-	}
-	return false
-}
+var errTooManyCPUs = fmt.Errorf("entries name more than the limit of %d CPUs", maxAssignedCPUs)
 
 // managerState is the layout that the CPU and memory managers share.
 type managerState[PodEntry any] struct {
@@ -79,8 +47,7 @@ func decodeManagerState[PodEntry any](data []byte) (state managerState[PodEntry]
 	return state, err
 }
 
-// parseEntries converts what a manager has assigned to each container. The kubelet rewrites the whole file for one
-// pod, and that pod's numbers wait for the parsing. So the other pods are taken from the earlier version, if there is one.
+// parseEntries converts what a manager has assigned to each container. earlier may be nil.
 func parseEntries[Entry any](texts map[types.UID]json.RawMessage, earlier *content, convert func(Entry) (node.Resources, error)) (*content, error) {
 	parsed := &content{texts: texts, entries: make(map[types.UID][]node.ContainerResources, len(texts)), podLevel: map[types.UID]node.Resources{}}
 	for pod, text := range texts {
@@ -185,55 +152,6 @@ func parseMemoryState(data []byte, earlier *content) (*content, error) {
 		}
 		slices.SortFunc(zone.Free, func(a, b node.Request) int { return cmp.Compare(a.Name, b.Name) })
 		parsed.memoryZones = append(parsed.memoryZones, zone)
-	}
-	return parsed, nil
-}
-
-// length decodes a JSON value to its number of bytes.
-type length int
-
-func (l *length) UnmarshalJSON(value []byte) error {
-	*l = length(len(value))
-	return nil
-}
-
-// parseDeviceState parses device-plugins/kubelet_internal_checkpoint.
-func parseDeviceState(data []byte, _ *content) (*content, error) {
-	var state struct {
-		Data *struct {
-			PodDeviceEntries []struct {
-				PodUID        types.UID
-				ContainerName string
-				ResourceName  corev1.ResourceName
-				DeviceIDs     map[int][]string
-			}
-			RegisteredDevices length
-		}
-	}
-	if err := json.Unmarshal(data, &state); err != nil {
-		return nil, err
-	}
-	if state.Data == nil {
-		return nil, errUnknownFormat
-	}
-	parsed := &content{entries: make(map[types.UID][]node.ContainerResources, len(state.Data.PodDeviceEntries)), registeredBytes: int(state.Data.RegisteredDevices)}
-	for _, entry := range state.Data.PodDeviceEntries {
-		containers, held := withContainer(parsed.entries[entry.PodUID], entry.ContainerName)
-		for zone, ids := range entry.DeviceIDs {
-			if zone == -1 {
-				zone = node.NoZone
-			}
-			held.Devices = slices.Grow(held.Devices, len(ids))
-			for _, id := range ids {
-				held.Devices = append(held.Devices, node.Device{Resource: entry.ResourceName, ID: id, Zone: zone})
-			}
-		}
-		parsed.entries[entry.PodUID] = containers
-	}
-	for _, containers := range parsed.entries {
-		for _, container := range containers {
-			container.Sort()
-		}
 	}
 	return parsed, nil
 }
