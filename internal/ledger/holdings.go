@@ -62,7 +62,7 @@ func withGapsFilled(newer, older *node.PodResources) *node.PodResources {
 	filled := &node.PodResources{Name: newer.Name, Shared: newer.Shared.OrElse(older.Shared), Containers: slices.Clone(newer.Containers)}
 	for _, c := range older.Containers {
 		if i, found := node.IndexOfContainer(filled.Containers, c.Name); found {
-			filled.Containers[i].Resources = filled.Containers[i].Resources.OrElse(c.Resources)
+			filled.Containers[i].Resources = filled.Containers[i].OrElse(c.Resources)
 		} else {
 			filled.Containers = slices.Insert(filled.Containers, i, c)
 		}
