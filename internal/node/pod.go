@@ -109,7 +109,7 @@ func TrimPod(pod *corev1.Pod) Pod {
 		Name:         PodName{pod.Namespace, pod.Name},
 		UID:          cmp.Or(types.UID(pod.Annotations[corev1.MirrorPodAnnotationKey]), pod.UID),
 		Phase:        cmp.Or(pod.Status.Phase, corev1.PodPending),
-		Guaranteed:   pod.Status.QOSClass == corev1.PodQOSGuaranteed,
+		Guaranteed:   QOSClass(pod) == corev1.PodQOSGuaranteed,
 		Containers:   make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers)),
 		HasStartTime: pod.Status.StartTime != nil,
 		BoundAt:      boundAt(pod),

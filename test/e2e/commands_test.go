@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/k8stopologyawareschedwg/podfingerprint"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
 )
@@ -18,8 +21,9 @@ func testCommands(t *testing.T) {
 	expectText(t, findings, healthy, "/var/lib/kubelet/config.yaml", "/etc/kubernetes/kubelet.conf.d/10-options.conf")
 
 	startDevicePlugin(t)
-	runPods(t, largeInitPod())
-	runPods(t, newPod("database", "cpu=2", "memory=512Mi", "hugepages-2Mi=64Mi"), newPod("router", "cpu=1", "memory=256Mi", devices.NIC+"=1"))
+	running := []*corev1.Pod{largeInitPod(), newPod("database", "cpu=2", "memory=512Mi", "hugepages-2Mi=64Mi"), newPod("router", "cpu=1", "memory=256Mi", devices.NIC+"=1")}
+	runPods(t, running[0])
+	runPods(t, running[1:]...)
 	touchByExec(t, notifyFile)
 
 	inspect := execInExporter(t, product, "inspect")
@@ -40,11 +44,11 @@ func testCommands(t *testing.T) {
 
 	expectText(t, kubectl(t, "nrt", "inspect", realnode.Name), view)
 	expectText(t, kubectl(t, "nrt", "doctor", realnode.Name), healthy)
-	explainRejection(t)
+	explainRejection(t, running)
 }
 
 // explainRejection needs a node with one free CPU, in zone 1, and one free NIC there.
-func explainRejection(t *testing.T) {
+func explainRejection(t *testing.T, running []*corev1.Pod) {
 	pod := newPod("dpdk", "cpu=1", "memory=256Mi", devices.NIC+"=2")
 	manifest, err := json.Marshal(pod)
 	must(t, err)
@@ -58,8 +62,11 @@ func explainRejection(t *testing.T) {
 	if reason := startPods(t, pod)[0].Status.Reason; reason != "TopologyAffinityError" {
 		t.Fatalf("the kubelet says %q", reason)
 	}
+	// The scheduler goes on hashing a rejected pod, even if an older kubelet has erased its QoS class.
+	want := fingerprintOf(t, append(running, pod)...)
+	followTopology(t).until("the rejected pod's fingerprint", func(object *topology) bool { return attribute(object, podfingerprint.Attribute) == want })
 	awaitTruth(t)
 	answer = kubectl(t, "nrt", "why", pod.Name)
 	save(t, "why.txt", answer)
-	expectText(t, answer, "was rejected by the kubelet of worker-1", "node-0 lacks 1 CPU; node-1 lacks 1 "+devices.NIC)
+	expectText(t, answer, "was rejected by the kubelet of worker-1", "It is Guaranteed", "node-0 lacks 1 CPU; node-1 lacks 1 "+devices.NIC)
 }

@@ -37,11 +37,13 @@ func testHook(t *testing.T) {
 	acknowledged(t, func() { guest(t, file.Hook.Path+" "+strings.Join(file.Hook.Args[1:], " ")) })
 }
 
-// fingerprintOf is what the scheduler computes when this is the only pod that it counts.
-func fingerprintOf(t *testing.T, pod *corev1.Pod) string {
+// fingerprintOf is what the scheduler computes when these are the pods that it counts.
+func fingerprintOf(t *testing.T, pods ...*corev1.Pod) string {
 	t.Helper()
-	fingerprint := podfingerprint.NewFingerprint(1)
-	must(t, fingerprint.Add(workloadNamespace, pod.Name))
+	fingerprint := podfingerprint.NewFingerprint(len(pods))
+	for _, pod := range pods {
+		must(t, fingerprint.Add(workloadNamespace, pod.Name))
+	}
 	return fingerprint.Sign()
 }
 

@@ -21,8 +21,6 @@ const (
 	maxQuantity   = 1e15
 )
 
-var qosResources = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
-
 // complete gives a pod its default requests and its QoS class. It refuses the resources that the API server would.
 func complete(pod *corev1.Pod) error {
 	spec := &pod.Spec
@@ -31,7 +29,6 @@ func complete(pod *corev1.Pod) error {
 	} else if len(spec.InitContainers)+len(spec.Containers) > maxContainers {
 		return fmt.Errorf("it has more than the limit of %d containers", maxContainers)
 	}
-	var all []corev1.ResourceRequirements
 	names := map[string]bool{}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
@@ -45,7 +42,7 @@ func complete(pod *corev1.Pod) error {
 			if policy := c.RestartPolicy; policy != nil && !slices.Contains([]corev1.ContainerRestartPolicy{"Always", "OnFailure", "Never"}, *policy) {
 				return fmt.Errorf("container %.100s: the restartPolicy %.100q is not Always, OnFailure or Never", c.Name, *policy)
 			}
-			all, names[c.Name] = append(all, c.Resources), true
+			names[c.Name] = true
 		}
 	}
 	if err := checkList(spec.Overhead); err != nil {
@@ -56,9 +53,8 @@ func complete(pod *corev1.Pod) error {
 		if err := completeResources(own); err != nil {
 			return fmt.Errorf("the pod's own resources: %w", err)
 		}
-		all = []corev1.ResourceRequirements{*own}
 	}
-	pod.Status.QOSClass = qosClass(all)
+	pod.Status.QOSClass = node.QOSClassOfSpec(spec)
 	return nil
 }
 
@@ -66,7 +62,7 @@ func complete(pod *corev1.Pod) error {
 func requestWhatContainersDo(pod *corev1.Pod) {
 	containers := node.Pod{Containers: node.TrimPod(pod).Containers}
 	requests := corev1.ResourceList{}
-	for _, name := range qosResources {
+	for _, name := range node.QOSResources {
 		if total := admission.AmountOf(admission.Requests(&containers), name); total > 0 {
 			requests[name] = node.Request{Name: name, Count: total}.Quantity()
 		}
@@ -103,7 +99,7 @@ func checkList(list corev1.ResourceList) error {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		quantity := list[name]
 		switch size := quantity.AsApproximateFloat64(); {
-		case !slices.Contains(qosResources, name) && name != corev1.ResourceEphemeralStorage && !isHugePages(name) && !strings.Contains(string(name), "/"):
+		case !slices.Contains(node.QOSResources, name) && name != corev1.ResourceEphemeralStorage && !isHugePages(name) && !strings.Contains(string(name), "/"):
 			return fmt.Errorf("%.100q is not a resource: expected cpu, memory, ephemeral-storage, a size such as hugepages-2Mi, or a name such as example.com/gpu", name)
 		case !(size >= 0 && size <= maxQuantity):
 			return fmt.Errorf("the amount of %.100s is negative, or above the limit of %g", name, maxQuantity)
@@ -118,22 +114,4 @@ func isHugePages(name corev1.ResourceName) bool {
 	size, hasPrefix := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix)
 	_, err := resource.ParseQuantity(size)
 	return hasPrefix && err == nil
-}
-
-func qosClass(all []corev1.ResourceRequirements) corev1.PodQOSClass {
-	hasAny, isGuaranteed := false, true
-	for _, r := range all {
-		for _, name := range qosResources {
-			request, limit := r.Requests[name], r.Limits[name]
-			hasAny = hasAny || !request.IsZero() || !limit.IsZero()
-			isGuaranteed = isGuaranteed && !limit.IsZero() && request.Equal(limit)
-		}
-	}
-	switch {
-	case isGuaranteed:
-		return corev1.PodQOSGuaranteed
-	case hasAny:
-		return corev1.PodQOSBurstable
-	}
-	return corev1.PodQOSBestEffort
 }

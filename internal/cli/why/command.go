@@ -10,6 +10,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 )
 
@@ -21,7 +22,7 @@ func Explain(ctx context.Context, api *kube.Client, rule fingerprint.Rule, names
 	}
 	state := stateOf(pod)
 	if !state.needsNode {
-		return Survey{Pod: namespace + "/" + name, QOSClass: pod.Status.QOSClass, State: state.Text, Groups: []Group{}, Notes: []string{}}, nil
+		return Survey{Pod: namespace + "/" + name, QOSClass: node.QOSClass(pod), State: state.Text, Groups: []Group{}, Notes: []string{}}, nil
 	}
 	// The question is where the pod, or the one that replaces it, could go.
 	boundTo := pod.Spec.NodeName

@@ -92,7 +92,7 @@ type question struct {
 
 func (q question) survey(members []cluster.Member) Survey {
 	q.trimmed, q.notes = node.TrimPod(q.pod), map[string]bool{}
-	s := Survey{Pod: strings.TrimPrefix(q.trimmed.Name.String(), "/"), QOSClass: q.pod.Status.QOSClass, Requests: corev1.ResourceList{}, Groups: []Group{}}
+	s := Survey{Pod: strings.TrimPrefix(q.trimmed.Name.String(), "/"), QOSClass: node.QOSClass(q.pod), Requests: corev1.ResourceList{}, Groups: []Group{}}
 	for _, request := range admission.Requests(&q.trimmed) {
 		if request.Name != corev1.ResourcePods {
 			s.Requests[request.Name] = request.Quantity()

@@ -53,3 +53,19 @@ func TestWhichPodsEachSchedulerHashes(t *testing.T) {
 		}
 	}
 }
+
+func TestRejectedPodWhoseClassWasErasedIsHashedByItsSpec(t *testing.T) {
+	limits := corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": resource.MustParse("1Gi")}
+	for want, resources := range map[Omission]corev1.ResourceRequirements{
+		Hashed:       {Requests: limits, Limits: limits},
+		NotExclusive: {Requests: limits},
+	} {
+		pod := node.TrimPod(&corev1.Pod{
+			Spec:   corev1.PodSpec{Containers: []corev1.Container{{Resources: resources}}},
+			Status: corev1.PodStatus{Phase: corev1.PodFailed, Reason: "TopologyAffinityError"},
+		})
+		if got := (Rule{Exclusive, Dedicated, V035}).Omits(&pod, nil); got != want {
+			t.Errorf("%v: omission %q, want %q", resources, got, want)
+		}
+	}
+}
