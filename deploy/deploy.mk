@@ -8,7 +8,7 @@ PLUGIN_PLATFORMS ?= darwin_amd64 darwin_arm64
 IMAGE_PROGRAMS := ./cmd/resource-topology-exporter ./cmd/kubelet-relay ./hack/toolbox
 
 GO_BUILD := CGO_ENABLED=0 go build $(BUILD_FLAGS)
-# Tools and the tests below are compiled as the product is, to share its build cache.
+# Tools and the tests below are compiled without cgo and paths, as the product is, to share a build cache.
 PRODUCT_TEST := CGO_ENABLED=0 go test -trimpath -tags e2e,grpcnotrace -count=1
 # The version of the real node. NODE_TOOLS=DIR takes the programs in DIR/bin instead.
 DEFAULT_KUBERNETES := 1.34.3
