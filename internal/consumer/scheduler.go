@@ -63,6 +63,8 @@ func (s Scheduler) shape(report *accounting.Report, zone accounting.Zone) (accou
 	// KAI takes every listed resource as aligned.
 	zone.Resources = slices.DeleteFunc(slices.Clone(zone.Resources), func(r accounting.Resource) bool { return !report.IsManaged(r.Name) })
 	// It also discards available, and takes allocatable less the pods' annotations. That difference must be right.
+	// KAI skips the annotation of a terminating pod. Its holdings stay in allocatable all the same, since KAI would
+	// otherwise take its preemption to have made no room, and evict one pod after another.
 	for i := range zone.Resources {
 		switch r := &zone.Resources[i]; {
 		case r.Name == corev1.ResourceCPU:

@@ -21,12 +21,12 @@ import (
 )
 
 const (
-	// These are the plugins of KAI's defaults that bear on a lone pod, and its NUMA plugin.
+	// These are the plugins of KAI's defaults that bear on lone pods, and its NUMA plugin.
 	kaiConfig = `
-actions: allocate
+actions: allocate, preempt
 tiers:
-  - plugins: [{name: predicates}, {name: proportion}, {name: nodeavailability}, {name: resourcetype},
-      {name: nodeplacement}, {name: topology}, {name: numa}]
+  - plugins: [{name: predicates}, {name: proportion}, {name: priority}, {name: nodeavailability}, {name: resourcetype},
+      {name: minruntime}, {name: sg-nodelocalgreedy}, {name: nodeplacement}, {name: topology}, {name: numa}]
 `
 	queue = `
 apiVersion: scheduling.run.ai/v2
@@ -43,7 +43,7 @@ spec:
 apiVersion: scheduling.run.ai/v2alpha2
 kind: PodGroup
 metadata: {namespace: %s, name: %s}
-spec: {minMember: 1, queue: team}
+spec: {minMember: 1, queue: team, priorityClassName: %q}
 `
 )
 
@@ -96,7 +96,7 @@ func (n *kaiNode) runForeign(pod *corev1.Pod) *corev1.Pod {
 }
 
 func (n *kaiNode) create(pod *corev1.Pod) *corev1.Pod {
-	n.suite.kubectl(n.t, fmt.Sprintf(podGroup, n.Name, pod.Name), "create", "-f", "-")
+	n.suite.kubectl(n.t, fmt.Sprintf(podGroup, n.Name, pod.Name, pod.Spec.PriorityClassName), "create", "-f", "-")
 	pod.Annotations = map[string]string{"pod-group-name": pod.Name}
 	// KAI waits for the ConfigMap of the token's volume, which no controller makes here.
 	pod.Spec.AutomountServiceAccountToken = new(false)
@@ -143,6 +143,7 @@ func TestKAI(t *testing.T) {
 		}))
 	}
 	s.kubectl(t, fmt.Sprintf(queue, "department", "")+"---"+fmt.Sprintf(queue, "team", "department"), "create", "-f", "-")
+	s.kubectl(t, "", "create", "priorityclass", "urgent", "--value=90")
 
 	for _, policy := range []simkubelet.TopologyPolicy{simkubelet.SingleNUMANode, simkubelet.Restricted} {
 		config := simkubelet.Config{TopologyPolicy: policy}
@@ -197,5 +198,38 @@ func TestKAI(t *testing.T) {
 			n.expectRefused(n.create(cpuPod("six", 6)))
 			n.expectPlaced(n.create(cpuPod("four", 4)))
 		})
+		t.Run(string(policy)+"/a preemption ends one pod", func(t *testing.T) {
+			testPreemption(t, s.startForKAI(t, config, twoZones(), nil))
+		})
 	}
+}
+
+// testPreemption fails if the object withholds what a terminating pod holds: KAI then evicts a second one.
+func testPreemption(t *testing.T, n *kaiNode) {
+	must(t, n.SetAllocatable(bounded(t), simkubelet.Limits{"cpu": "15", "memory": "32Gi", "pods": "110"}))
+	n.startKAI()
+	var running []*corev1.Pod
+	for _, name := range []string{"first", "second"} {
+		pod := cpuPod(name, 6)
+		pod.Spec.TerminationGracePeriodSeconds = new(int64(300))
+		running = append(running, n.create(pod))
+		n.expectPlaced(running[len(running)-1])
+	}
+	victims := func() []*corev1.Pod {
+		return slices.DeleteFunc(slices.Clone(running), func(pod *corev1.Pod) bool { return n.stored(pod).DeletionTimestamp == nil })
+	}
+	urgent := cpuPod("urgent", 6)
+	urgent.Spec.PriorityClassName = "urgent"
+	urgent = n.create(urgent)
+	n.eventually("an eviction", func() bool { return len(victims()) > 0 })
+	// Each of these shows that KAI has begun another cycle, and so finished the one before.
+	for _, name := range []string{"later-1", "later-2", "later-3"} {
+		n.expectPlaced(n.create(simkubelet.GuaranteedPod(name, "100m", "16Mi")))
+	}
+	evicted := victims()
+	if len(evicted) != 1 {
+		t.Fatalf("%d pods are evicted, want one", len(evicted))
+	}
+	must(t, n.Delete(bounded(t), evicted[0]))
+	n.expectPlaced(urgent)
 }
