@@ -97,5 +97,19 @@ func convert(cpus []int64, memory []*podresourcesv1.ContainerMemory, devices []*
 		}
 	}
 	set.Sort()
+	packIDs(set.Devices)
 	return set
+}
+
+// packIDs puts the ids side by side in memory. The decoder leaves them scattered, and every cycle walks through them
+// in order, which with tens of thousands is mostly waiting for the processor's cache.
+func packIDs(sorted []node.Device) {
+	ids := make([]string, len(sorted))
+	for i, device := range sorted {
+		ids[i] = device.ID
+	}
+	rest := strings.Join(ids, "")
+	for i, id := range ids {
+		sorted[i].ID, rest = rest[:len(id)], rest[len(id):]
+	}
 }
