@@ -97,6 +97,7 @@ type census struct {
 	// timeline has a line for each change, and is saved beside the logs.
 	timeline  strings.Builder
 	lastState string
+	changedAt time.Time
 }
 
 func newCensus(t *testing.T) *census {
@@ -151,8 +152,10 @@ func (c *census) sample() (due []string) {
 		}
 	}
 	if text := fmt.Sprintf("free: %s; offered: %s; unadmitted: %s", current.free, current.offered, names(current.unadmitted)); text != c.lastState {
-		c.lastState = text
+		c.lastState, c.changedAt = text, now
 		c.note("%s", text)
+	} else if now.Sub(c.changedAt) > patience {
+		t.Fatalf("nothing has changed for %s: see whether kubelet.log ends with an error", patience)
 	}
 
 	for _, record := range c.pods {
