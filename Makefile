@@ -1,10 +1,7 @@
 MODULE  := github.com/resourcetopologyexporter/resource-topology-exporter
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # grpcnotrace leaves out gRPC's HTML tracing pages, whose templates defeat the linker's dead code removal.
-# The daemon's memory is mostly its binary. Less padding between functions shrinks that, and so does no inlining (-l)
-# where it computes little: in other modules, crypto and net. The last -gcflags that names a package counts.
-INLINING    := -gcflags=all=-l -gcflags=$(MODULE)/...= -gcflags=std= -gcflags=crypto/...=-l -gcflags=net/...=-l
-BUILD_FLAGS := -tags grpcnotrace -trimpath $(INLINING) -ldflags '-s -w -funcalign=16 -X $(MODULE)/internal/support/version.stamp=$(VERSION)'
+BUILD_FLAGS := -tags grpcnotrace -trimpath -ldflags '-s -w -X $(MODULE)/internal/support/version.stamp=$(VERSION)'
 # Downloaded programs, such as etcd and kube-apiserver, go here.
 TOOLS ?= $(CURDIR)/.tools
 
