@@ -32,10 +32,10 @@ func (r *Report) Charges(pod Pod) []Charge {
 			charges = append(charges, Charge{zone, name, amount})
 		}
 	}
-	// An init container shares CPUs and devices with the containers after it.
+	// An init container shares CPUs with the containers after it.
 	var all node.Resources
 	for _, held := range pod.Holdings {
-		all.CPUs, all.Devices = append(all.CPUs, held.CPUs...), append(all.Devices, held.Devices...)
+		all.CPUs = append(all.CPUs, held.CPUs...)
 	}
 	all.Sort()
 	r.eachCPU(slices.Compact(all.CPUs), func(c *cpu) {
@@ -43,8 +43,10 @@ func (r *Report) Charges(pod Pod) []Charge {
 			add(c.zone, corev1.ResourceCPU, 1)
 		}
 	})
-	for _, device := range slices.Compact(all.Devices) {
-		add(device.Zone, device.Resource, 1)
+	for _, pool := range pod.Devices() {
+		for _, zone := range pool.Zones {
+			add(zone, pool.Resource, int64(len(pool.IDs)))
+		}
 	}
 	for block := range pod.Blocks() {
 		if len(block.Zones) == 1 {

@@ -1,8 +1,9 @@
 package accounting
 
 import (
-	"math"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -10,39 +11,29 @@ import (
 
 // countDevices returns the device names that a plugin reports on a zone which the machine lacks.
 func (r *Report) countDevices(s *ledger.Statement) (strays []node.ZoneDevice) {
-	healthy := s.Allocatable.Devices
-	taken, unhealthy := r.findHeldDevices(healthy)
-
-	// A node may have tens of thousands of devices, and has few pairs of a zone and a name.
 	counts := map[node.ZoneDevice]*Resource{}
-	var last node.ZoneDevice
-	var amounts *Resource
-	countOf := func(pair node.ZoneDevice) *Resource {
-		if amounts == nil || pair != last {
-			if last, amounts = pair, counts[pair]; amounts == nil {
-				amounts = &Resource{Name: pair.Resource}
-				counts[pair] = amounts
-			}
+	countOf := func(zone int, name corev1.ResourceName) *Resource {
+		pair := node.ZoneDevice{Zone: zone, Resource: name}
+		if counts[pair] == nil {
+			counts[pair] = &Resource{Name: name}
 		}
-		return amounts
+		return counts[pair]
 	}
-	for i, device := range healthy {
-		if i > 0 && device == healthy[i-1] {
-			continue
-		}
-		amounts := countOf(node.ZoneDevice{Zone: device.Zone, Resource: device.Resource})
-		amounts.Capacity++
-		amounts.Allocatable++
-		if !taken[i] {
-			amounts.Available++
+	taken, unhealthy := r.findHeldDevices(s.Allocatable.Devices)
+	for i, pool := range s.Allocatable.Devices {
+		for _, zone := range pool.Zones {
+			amounts := countOf(zone, pool.Resource)
+			amounts.Capacity += int64(len(pool.IDs))
+			amounts.Allocatable += int64(len(pool.IDs))
+			amounts.Available += int64(len(pool.IDs) - len(taken[i]))
 		}
 	}
-	for _, device := range unhealthy {
-		countOf(node.ZoneDevice{Zone: device.Zone, Resource: device.Resource}).Capacity++
+	for device := range unhealthy {
+		countOf(device.Zone, device.Resource).Capacity++
 	}
 	for _, name := range s.DeviceNames {
 		if r.IsZone(name.Zone) {
-			countOf(name)
+			countOf(name.Zone, name.Resource)
 		}
 	}
 	for pair, amounts := range counts {
@@ -58,41 +49,39 @@ func (r *Report) countDevices(s *ledger.Statement) (strays []node.ZoneDevice) {
 	return strays
 }
 
-// findHeldDevices marks the healthy devices that are taken. An unhealthy device is known only through its holder.
-func (r *Report) findHeldDevices(healthy []node.Device) (taken []bool, unhealthy []node.Device) {
-	taken = make([]bool, len(healthy))
+// findHeldDevices returns the indexes of the ids that are taken in each healthy pool.
+// An unhealthy device is known only through its holder.
+func (r *Report) findHeldDevices(healthy node.Devices) (taken [][]int, unhealthy map[node.Device]bool) {
+	taken = make([][]int, len(healthy))
+	unhealthy = map[node.Device]bool{}
 	for _, pod := range r.Pods {
-		for _, held := range pod.Holdings {
-			next := 0
-			for _, device := range held.Devices {
-				isHealthy := false
+		for _, held := range pod.Devices() {
+			for _, id := range held.IDs {
 				// A device on two zones is taken in both, whichever the holder's entry names.
-				for next = firstOf(healthy, device, next); next < len(healthy) && isSameDevice(healthy[next], device); next++ {
-					taken[next], isHealthy = taken[next] || !pod.Excluded, isHealthy || healthy[next].Zone == device.Zone
+				pool, index, isHealthy := healthy.Find(held.Resource, id)
+				if isHealthy && !pod.Excluded {
+					taken[pool] = append(taken[pool], index)
 				}
-				if !isHealthy {
-					unhealthy = append(unhealthy, device)
+				for _, zone := range held.Zones {
+					if !isHealthy || !slices.Contains(healthy[pool].Zones, zone) {
+						unhealthy[node.Device{Resource: held.Resource, ID: id, Zone: zone}] = true
+					}
 				}
 			}
 		}
 	}
-	slices.SortFunc(unhealthy, node.CompareDevices)
-	return taken, slices.Compact(unhealthy)
+	for pool := range taken {
+		slices.Sort(taken[pool])
+		taken[pool] = slices.Compact(taken[pool])
+	}
+	return taken, unhealthy
 }
 
-// firstOf returns where the entries of a device begin. A pod's devices are sorted too, and often neighbours, so it
-// searches in growing steps from where the last one ended.
-func firstOf(sorted []node.Device, device node.Device, from int) int {
-	device.Zone = math.MinInt
-	if from > 0 && node.CompareDevices(sorted[from-1], device) > 0 {
-		from = 0
+// Devices returns the devices that the pod holds. An init container shares its own with the containers after it.
+func (p *Pod) Devices() node.Devices {
+	var all node.Devices
+	for _, held := range p.Holdings {
+		all = all.Union(held.Devices)
 	}
-	step := 1
-	for ; from+step <= len(sorted) && node.CompareDevices(sorted[from+step-1], device) < 0; step *= 2 {
-		from += step
-	}
-	offset, _ := slices.BinarySearchFunc(sorted[from:min(from+step-1, len(sorted))], device, node.CompareDevices)
-	return from + offset
+	return all
 }
-
-func isSameDevice(a, b node.Device) bool { return a.ID == b.ID && a.Resource == b.Resource }

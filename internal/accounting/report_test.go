@@ -82,18 +82,18 @@ func TestPodLevelAllocationCountsOnce(t *testing.T) {
 
 func TestDevices(t *testing.T) {
 	for name, c := range map[string]struct {
-		allocatable, held []node.Device
+		allocatable, held node.Devices
 		published         []node.ZoneDevice
 		zone1             Resource
 		warnings          int
 	}{
 		"unhealthy and in use":       {allocatable: nodetest.NICs(1, "a"), held: nodetest.NICs(1, "b"), zone1: Resource{nodetest.NIC, 2, 1, 1}},
-		"on two zones":               {allocatable: append(nodetest.NICs(0, "a"), nodetest.NICs(1, "a", "b")...), held: nodetest.NICs(0, "a"), zone1: Resource{nodetest.NIC, 2, 2, 1}},
+		"on two zones":               {allocatable: nodetest.NICs(0, "a").Union(nodetest.NICs(1, "a", "b")), held: nodetest.NICs(0, "a"), zone1: Resource{nodetest.NIC, 2, 2, 1}},
 		"named twice":                {allocatable: nodetest.NICs(1, "a", "a", "b"), held: nodetest.NICs(1, "a", "a"), zone1: Resource{nodetest.NIC, 2, 2, 1}},
 		"plugin gone":                {published: []node.ZoneDevice{{Zone: 1, Resource: nodetest.NIC}, {Zone: 7, Resource: nodetest.NIC}}, zone1: Resource{nodetest.NIC, 0, 0, 0}},
-		"beside one with no zone":    {allocatable: append(nodetest.NICs(1, "a"), nodetest.NICs(node.NoZone, "b")...), zone1: Resource{nodetest.NIC, 1, 1, 1}},
-		"beside some on zone -1":     {allocatable: append(nodetest.NICs(1, "a"), nodetest.NICs(-1, "b", "c")...), zone1: Resource{nodetest.NIC, 1, 1, 1}, warnings: 1},
-		"beside one on a false zone": {allocatable: append(nodetest.NICs(1, "a"), nodetest.NICs(5, "b")...), held: nodetest.NICs(5, "b"), zone1: Resource{nodetest.NIC, 1, 1, 1}, warnings: 1},
+		"beside one with no zone":    {allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(node.NoZone, "b")), zone1: Resource{nodetest.NIC, 1, 1, 1}},
+		"beside some on zone -1":     {allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(-1, "b", "c")), zone1: Resource{nodetest.NIC, 1, 1, 1}, warnings: 1},
+		"beside one on a false zone": {allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(5, "b")), held: nodetest.NICs(5, "b"), zone1: Resource{nodetest.NIC, 1, 1, 1}, warnings: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := nodetest.Idle(0, 1)

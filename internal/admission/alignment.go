@@ -80,13 +80,9 @@ func (s *spreader) addHolding(report *accounting.Report, container string, held 
 			s.narrow(container, ZonesOf(id))
 		}
 	}
-	// A device on two zones has an entry for each, and is close to either.
-	var zones ZoneSet
-	for i, device := range held.Devices {
-		if zones |= ZonesOf(device.Zone); i+1 == len(held.Devices) || compareIDs(device, held.Devices[i+1]) != 0 {
-			s.addDevice(container, zones)
-			zones = 0
-		}
+	// A device on two zones is close to either.
+	for _, pool := range held.Devices {
+		s.addDevice(container, ZonesOf(pool.Zones...))
 	}
 }
 

@@ -27,7 +27,11 @@ func FromReport(report *accounting.Report) *Node {
 	}
 	cpuIndex := n.addCPUs(report)
 	n.addMemory(report, real)
-	devices := newDeviceIndex(n, report.Allocatable.Devices, real)
+	for _, healthy := range report.Allocatable.Devices {
+		pool := n.poolLike(healthy, real)
+		n.Devices[pool].Total += int64(len(healthy.IDs))
+		n.Devices[pool].Healthy += int64(len(healthy.IDs))
+	}
 	for _, pod := range report.Pods {
 		if !pod.Live() {
 			continue
@@ -36,9 +40,7 @@ func FromReport(report *accounting.Report) *Node {
 		if pod.Object != nil {
 			tenant.Requests = Requests(pod.Object)
 		}
-		var held []node.Device
 		for _, holding := range pod.Holdings {
-			held = append(held, holding.Devices...)
 			for _, id := range holding.CPUs {
 				if i, isOnline := cpuIndex[id]; isOnline {
 					tenant.CPUs = append(tenant.CPUs, i)
@@ -46,7 +48,8 @@ func FromReport(report *accounting.Report) *Node {
 			}
 		}
 		slices.Sort(tenant.CPUs)
-		tenant.CPUs, tenant.Devices = slices.Compact(tenant.CPUs), devices.count(held)
+		tenant.CPUs = slices.Compact(tenant.CPUs)
+		tenant.Devices = n.countHeld(pod.Devices(), report.Allocatable.Devices, real)
 		n.Tenants = append(n.Tenants, tenant)
 	}
 	return n
@@ -110,60 +113,31 @@ func (n *Node) AddMemory(name corev1.ResourceName, zone int, bytes int64) {
 	n.Memory[name][zone], n.Zones = min(bytes, maxAmount), n.Zones|ZonesOf(zone)
 }
 
-// deviceIndex sorts a node's devices into pools.
-type deviceIndex struct {
-	node *Node
-	real ZoneSet
-	// healthy is sorted, so the entries of a device on several zones are neighbours.
-	healthy []node.Device
-	pools   map[DevicePool]int
-}
-
-func newDeviceIndex(n *Node, healthy []node.Device, real ZoneSet) *deviceIndex {
-	x := &deviceIndex{node: n, real: real, healthy: healthy, pools: map[DevicePool]int{}}
-	for rest := healthy; len(rest) > 0; {
-		pool, entries := x.poolOf(rest)
-		n.Devices[pool].Total++
-		n.Devices[pool].Healthy++
-		rest = rest[entries:]
-	}
-	return x
-}
-
-// poolOf returns the pool of the first device, and how many entries that device has.
-func (x *deviceIndex) poolOf(sorted []node.Device) (pool, entries int) {
-	key := DevicePool{Resource: sorted[0].Resource}
-	for ; entries < len(sorted) && compareIDs(sorted[entries], sorted[0]) == 0; entries++ {
-		key.Zones |= ZonesOf(sorted[entries].Zone) & x.real
-	}
-	pool, exists := x.pools[key]
-	if !exists {
-		pool, x.pools[key] = len(x.node.Devices), len(x.node.Devices)
-		x.node.Devices, x.node.Zones = append(x.node.Devices, key), x.node.Zones|key.Zones
-	}
-	return pool, entries
-}
-
-// count returns how many healthy devices a pod holds of each pool. An unhealthy device is known only through its holder.
-func (x *deviceIndex) count(held []node.Device) map[int]int64 {
-	slices.SortFunc(held, node.CompareDevices)
-	counts := map[int]int64{}
-	for len(held) > 0 {
-		if i, isHealthy := slices.BinarySearchFunc(x.healthy, held[0], compareIDs); isHealthy {
-			pool, _ := x.poolOf(x.healthy[i:])
-			counts[pool]++
-		} else {
-			pool, _ := x.poolOf(held)
-			x.node.Devices[pool].Total++
+// poolLike returns the index of the pool that some devices belong in, and adds it if there is none.
+func (n *Node) poolLike(devices node.DevicePool, real ZoneSet) int {
+	zones := ZonesOf(devices.Zones...) & real
+	for i, pool := range n.Devices {
+		if pool.Resource == devices.Resource && pool.Zones == zones {
+			return i
 		}
-		for first := held[0]; len(held) > 0 && compareIDs(held[0], first) == 0; {
-			held = held[1:]
+	}
+	n.Devices = append(n.Devices, DevicePool{Resource: devices.Resource, Zones: zones})
+	n.Zones |= zones
+	return len(n.Devices) - 1
+}
+
+// countHeld returns how many healthy devices a pod holds of each pool. An unhealthy device is known only through its holder.
+func (n *Node) countHeld(held, healthy node.Devices, real ZoneSet) map[int]int64 {
+	counts := map[int]int64{}
+	for _, devices := range held {
+		for _, id := range devices.IDs {
+			if i, _, isHealthy := healthy.Find(devices.Resource, id); isHealthy {
+				counts[n.poolLike(healthy[i], real)]++
+			} else {
+				pool := n.poolLike(devices, real)
+				n.Devices[pool].Total++
+			}
 		}
 	}
 	return counts
-}
-
-func compareIDs(a, b node.Device) int {
-	a.Zone = b.Zone
-	return node.CompareDevices(a, b)
 }

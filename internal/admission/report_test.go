@@ -14,7 +14,7 @@ import (
 
 func TestExcludedPodsAndUnhealthyDevicesCountAsForTheKubelet(t *testing.T) {
 	r := nodetest.Idle(0, 8)
-	r.Policy.Scope, r.Allocatable.Devices = node.ContainerScope, slices.Concat(nodetest.NICs(0, "a"), nodetest.NICs(8, "a", "b"))
+	r.Policy.Scope, r.Allocatable.Devices = node.ContainerScope, nodetest.NICs(0, "a").Union(nodetest.NICs(8, "a", "b"))
 	nodetest.AddPod(r, "done", corev1.PodSucceeded, node.Resources{CPUs: []int{4, 5}})
 	nodetest.AddPod(r, "hidden", corev1.PodRunning, node.Resources{CPUs: []int{2, 3}, Devices: nodetest.NICs(0, "a", "broken")})
 	n := FromReport(accounting.Build(ledger.New().Update(r), accounting.Exclusions{Namespace: "other"}))
@@ -36,7 +36,7 @@ func TestSpreads(t *testing.T) {
 		return node.Resources{CPUs: []int{cpu}, Memory: nodetest.Memory(1, zone)}
 	}
 	dual, far := onZone(1, 4), onZone(0, 1)
-	dual.Devices, far.Devices = slices.Concat(nodetest.NICs(0, "dual"), nodetest.NICs(1, "dual")), nodetest.NICs(1, "far")
+	dual.Devices, far.Devices = nodetest.NICs(0, "dual").Union(nodetest.NICs(1, "dual")), nodetest.NICs(1, "far")
 	nodetest.AddPod(r, "a-dual", corev1.PodRunning, dual)
 	nodetest.AddPod(r, "b-far", corev1.PodRunning, far)
 	nodetest.AddPod(r, "c-split", corev1.PodRunning, onZone(0, 2), onZone(1, 5))

@@ -124,7 +124,7 @@ func TestPlacementPrefersCPUsThenDevicesThenMemory(t *testing.T) {
 	r := nodetest.Idle(0, 1, 2, 3)
 	nodetest.AddPod(r, "app", running,
 		held{CPUs: []int{4}, Devices: nodetest.NICs(0, "a"), Memory: nodetest.Memory(nodetest.Gi, 0)},
-		held{Devices: append(nodetest.NICs(node.NoZone, "b"), nodetest.NICs(2, "c")...), Memory: nodetest.Memory(nodetest.Gi, 0)},
+		held{Devices: nodetest.NICs(node.NoZone, "b").Union(nodetest.NICs(2, "c")), Memory: nodetest.Memory(nodetest.Gi, 0)},
 		held{Memory: nodetest.Memory(nodetest.Gi, 3)})
 	got := plugins.place(reportOf(r))
 	if !strings.HasSuffix(got.Metadata, "cc=3::nn=4::bn=1") || got.Vectors[0] != "" || len(got.Vectors[2]) != 1 || len(got.Vectors[3]) != 1 {

@@ -60,7 +60,7 @@ func zoneOfContainer(report *accounting.Report, pod accounting.Pod, container st
 		if len(held.CPUs) > 0 {
 			return report.ZoneOfCPU(held.CPUs[0])
 		}
-		for _, device := range held.Devices {
+		for _, device := range held.Devices.Entries() {
 			if report.IsZone(device.Zone) {
 				return device.Zone
 			}

@@ -16,7 +16,7 @@ func TestKAIGetsOnlyWhatTheKubeletAlignsAndCanHandOut(t *testing.T) {
 	r := nodetest.Idle(0, 8)
 	r.Allocatable.Memory, r.Policy.Memory = nil, node.MemoryNone
 	r.Policy.CPUOptions, r.State.UnleakedCPUs = map[string]string{"full-pcpus-only": "true"}, []int{0, 1, 2, 3, 4, 5}
-	r.Allocatable.Devices = append(nodetest.NICs(0, "dual"), nodetest.NICs(8, "dual")...)
+	r.Allocatable.Devices = nodetest.NICs(0, "dual").Union(nodetest.NICs(8, "dual"))
 	nodetest.AddPod(r, "app", running, held{Devices: nodetest.NICs(8, "unhealthy")})
 
 	var got []string
@@ -35,7 +35,7 @@ func TestKAIGetsOnlyWhatTheKubeletAlignsAndCanHandOut(t *testing.T) {
 
 func TestObservedPlacement(t *testing.T) {
 	r := nodetest.Idle(0, 1)
-	r.Allocatable.Devices = append(nodetest.NICs(0, "dual"), nodetest.NICs(1, "dual")...)
+	r.Allocatable.Devices = nodetest.NICs(0, "dual").Union(nodetest.NICs(1, "dual"))
 	nodetest.AddPod(r, "bound", corev1.PodPending, held{CPUs: []int{7}})
 	nodetest.AddPod(r, "finished", corev1.PodFailed, held{CPUs: []int{6}})
 	nodetest.AddPod(r, "init", running, held{CPUs: []int{1}, Memory: nodetest.Memory(nodetest.Gi, 0)})

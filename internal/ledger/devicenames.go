@@ -38,13 +38,12 @@ func (n deviceNames) add(device node.ZoneDevice) {
 	n[device.Resource].zones[device.Zone] = true
 }
 
-// zonesOf returns each pair of a zone and a name once.
-func zonesOf(devices []node.Device) []node.ZoneDevice {
+// zonesOf returns the pairs of a zone and a name.
+func zonesOf(devices node.Devices) []node.ZoneDevice {
 	var pairs []node.ZoneDevice
-	seen := map[node.ZoneDevice]bool{}
-	for _, device := range devices {
-		if pair := (node.ZoneDevice{Zone: device.Zone, Resource: device.Resource}); !seen[pair] {
-			seen[pair], pairs = true, append(pairs, pair)
+	for _, pool := range devices {
+		for _, zone := range pool.Zones {
+			pairs = append(pairs, node.ZoneDevice{Zone: zone, Resource: pool.Resource})
 		}
 	}
 	return pairs

@@ -45,9 +45,7 @@ func join(listed, entry node.Resources) node.Resources {
 	if len(entry.CPUs) > 0 && !slices.Equal(joined.CPUs, entry.CPUs) {
 		joined.CPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(listed.CPUs, entry.CPUs))))
 	}
-	if len(entry.Devices) > 0 && !slices.Equal(joined.Devices, entry.Devices) {
-		joined.Devices = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(listed.Devices, entry.Devices)), node.CompareDevices))
-	}
+	joined.Devices = listed.Devices.Union(entry.Devices)
 	return joined
 }
 

@@ -123,7 +123,7 @@ func samplesOf(c node.ContainerResources) []sample {
 		samples = append(samples, sample{container: c.Name, number: int64(c.CPUs[0])})
 	}
 	if len(c.Devices) > 0 {
-		samples = append(samples, sample{container: c.Name, resource: string(c.Devices[0].Resource), id: c.Devices[0].ID})
+		samples = append(samples, sample{container: c.Name, resource: string(c.Devices[0].Resource), id: c.Devices[0].IDs[0]})
 	}
 	if len(c.Memory) > 0 {
 		samples = append(samples, sample{container: c.Name, resource: string(c.Memory[0].Resource), number: c.Memory[0].Bytes})

@@ -53,7 +53,7 @@ func (n need) isMetBy(holdings []Holding) bool {
 			return false
 		}
 		if n.file == node.DeviceFile {
-			return slices.ContainsFunc(h.Devices, func(d node.Device) bool { return d.Resource == n.resource })
+			return slices.ContainsFunc(h.Devices, func(d node.DevicePool) bool { return d.Resource == n.resource })
 		}
 		return showsPartOf(n.file, []Holding{h})
 	})

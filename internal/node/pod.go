@@ -49,8 +49,13 @@ type Pod struct {
 	Metadata Metadata `json:"-"`
 }
 
-// PlacementAnnotation tells the KAI Scheduler what a pod holds on each zone.
-const PlacementAnnotation = "kai.scheduler/numa-placement-observed"
+// The annotations that the KAI Scheduler reads.
+const (
+	// PlacementAnnotation tells what a pod holds on each zone.
+	PlacementAnnotation = "kai.scheduler/numa-placement-observed"
+	// MemoryGroupsAnnotation tells which sets of zones a pod's memory ties together.
+	MemoryGroupsAnnotation = "kai.scheduler/numa-memory-groups-observed"
+)
 
 // Metadata is the part of a Pod's metadata that the exporter keeps.
 type Metadata struct {
@@ -58,8 +63,13 @@ type Metadata struct {
 	UID types.UID
 	// ResourceVersion is that of the last update which changed something that is kept.
 	ResourceVersion string
-	// Placement is the value of PlacementAnnotation.
-	Placement string
+	Annotations
+}
+
+// Annotations has the values of the two annotations. An empty value stands for an absent key.
+type Annotations struct {
+	Placement    string
+	MemoryGroups string
 }
 
 // Role tells when a container runs.
@@ -113,7 +123,7 @@ func TrimPod(pod *corev1.Pod) Pod {
 		Containers:   make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers)),
 		HasStartTime: pod.Status.StartTime != nil,
 		BoundAt:      boundAt(pod),
-		Metadata:     Metadata{pod.UID, pod.ResourceVersion, pod.Annotations[PlacementAnnotation]},
+		Metadata:     Metadata{pod.UID, pod.ResourceVersion, Annotations{pod.Annotations[PlacementAnnotation], pod.Annotations[MemoryGroupsAnnotation]}},
 		Overhead:     RequestsOf(pod.Spec.Overhead),
 	}
 	if pod.Spec.Resources != nil {

@@ -14,7 +14,7 @@ import (
 type Resources struct {
 	CPUs    []int         `json:"cpus,omitempty"`
 	Memory  []MemoryBlock `json:"memory,omitempty"`
-	Devices []Device      `json:"devices,omitempty"`
+	Devices Devices       `json:"devices,omitempty"`
 }
 
 // MemoryBlock is an amount of memory or hugepages. On several zones it carries one total.
@@ -26,13 +26,6 @@ type MemoryBlock struct {
 
 // NoZone is the zone of what has no topology. It differs from -1, which a plugin reports by mistake.
 const NoZone = math.MinInt32
-
-// Device is one device on one zone. A device on two zones appears twice.
-type Device struct {
-	Resource corev1.ResourceName `json:"resource"`
-	ID       string              `json:"id"`
-	Zone     int                 `json:"zone"`
-}
 
 // ContainerResources is what one container holds.
 type ContainerResources struct {
@@ -59,7 +52,7 @@ func (r Resources) Empty() bool {
 func (r Resources) Pinned() bool {
 	return len(r.CPUs) > 0 ||
 		slices.ContainsFunc(r.Memory, func(b MemoryBlock) bool { return len(b.Zones) > 0 }) ||
-		slices.ContainsFunc(r.Devices, func(d Device) bool { return d.Zone >= 0 })
+		slices.ContainsFunc(r.Devices, func(pool DevicePool) bool { return slices.Max(pool.Zones) >= 0 })
 }
 
 // OrElse takes from the fallback each kind of resource that the set has none of.
@@ -85,15 +78,6 @@ func (r Resources) Sort() {
 	slices.SortFunc(r.Memory, func(a, b MemoryBlock) int {
 		return cmp.Or(slices.Compare(a.Zones, b.Zones), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Bytes, b.Bytes))
 	})
-	slices.SortFunc(r.Devices, CompareDevices)
-}
-
-// CompareDevices orders by resource, id and zone.
-func CompareDevices(a, b Device) int {
-	if a.Resource != b.Resource {
-		return cmp.Compare(a.Resource, b.Resource)
-	}
-	return cmp.Or(strings.Compare(a.ID, b.ID), cmp.Compare(a.Zone, b.Zone))
 }
 
 // IndexOfContainer searches containers that are in order of name. If none has the name, it returns where that belongs.

@@ -18,9 +18,8 @@ const (
 
 // State is what the state files say. The zero State has read no file.
 type State struct {
-	// Pods includes dead pods, whose entries linger. Containers are in order of name.
-	// A pod-level allocation is a container with no name.
-	Pods map[types.UID][]ContainerResources `json:"pods,omitempty"`
+	// Pods includes dead pods, whose entries linger.
+	Pods Entries `json:"pods,omitempty"`
 	// UnleakedCPUs are the CPUs that the CPU manager knows of: those in its defaultCpuSet or in an entry.
 	// The kubelet never hands out any other. It is empty if the file does not tell.
 	UnleakedCPUs []int `json:"unleakedCPUs,omitempty"`
@@ -35,6 +34,20 @@ type State struct {
 	Stale []StateFile `json:"stale,omitempty"`
 	// Problems has a line for each file that is stale, or that is there and never could be read.
 	Problems []string `json:"problems,omitempty"`
+}
+
+// Entries has each pod's containers, in order of name. A pod-level allocation is a container with no name.
+type Entries map[types.UID][]ContainerResources
+
+// Add gives a container one manager's part.
+func (e Entries) Add(pod types.UID, container string, part Resources) {
+	i, found := IndexOfContainer(e[pod], container)
+	if !found {
+		e[pod] = slices.Insert(e[pod], i, ContainerResources{Name: container})
+	}
+	held := &e[pod][i]
+	held.Devices = held.Devices.Union(part.Devices)
+	held.Resources = held.OrElse(part)
 }
 
 // MemoryZone has what List cannot tell: a zone's group outlives the pod that set it, and the split of a block over

@@ -63,7 +63,7 @@ func compareContainers(a, b node.ContainerResources) int {
 	if order := slices.Compare(b.CPUs, a.CPUs); order != 0 {
 		return order
 	}
-	return slices.CompareFunc(b.Devices, a.Devices, node.CompareDevices)
+	return b.Devices.Compare(a.Devices)
 }
 
 func convert(cpus []int64, memory []*podresourcesv1.ContainerMemory, devices []*podresourcesv1.ContainerDevices) node.Resources {
@@ -79,37 +79,24 @@ func convert(cpus []int64, memory []*podresourcesv1.ContainerMemory, devices []*
 		}
 		set.Memory = append(set.Memory, node.MemoryBlock{Resource: corev1.ResourceName(block.GetMemoryType()), Bytes: int64(min(block.GetSize(), math.MaxInt64)), Zones: zones})
 	}
-	set.Devices = slices.Grow(set.Devices, len(devices))
-	var resource corev1.ResourceName
-	for _, group := range devices {
-		// The reply repeats the name for each device. Keeping one copy lets the others be collected.
-		if name := corev1.ResourceName(group.GetResourceName()); name != resource {
-			resource = name
-		}
-		nodes := group.GetTopology().GetNodes()
-		for _, id := range group.GetDeviceIds() {
-			if len(nodes) == 0 {
-				set.Devices = append(set.Devices, node.Device{Resource: resource, ID: id, Zone: node.NoZone})
-			}
-			for _, zone := range nodes {
-				set.Devices = append(set.Devices, node.Device{Resource: resource, ID: id, Zone: int(zone.GetID())})
-			}
-		}
-	}
+	set.Devices = poolDevices(devices)
 	set.Sort()
-	packIDs(set.Devices)
 	return set
 }
 
-// packIDs puts the ids side by side in memory. The decoder leaves them scattered, and every cycle walks through them
-// in order, which with tens of thousands is mostly waiting for the processor's cache.
-func packIDs(sorted []node.Device) {
-	ids := make([]string, len(sorted))
-	for i, device := range sorted {
-		ids[i] = device.ID
+func poolDevices(groups []*podresourcesv1.ContainerDevices) node.Devices {
+	entries := make([]node.Device, 0, len(groups))
+	for _, group := range groups {
+		resource := corev1.ResourceName(group.GetResourceName())
+		zones := group.GetTopology().GetNodes()
+		for _, id := range group.GetDeviceIds() {
+			if len(zones) == 0 {
+				entries = append(entries, node.Device{Resource: resource, ID: id, Zone: node.NoZone})
+			}
+			for _, zone := range zones {
+				entries = append(entries, node.Device{Resource: resource, ID: id, Zone: int(zone.GetID())})
+			}
+		}
 	}
-	rest := strings.Join(ids, "")
-	for i, id := range ids {
-		sorted[i].ID, rest = rest[:len(id)], rest[len(id):]
-	}
+	return node.PoolDevices(entries)
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -38,30 +37,10 @@ func (s socket) Started() time.Time {
 
 func (s socket) List(ctx context.Context) ([]node.PodResources, time.Time, error) {
 	reply, err := s.ReadPods(ctx)
-	pods, started, devices := FromList(reply.Pods), reply.Started, 0
-	for _, pod := range pods {
-		for _, container := range pod.Containers {
-			devices += len(container.Devices)
-		}
-	}
-	collectLargeReply(devices)
-	return pods, started, err
+	return FromList(reply.Pods), reply.Started, err
 }
 
 func (s socket) Allocatable(ctx context.Context) (node.Resources, error) {
 	reply, err := s.ReadAllocatable(ctx)
-	allocatable := FromAllocatable(reply.Allocatable)
-	collectLargeReply(len(allocatable.Devices))
-	return allocatable, err
-}
-
-// manyDevices make a reply of some megabytes, which is then most of the heap.
-const manyDevices = 10_000
-
-// collectLargeReply frees a decoded reply at once. The collector would take its size for the usual one, and let the
-// heap grow well past it.
-func collectLargeReply(devices int) {
-	if devices > manyDevices {
-		runtime.GC()
-	}
+	return FromAllocatable(reply.Allocatable), err
 }

@@ -109,8 +109,8 @@ func spellMemory(blocks []node.MemoryBlock) string {
 }
 
 // spellDevices names each resource once, and each device once, however many zones it is on.
-func spellDevices(sorted []node.Device) string {
-	devices := slices.CompactFunc(slices.Clone(sorted), func(a, b node.Device) bool { return a.Resource == b.Resource && a.ID == b.ID })
+func spellDevices(held node.Devices) string {
+	devices := slices.CompactFunc(held.Entries(), func(a, b node.Device) bool { return a.Resource == b.Resource && a.ID == b.ID })
 	var text strings.Builder
 	for i, device := range devices {
 		if i > 0 && device.Resource == devices[i-1].Resource {

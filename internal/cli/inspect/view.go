@@ -136,7 +136,7 @@ func absences(s *snapshot.Snapshot, report *accounting.Report) []Absence {
 		names = append(names, block.Resource)
 	}
 	healthy := map[corev1.ResourceName]node.Device{}
-	for _, device := range s.Reading.Allocatable.Devices {
+	for _, device := range s.Reading.Allocatable.Devices.Entries() {
 		healthy[device.Resource] = device
 	}
 	for _, pod := range s.Reading.Objects {

@@ -69,9 +69,9 @@ func (z *sizes) addHeld(held node.Resources) {
 	for _, block := range held.Memory {
 		z.addResource(block.Resource)
 	}
-	for _, device := range held.Devices {
-		z.addResource(device.Resource)
-		z.addNames(device.ID)
+	for _, pool := range held.Devices {
+		z.addResource(pool.Resource)
+		z.addNames(pool.IDs...)
 	}
 }
 

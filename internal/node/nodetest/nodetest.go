@@ -40,11 +40,12 @@ func Memory(bytes int64, zones ...int) []node.MemoryBlock {
 }
 
 // NICs returns devices on one zone.
-func NICs(zone int, ids ...string) (devices []node.Device) {
+func NICs(zone int, ids ...string) node.Devices {
+	var entries []node.Device
 	for _, id := range ids {
-		devices = append(devices, node.Device{Resource: NIC, ID: id, Zone: zone})
+		entries = append(entries, node.Device{Resource: NIC, ID: id, Zone: zone})
 	}
-	return devices
+	return node.PoolDevices(entries)
 }
 
 // Named returns the name of a pod in the namespace ns.

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
@@ -30,7 +28,7 @@ type Reader struct {
 
 type file struct {
 	name  node.StateFile
-	parse func(data []byte, earlier *content) (*content, error)
+	parse func(data []byte) (*content, error)
 	// content is from the last version that could be parsed, or nil. err is why the present one cannot.
 	content *content
 	err     error
@@ -90,7 +88,7 @@ func (r *Reader) refresh(f *file) {
 		return
 	}
 	f.version = now
-	if parsed, err := f.parse(r.buffer.Bytes(), f.content); err != nil {
+	if parsed, err := f.parse(r.buffer.Bytes()); err != nil {
 		f.err = fmt.Errorf("%s: %w", path, err)
 	} else {
 		f.content, f.err = parsed, nil
@@ -104,7 +102,7 @@ func (f *file) hasProblem() bool {
 
 func (r *Reader) merge() node.State {
 	memory, cpu := r.files[0].content, r.files[1].content
-	state := node.State{Pods: make(map[types.UID][]node.ContainerResources, len(r.state.Pods)+1)}
+	state := node.State{Pods: make(node.Entries, len(r.state.Pods)+1)}
 	if cpu != nil {
 		state.UnleakedCPUs, state.CPUPolicy = cpu.unleakedCPUs, node.CPUPolicy(cpu.policy)
 	}
@@ -123,19 +121,9 @@ func (r *Reader) merge() node.State {
 		}
 		for pod, containers := range f.content.entries {
 			for _, container := range containers {
-				state.Pods[pod] = withPart(state.Pods[pod], container.Name, container.Resources)
+				state.Pods.Add(pod, container.Name, container.Resources)
 			}
-		}
-		for pod, held := range f.content.podLevel {
-			state.Pods[pod] = withPart(state.Pods[pod], "", held)
 		}
 	}
 	return state
-}
-
-// withPart adds one file's part of a container. Each file has only its own kind of resource.
-func withPart(sorted []node.ContainerResources, name string, part node.Resources) []node.ContainerResources {
-	sorted, held := withContainer(sorted, name)
-	*held = held.OrElse(part)
-	return sorted
 }

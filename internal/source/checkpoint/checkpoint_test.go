@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node/nodetest"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
@@ -30,8 +31,8 @@ func TestReadJoinsTheThreeFiles(t *testing.T) {
 		{Name: "app", Resources: node.Resources{CPUs: []int{1}}},
 		{Name: "setup", Resources: node.Resources{
 			CPUs:    []int{1, 2, 3},
-			Memory:  []node.MemoryBlock{{Resource: "memory", Bytes: 5, Zones: []int{0, 1}}},
-			Devices: []node.Device{{Resource: "example.com/nic", ID: "a", Zone: node.NoZone}, {Resource: "example.com/nic", ID: "b", Zone: 1}},
+			Memory:  []node.MemoryBlock{{Resource: "hugepages-2Mi", Zones: []int{0}}, {Resource: "memory", Bytes: 5, Zones: []int{0, 1}}},
+			Devices: nodetest.NICs(node.NoZone, "a").Union(nodetest.NICs(1, "b")),
 		}},
 	}
 	if diff := cmp.Diff(want, state.Pods["uid"]); diff != "" || len(state.Read) != 3 || state.Problems != nil {
@@ -137,51 +138,19 @@ func TestOnlyAnAdmissionExplainsANewDeviceCheckpoint(t *testing.T) {
 	}
 }
 
-func TestRereadingGivesWhatAFirstReadDoes(t *testing.T) {
-	cpus := func(entries string) string { return `{"policyName":"static","defaultCpuSet":"0",` + entries + `}` }
-	devices := func(entries ...string) string {
-		return `{"Data":{"PodDeviceEntries":[` + strings.Join(entries, ",") + `]}}`
-	}
-	entry := func(pod, resource, ids string) string {
-		return fmt.Sprintf(`{"PodUID":%q,"ContainerName":"app","ResourceName":%q,"DeviceIDs":%s}`, pod, resource, ids)
-	}
-	for file, versions := range map[node.StateFile][]string{
-		node.CPUFile: {
-			cpus(`"entries":{"uid":{"app":"1"},"other":{"app":"2"}}`),
-			cpus(`"entries":{"uid":{"app":"1"},"other":{"app":"3","more":"4"}},"podEntries":{"uid":{"cpuSet":"1,5"}}`),
-			cpus(`"entries":{"uid":{"app":"1"},"moved":{"app":"3","more":"4"},"empty":null}`),
-			cpus(`"entries":{"uid":{},"moved":{"app":"3","more":"4"},"empty":null}`),
-		},
-		node.DeviceFile: {
-			devices(entry("uid", "x/nic", `{"0":["b","a"]}`)),
-			devices(entry("uid", "x/nic", `{"0":["b","a"]}`), entry("uid", "x/gpu", `{"0":["b","a"]}`)),
-			devices(entry("uid", "x/nic", `{"1":["b","a"]}`), entry("moved", "x/nic", `{"0":["b","a"]}`), entry("empty", "x/nic", "null")),
-		},
-	} {
-		dir := files.Write(t)
-		reader := NewReader(dir)
-		for _, version := range versions {
-			testfiles.Must(t, os.WriteFile(filepath.Join(dir, string(file)), []byte(version), 0o600))
-			if again, _ := reader.Read(); again.Problems != nil || !cmp.Equal(Read(dir), again) {
-				t.Errorf("%s: %v\n%s", version, again.Problems, cmp.Diff(Read(dir), again))
-			}
-		}
-	}
-}
-
 func FuzzEntriesAreSane(f *testing.F) {
 	for _, content := range files {
 		f.Add([]byte(content))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, parse := range []func([]byte, *content) (*content, error){parseCPUState, parseMemoryState, parseDeviceState} {
-			if parsed, err := parse(data, nil); err == nil {
+		for _, parse := range []func([]byte) (*content, error){parseCPUState, parseMemoryState, parseDeviceState} {
+			if parsed, err := parse(data); err == nil {
 				for _, held := range slices.Concat(slices.Collect(maps.Values(parsed.entries))...) {
 					if n := len(held.CPUs); n > 0 && (held.CPUs[0] < 0 || held.CPUs[n-1] > cpulist.MaxID) {
 						t.Fatalf("CPUs %v", held.CPUs)
 					}
 					for _, block := range held.Memory {
-						if block.Bytes <= 0 {
+						if block.Bytes < 0 {
 							t.Fatalf("block %v", block)
 						}
 					}

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -21,10 +20,10 @@ const maxAssignedCPUs = 4 * (cpulist.MaxID + 1)
 var errTooManyCPUs = fmt.Errorf("entries name more than the limit of %d CPUs", maxAssignedCPUs)
 
 // managerState is the layout that the CPU and memory managers share.
-type managerState[PodEntry any] struct {
-	PolicyName string                        `json:"policyName"`
-	Entries    map[types.UID]json.RawMessage `json:"entries"`
-	PodEntries map[types.UID]PodEntry        `json:"podEntries"`
+type managerState[Entry, PodEntry any] struct {
+	PolicyName string                         `json:"policyName"`
+	Entries    map[types.UID]map[string]Entry `json:"entries"`
+	PodEntries map[types.UID]PodEntry         `json:"podEntries"`
 
 	DefaultCPUSet string `json:"defaultCpuSet"`
 	MachineState  map[int]struct {
@@ -36,55 +35,23 @@ type managerState[PodEntry any] struct {
 	Data string `json:"data"`
 }
 
-func decodeManagerState[PodEntry any](data []byte) (state managerState[PodEntry], err error) {
-	if err = json.Unmarshal(data, &state); err == nil && state.Data != "" {
-		data, state = []byte(state.Data), managerState[PodEntry]{}
-		err = json.Unmarshal(data, &state)
+func decodeManagerState[Entry, PodEntry any](data []byte) (*managerState[Entry, PodEntry], error) {
+	state := new(managerState[Entry, PodEntry])
+	if err := json.Unmarshal(data, state); err != nil {
+		return nil, err
 	}
-	if err == nil && state.PolicyName == "" {
-		err = errUnknownFormat
+	if state.Data != "" {
+		return decodeManagerState[Entry, PodEntry]([]byte(state.Data))
 	}
-	return state, err
-}
-
-// parseEntries converts what a manager has assigned to each container. earlier may be nil.
-func parseEntries[Entry any](texts map[types.UID]json.RawMessage, earlier *content, convert func(Entry) (node.Resources, error)) (*content, error) {
-	parsed := &content{texts: texts, entries: make(map[types.UID][]node.ContainerResources, len(texts)), podLevel: map[types.UID]node.Resources{}}
-	for pod, text := range texts {
-		if earlier != nil && bytes.Equal(text, earlier.texts[pod]) {
-			parsed.entries[pod] = earlier.entries[pod]
-			continue
-		}
-		var containers map[string]Entry
-		if err := json.Unmarshal(text, &containers); err != nil {
-			return nil, err
-		}
-		for _, name := range slices.Sorted(maps.Keys(containers)) {
-			held, err := convert(containers[name])
-			if err != nil {
-				return nil, err
-			}
-			parsed.entries[pod] = append(parsed.entries[pod], node.ContainerResources{Name: name, Resources: held})
-		}
+	if state.PolicyName == "" {
+		return nil, errUnknownFormat
 	}
-	return parsed, nil
+	return state, nil
 }
 
 // parseCPUState parses cpu_manager_state.
-func parseCPUState(data []byte, earlier *content) (*content, error) {
-	state, err := decodeManagerState[struct{ CPUSet string }](data)
-	if err != nil {
-		return nil, err
-	}
-	expanded := 0
-	convert := func(list string) (node.Resources, error) {
-		cpus, err := cpulist.Parse(list)
-		if expanded += len(cpus); expanded > maxAssignedCPUs {
-			err = errTooManyCPUs
-		}
-		return node.Resources{CPUs: cpus}, err
-	}
-	parsed, err := parseEntries(state.Entries, earlier, convert)
+func parseCPUState(data []byte) (*content, error) {
+	state, err := decodeManagerState[string, struct{ CPUSet string }](data)
 	if err != nil {
 		return nil, err
 	}
@@ -92,22 +59,30 @@ func parseCPUState(data []byte, earlier *content) (*content, error) {
 	if err != nil {
 		return nil, err
 	}
+	parsed := &content{entries: node.Entries{}, policy: state.PolicyName}
+	assign := func(pod types.UID, container, list string) error {
+		cpus, err := cpulist.Parse(list)
+		known = append(known, cpus...)
+		if len(known) > maxAssignedCPUs {
+			return errTooManyCPUs
+		}
+		parsed.entries.Add(pod, container, node.Resources{CPUs: cpus})
+		return err
+	}
+	for pod, containers := range state.Entries {
+		for name, list := range containers {
+			if err := assign(pod, name, list); err != nil {
+				return nil, err
+			}
+		}
+	}
 	for pod, entry := range state.PodEntries {
-		if parsed.podLevel[pod], err = convert(entry.CPUSet); err != nil {
+		if err := assign(pod, "", entry.CPUSet); err != nil {
 			return nil, err
 		}
-		known = append(known, parsed.podLevel[pod].CPUs...)
-	}
-	for _, containers := range parsed.entries {
-		for _, container := range containers {
-			known = append(known, container.CPUs...)
-		}
-	}
-	if len(known) > maxAssignedCPUs {
-		return nil, errTooManyCPUs
 	}
 	// The set is empty under the policy none, and before the static policy has started.
-	if parsed.policy = state.PolicyName; state.DefaultCPUSet != "" {
+	if state.DefaultCPUSet != "" {
 		slices.Sort(known)
 		parsed.unleakedCPUs = slices.Compact(known)
 	}
@@ -120,30 +95,30 @@ type memoryBlock struct {
 	Bytes    int64               `json:"size"`
 }
 
+// memoryOf keeps a block of size zero, such as an init container has once the app has taken over its memory.
+// It still keeps its zones in one group.
 func memoryOf(blocks []memoryBlock) (held node.Resources) {
 	for _, block := range blocks {
-		// An init container whose memory has gone to the app keeps a block of size zero.
-		if block.Bytes > 0 {
-			held.Memory = append(held.Memory, node.MemoryBlock{Resource: block.Resource, Bytes: block.Bytes, Zones: block.Zones})
-		}
+		held.Memory = append(held.Memory, node.MemoryBlock{Resource: block.Resource, Bytes: block.Bytes, Zones: block.Zones})
 	}
 	held.Sort()
 	return held
 }
 
 // parseMemoryState parses memory_manager_state.
-func parseMemoryState(data []byte, earlier *content) (*content, error) {
-	state, err := decodeManagerState[struct{ MemoryBlocks []memoryBlock }](data)
+func parseMemoryState(data []byte) (*content, error) {
+	state, err := decodeManagerState[[]memoryBlock, struct{ MemoryBlocks []memoryBlock }](data)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := parseEntries(state.Entries, earlier, func(blocks []memoryBlock) (node.Resources, error) { return memoryOf(blocks), nil })
-	if err != nil {
-		return nil, err
+	parsed := &content{entries: node.Entries{}, policy: state.PolicyName}
+	for pod, containers := range state.Entries {
+		for name, blocks := range containers {
+			parsed.entries.Add(pod, name, memoryOf(blocks))
+		}
 	}
-	parsed.policy = state.PolicyName
 	for pod, entry := range state.PodEntries {
-		parsed.podLevel[pod] = memoryOf(entry.MemoryBlocks)
+		parsed.entries.Add(pod, "", memoryOf(entry.MemoryBlocks))
 	}
 	for _, id := range slices.Sorted(maps.Keys(state.MachineState)) {
 		zone := node.MemoryZone{Zone: id, Group: state.MachineState[id].Cells}
