@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -96,23 +95,6 @@ type Container struct {
 	Extended  []Request `json:"extended,omitempty"`
 }
 
-// Request is an amount of one resource: thousandths of a CPU, bytes, or devices.
-type Request struct {
-	Name  corev1.ResourceName `json:"name"`
-	Count int64               `json:"count"`
-}
-
-// Quantity returns the amount as a manifest would spell it.
-func (r Request) Quantity() resource.Quantity {
-	switch {
-	case r.Name == corev1.ResourceCPU:
-		return *resource.NewMilliQuantity(r.Count, resource.DecimalSI)
-	case IsMemory(r.Name) || r.Name == corev1.ResourceEphemeralStorage:
-		return *resource.NewQuantity(r.Count, resource.BinarySI)
-	}
-	return *resource.NewQuantity(r.Count, resource.DecimalSI)
-}
-
 // TrimPod keeps what the exporter uses of a Pod.
 func TrimPod(pod *corev1.Pod) Pod {
 	trimmed := Pod{
@@ -175,30 +157,6 @@ func trimContainer(container *corev1.Container, role Role) Container {
 		}
 	}
 	return trimmed
-}
-
-// RequestsOf returns the amounts of a list, in order of name.
-func RequestsOf(list corev1.ResourceList) []Request {
-	var requests []Request
-	for name, quantity := range list {
-		count := quantity.Value()
-		if name == corev1.ResourceCPU {
-			count = quantity.MilliValue()
-		}
-		requests = append(requests, Request{name, count})
-	}
-	slices.SortFunc(requests, func(a, b Request) int { return cmp.Compare(a.Name, b.Name) })
-	return requests
-}
-
-// IsMemory tells whether a resource is the memory manager's: memory, or hugepages of some size.
-func IsMemory(name corev1.ResourceName) bool {
-	return name == corev1.ResourceMemory || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) && !IsExtended(name)
-}
-
-// IsExtended tells whether a resource is defined outside Kubernetes.
-func IsExtended(name corev1.ResourceName) bool {
-	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }
 
 // Finished tells whether the pod has ended for good, so that it holds nothing.
