@@ -3,27 +3,28 @@ package config
 import (
 	"bytes"
 	"errors"
+	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // YAML returns the effective settings, as a daemon/config.yaml that gives the same again.
+// Upstream's tools decode it into their own type, so each key that they know has the shape that it has there.
 func (c *Config) YAML() ([]byte, error) {
 	root := &yaml.Node{Kind: yaml.MappingNode}
 	for _, s := range c.settings() {
-		if s.key == "" {
-			continue
-		}
-		node := nodeAt(root, s.key)
-		if node.SetString(s.value.get()); s.value.kind == kindBool || s.value.kind == kindInt {
-			node.Tag = ""
+		if s.key != "" {
+			*nodeAt(root, s.key) = scalarOf(s.value)
 		}
 	}
+	reference := map[string]string{"namespace": c.OwnPod.Namespace, "podName": c.OwnPod.Name, "containerName": c.ownContainer}
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	err := errors.Join(
+		nodeAt(root, referenceKey).Encode(reference),
 		nodeAt(root, resourceExcludeKey).Encode(c.ExcludedResources),
 		nodeAt(root, podExcludeKey).Encode(c.ExcludedPods),
 		encoder.Encode(root),
@@ -32,19 +33,36 @@ func (c *Config) YAML() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// nodeAt returns the value at a dotted key, adding what is missing.
-func nodeAt(node *yaml.Node, key string) *yaml.Node {
-parts:
-	for part := range strings.SplitSeq(key, ".") {
-		for i := 0; i < len(node.Content); i += 2 {
-			if node.Content[i].Value == part {
-				node = node.Content[i+1]
-				continue parts
-			}
-		}
-		child := &yaml.Node{Kind: yaml.MappingNode}
-		node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: part}, child)
-		node = child
+func scalarOf(v value) yaml.Node {
+	node := yaml.Node{Kind: yaml.ScalarNode, Value: v.get()}
+	switch v.kind {
+	case kindString, kindList:
+		node.SetString(v.get())
+	case kindDuration:
+		// What a Duration prints, it can parse.
+		duration, _ := time.ParseDuration(v.get())
+		node.Value = strconv.FormatInt(duration.Nanoseconds(), 10)
+		node.LineComment = v.get()
+	case kindBool, kindInt:
 	}
 	return node
+}
+
+// nodeAt returns the value at a dotted key, adding what is missing.
+func nodeAt(node *yaml.Node, key string) *yaml.Node {
+	for part := range strings.SplitSeq(key, ".") {
+		node = childOf(node, part)
+	}
+	return node
+}
+
+func childOf(mapping *yaml.Node, key string) *yaml.Node {
+	for i := 0; i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1]
+		}
+	}
+	child := &yaml.Node{Kind: yaml.MappingNode}
+	mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, child)
+	return child
 }

@@ -24,7 +24,8 @@ func (l *loader) readResourceExclude(node *yaml.Node) error {
 		if err != nil {
 			return err
 		}
-		if total += len(names); total > maxExclusions {
+		total += len(names)
+		if total > maxExclusions {
 			return fmt.Errorf("more than the limit of %d names", maxExclusions)
 		}
 		for i, name := range names {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,10 +16,15 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
-// Keys of the exclusion lists in the daemon's files. The extra file has them at its top.
+// Keys of the daemon's files that are more than a line in the table of settings.
 const (
+	policyKey          = "topologyExporter.topologyManagerPolicy"
+	scopeKey           = "topologyExporter.topologyManagerScope"
+	referenceKey       = "topologyExporter.referenceContainer"
 	resourceExcludeKey = "resourceMonitor.resourceExclude"
-	podExcludeKey      = "topologyExporter.podExclude"
+	podExcludeKey      = "resourceMonitor.podExclude"
+	// Stored files also have the list under this key.
+	podExcludeAlias = "topologyExporter.podExclude"
 )
 
 // schema maps the dotted keys that a mapping may hold to what reads each.
@@ -29,10 +35,20 @@ func (l *loader) daemonSchema(file string) schema {
 		resourceExcludeKey: l.readResourceExclude,
 		podExcludeKey:      func(node *yaml.Node) error { return l.readPodExclude(file, node) },
 	}
+	keys[podExcludeAlias] = keys[podExcludeKey]
 	for _, s := range l.table {
 		if s.key != "" {
 			keys[s.key] = func(node *yaml.Node) error { return l.readSetting(s, node) }
 		}
+	}
+	// The reference is one text, as in the flag, or its three parts, as in a dump.
+	readWhole := keys[referenceKey]
+	keys[referenceKey] = func(node *yaml.Node) error {
+		if node.Kind != yaml.MappingNode {
+			return readWhole(node)
+		}
+		parts := schema{"namespace": readText(&l.OwnPod.Namespace), "podName": readText(&l.OwnPod.Name), "containerName": readText(&l.ownContainer)}
+		return l.readMapping(file, "", node, parts)
 	}
 	return keys
 }
@@ -92,7 +108,8 @@ func (l *loader) readMapping(file, prefix string, node *yaml.Node, keys schema) 
 	if err != nil {
 		return err
 	}
-	valid, seen := keys.withSections(), map[string]bool{}
+	valid := keys.withSections()
+	seen := map[string]bool{}
 	for _, field := range fields {
 		i := slices.IndexFunc(valid, func(key string) bool { return strings.EqualFold(key, prefix+field.Key) })
 		if i < 0 {
@@ -104,12 +121,11 @@ func (l *loader) readMapping(file, prefix string, node *yaml.Node, keys schema) 
 			return fmt.Errorf("line %d: %s stands twice, in different letter cases", field.Value.Line, key)
 		}
 		seen[key] = true
-		if read := keys[key]; read == nil {
-			err = l.readMapping(file, key+".", field.Value, keys)
-		} else if err = read(field.Value); err != nil {
-			err = fmt.Errorf("%s: %w", key, err)
-		}
-		if err != nil {
+		if read := keys[key]; read != nil {
+			if err := read(field.Value); err != nil {
+				return fmt.Errorf("%s: %w", key, err)
+			}
+		} else if err := l.readMapping(file, key+".", field.Value, keys); err != nil {
 			return err
 		}
 	}
@@ -134,14 +150,23 @@ func (l *loader) readSetting(s setting, node *yaml.Node) error {
 		items, err = readList[string](node)
 		text = strings.Join(items, ",")
 	}
+	text = strings.TrimSpace(text)
 	// A blank value leaves the setting as it is.
-	if text = strings.TrimSpace(text); err != nil || text == "" {
+	if err != nil || text == "" {
 		return err
 	}
 	if err := l.set(s, text); err != nil {
 		return fmt.Errorf("line %d: %w", node.Line, err)
 	}
 	return nil
+}
+
+func readText(target *string) func(*yaml.Node) error {
+	return func(node *yaml.Node) error {
+		text, err := yamlfile.Text(node)
+		*target = cmp.Or(strings.TrimSpace(text), *target)
+		return err
+	}
 }
 
 func readList[T ~string](node *yaml.Node) ([]T, error) {

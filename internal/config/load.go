@@ -39,19 +39,28 @@ func Load(args []string, getenv func(string) string, extend func(*flag.FlagSet))
 	if _, err := l.parseFlags(args, extend); err != nil {
 		return nil, err
 	}
-	for _, s := range l.table {
-		if text := getenv(s.env); s.env != "" && text != "" && !l.given[s.flag] {
-			if err := s.value.set(text); err != nil {
-				return nil, fmt.Errorf("%s: %w", s.env, err)
-			}
-		}
+	if err := l.readEnvironment(getenv); err != nil {
+		return nil, err
 	}
 	if !l.Scheduler.CachesObjects() {
-		if l.Fingerprint = l.Fingerprint && l.given["pods-fingerprint"]; !l.given["heartbeat-interval"] {
+		l.Fingerprint = l.Fingerprint && l.given["pods-fingerprint"]
+		if !l.given["heartbeat-interval"] {
 			l.Heartbeat = 0
 		}
 	}
 	return l.Config, l.complete()
+}
+
+func (l *loader) readEnvironment(getenv func(string) string) error {
+	for _, s := range l.table {
+		if s.env == "" || getenv(s.env) == "" || l.given[s.flag] {
+			continue
+		}
+		if err := s.value.set(getenv(s.env)); err != nil {
+			return fmt.Errorf("%s: %w", s.env, err)
+		}
+	}
+	return nil
 }
 
 // AreFlags tells whether args are complete, valid flags and nothing else.

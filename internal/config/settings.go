@@ -52,7 +52,7 @@ func (c *Config) settings() []setting {
 		{"topology-manager-scope", scopeKey, "TOPOLOGY_MANAGER_SCOPE", enumValue(&c.TopologyScope, c.TopologyScope.Set), "override the kubelet's: container or pod"},
 		{"podreadiness", "topologyExporter.podReadinessEnable", "", boolValue(&c.PodReadiness), "set the conditions PodresourcesFetched and NodeTopologyUpdated on the exporter's own pod"},
 		{"add-nrt-owner", "topologyExporter.addNRTOwnerEnable", "", boolValue(&c.OwnedByNode), "make the Node the object's owner"},
-		{"reference-container", "topologyExporter.referenceContainer", "", referenceValue(c), "the exporter's own namespace/pod/container, for --podreadiness"},
+		{"reference-container", referenceKey, "", referenceValue(c), "the exporter's own namespace/pod/container, for --podreadiness"},
 		{"", "", "REFERENCE_NAMESPACE", unlessSet(&c.OwnPod.Namespace), "its first part"},
 		{"", "", "REFERENCE_POD_NAME", unlessSet(&c.OwnPod.Name), "its second part"},
 		{"", "", "REFERENCE_CONTAINER_NAME", unlessSet(&c.ownContainer), "its third part, which is not used"},
@@ -79,9 +79,3 @@ func (c *Config) settings() []setting {
 		{"version", "", "", boolValue(&c.PrintVersion), "print the version and exit"},
 	}
 }
-
-// Keys that the extra file has too, under "kubelet".
-const (
-	policyKey = "topologyExporter.topologyManagerPolicy"
-	scopeKey  = "topologyExporter.topologyManagerScope"
-)

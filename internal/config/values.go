@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
 )
@@ -44,21 +45,23 @@ func textValue(target *string) value {
 
 func checkedText(target *string, check func(string) error) value {
 	return value{kindString, func() string { return *target }, func(text string) error {
-		if *target = text; text == "" {
-			return nil
-		}
-		return check(text)
+		*target = text
+		return unlessEmpty(check)(text)
 	}}
 }
 
 // enumValue takes an empty text as no choice, which is what a manifest's unset variable gives.
 func enumValue[T ~string](target *T, set func(string) error) value {
-	return value{kindString, func() string { return string(*target) }, func(text string) error {
+	return value{kindString, func() string { return string(*target) }, unlessEmpty(set)}
+}
+
+func unlessEmpty(do func(string) error) func(string) error {
+	return func(text string) error {
 		if text == "" {
 			return nil
 		}
-		return set(text)
-	}}
+		return do(text)
+	}
 }
 
 func boolValue(target *bool) value {
@@ -89,7 +92,7 @@ func intValue(target *int, lowest, highest int) value {
 func durationValue(target *time.Duration) value {
 	return value{kindDuration, func() string { return target.String() }, func(text string) error {
 		duration, err := time.ParseDuration(strings.ToLower(text))
-		// Upstream's dumps hold nanoseconds, which a pass through JSON tools may spell as 1e+10.
+		// Dumps hold nanoseconds, which a pass through JSON tools may spell as 1e+10.
 		if nanoseconds, notNumber := strconv.ParseFloat(text, 64); notNumber == nil {
 			duration, err = time.ParseDuration(strconv.FormatFloat(nanoseconds, 'f', -1, 64) + "ns")
 		}
@@ -110,12 +113,10 @@ func tlsVersionValue(target *uint16) value {
 	get := func() string {
 		return "Version" + strings.NewReplacer(" ", "", ".", "").Replace(tls.VersionName(*target))
 	}
-	return value{kindString, get, func(text string) (err error) {
-		if text != "" {
-			*target, err = lookUp(text, tlsVersions)
-		}
+	return value{kindString, get, unlessEmpty(func(text string) (err error) {
+		*target, err = lookUp(text, tlsVersions)
 		return err
-	}}
+	})}
 }
 
 func cipherSuitesValue(target *[]uint16) value {
@@ -156,15 +157,15 @@ func referenceValue(c *Config) value {
 		}
 		return c.OwnPod.String() + "/" + c.ownContainer
 	}
-	return value{kindString, get, func(text string) error {
+	return value{kindString, get, unlessEmpty(func(text string) error {
 		parts := strings.Split(text, "/")
-		if len(parts) == 3 {
-			c.OwnPod.Namespace, c.OwnPod.Name, c.ownContainer = parts[0], parts[1], parts[2]
-		} else if text != "" {
+		if len(parts) != 3 {
 			return fmt.Errorf("%.80q is not namespace/pod/container", text)
 		}
+		c.OwnPod = node.PodName{Namespace: parts[0], Name: parts[1]}
+		c.ownContainer = parts[2]
 		return nil
-	}}
+	})}
 }
 
 func checkNodeName(name string) error {

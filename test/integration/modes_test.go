@@ -120,7 +120,7 @@ func TestDumpConfigShowsFlagsOverFilesOverTheEnvironment(t *testing.T) {
 	if status != 0 {
 		t.Errorf("exit status %d", status)
 	}
-	for _, want := range []string{"sleepInterval: 8s", "metricsPort: 1111", "sysfsRoot: /from-flag", "hostname: from-env"} {
+	for _, want := range []string{"sleepInterval: 8000000000 # 8s", "metricsPort: 1111", "sysfsRoot: /from-flag", "hostname: from-env"} {
 		if len(d.Stdout.Lines(want)) != 1 {
 			t.Errorf("the dump lacks %q:\n%s", want, &d.Stdout)
 		}
