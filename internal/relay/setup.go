@@ -6,23 +6,16 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
 )
 
-const (
-	// maxConfigSize bounds the main file, and all the drop-ins together.
-	maxConfigSize = 4 << 20
-	// searchAgainAfter spaces the searches for a kubelet that was not found, since each one visits every process.
-	searchAgainAfter = time.Minute
-)
+// searchAgainAfter spaces the searches for a kubelet that was not found, since each one visits every process.
+const searchAgainAfter = time.Minute
 
 // setupCopy is what was last passed on about the kubelet's setup.
 type setupCopy struct {
@@ -44,7 +37,9 @@ func (r *relay) copySetup() error {
 		s.Flags, s.FlagsProblem, s.searched = flags, problemText(err), time.Now()
 	}
 	s.Dir, s.DevicePluginsDir, s.Started = r.KubeletDir, r.DevicePluginsDir, started
-	s.Main, s.DropIns = readConfig(r.ConfigFile, r.node.addFile), readConfig(r.ConfigDir, r.node.addDropIns)
+	reader := volume.ConfigReader{Root: r.Root, ReadFile: r.node.readConfigFile}
+	s.Main = readConfig(r.ConfigFile, reader.Main)
+	s.DropIns = readConfig(r.ConfigDir, reader.DropIns)
 
 	content, err := json.Marshal(s.Kubelet)
 	if err == nil {
@@ -60,63 +55,23 @@ func problemText(err error) string {
 	return err.Error()
 }
 
-func readConfig(path string, add func(*volume.Config, string) error) volume.Config {
-	config := volume.Config{Path: path}
+// readConfig takes a path that is empty, or does not exist, as no files.
+func readConfig(path string, read func(string) (volume.Config, error)) volume.Config {
 	if path == "" {
-		return config
+		return volume.Config{}
 	}
-	err := add(&config, path)
-	if err != nil {
-		config.Files = nil
-	}
+	config, err := read(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		config.Problem = problemText(err)
 	}
 	return config
 }
 
-func (n nodeFiles) addFile(config *volume.Config, path string) error {
-	file, info, err := n.open(path, maxConfigSize)
+func (n nodeFiles) readConfigFile(path string) ([]byte, error) {
+	file, info, err := n.open(path, volume.MaxConfigSize)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer file.Close()
-	total := info.Size()
-	for _, other := range config.Files {
-		total += int64(len(other.Content))
-	}
-	if total > maxConfigSize {
-		return fmt.Errorf("the files in %s are larger than the limit of %d MiB", config.Path, maxConfigSize>>20)
-	}
-	content, err := io.ReadAll(io.LimitReader(file, info.Size()))
-	config.Files = append(config.Files, volume.File{Path: path, Content: content})
-	noteChange(config, info)
-	return err
-}
-
-// addDropIns takes the files that the kubelet does: *.conf, at any depth, in lexical order.
-func (n nodeFiles) addDropIns(config *volume.Config, dir string) error {
-	return fs.WalkDir(os.DirFS(n.mounted(dir)), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return fmt.Errorf("drop-in directory %s: %w", dir, err)
-		case entry.IsDir():
-			// The removal of a drop-in shows only here.
-			info, err := entry.Info()
-			if err == nil {
-				noteChange(config, info)
-			}
-			return err
-		case filepath.Ext(name) == ".conf":
-			return n.addFile(config, filepath.Join(dir, name))
-		}
-		return nil
-	})
-}
-
-// noteChange goes by the inode's change time, since a file that is moved into place keeps its modification time.
-func noteChange(config *volume.Config, info fs.FileInfo) {
-	if changed := time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix()); changed.After(config.Modified) {
-		config.Modified = changed
-	}
+	return io.ReadAll(io.LimitReader(file, info.Size()))
 }

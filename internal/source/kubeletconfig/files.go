@@ -6,13 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
@@ -45,27 +40,45 @@ type Doubt struct{ Reason, Remedy string }
 func (d *Doubt) Error() string { return d.Reason }
 
 // Read merges the files as the kubelet does. With an error, Modified is still set as far as it is known.
-func (f Files) Read() (found Found, err error) {
-	paths, dirs, err := f.paths()
-	// The removal of a drop-in shows only in its directory's time.
-	for _, path := range slices.Concat(paths, dirs) {
-		// A file that is moved into place keeps its modification time, so this is the inode's change time.
-		if info := new(unix.Stat_t); unix.Stat(path, info) == nil {
-			found.Modified = later(found.Modified, time.Unix(info.Ctim.Unix()))
-		}
-	}
+func (f Files) Read() (Found, error) {
+	main, dropIns, err := f.readAll()
+	found := Found{Modified: later(main.Modified, dropIns.Modified)}
 	if err != nil {
 		return found, err
 	}
-	files := make([]volume.File, len(paths))
-	for i, path := range paths {
-		files[i].Path = path
-		if files[i].Content, err = smallfile.Read(path); err != nil {
-			return found, err
-		}
-	}
-	found.Policy, err = mergeAll(files, nil)
+	found.Policy, err = mergeAll(append(main.Files, dropIns.Files...), nil)
 	return found, err
+}
+
+func (f Files) readAll() (main, dropIns volume.Config, err error) {
+	reader := volume.ConfigReader{ReadFile: smallfile.Read}
+	mainPath, dir := f.locate()
+	if mainPath != "" {
+		main, err = reader.Main(mainPath)
+	}
+	standAlone := errors.Is(err, fs.ErrNotExist) && (f.MainOptional || f.DropIns == "")
+	if dir == "" || err != nil && !standAlone {
+		return main, dropIns, err
+	}
+	dropIns, err = reader.DropIns(dir)
+	if err == nil && len(main.Files)+len(dropIns.Files) == 0 {
+		err = fmt.Errorf("drop-in directory %s has no *.conf file: %w", dir, fs.ErrNotExist)
+	}
+	return main, dropIns, err
+}
+
+// locate returns the main file and the drop-in directory. One of them may be empty.
+func (f Files) locate() (main, dir string) {
+	if f.DropIns != "" {
+		return f.Main, f.DropIns
+	}
+	if info, err := os.Stat(f.Main); err == nil && info.IsDir() {
+		return "", f.Main
+	}
+	if _, err := os.Stat(f.Main + ".d"); err == nil {
+		return f.Main, f.Main + ".d"
+	}
+	return f.Main, ""
 }
 
 func later(a, b time.Time) time.Time {
@@ -87,7 +100,8 @@ func mergeAll(files []volume.File, flags []volume.Flag) (node.Policy, error) {
 		if err := config.apply(file.Path, documents); err != nil {
 			return node.Policy{}, err
 		}
-		sources, blank = append(sources, file.Path), blank && len(documents) == 0
+		sources = append(sources, file.Path)
+		blank = blank && len(documents) == 0
 	}
 	// The kubelet refuses an empty file, so this one is being rewritten or is not the kubelet's.
 	if blank {
@@ -97,37 +111,4 @@ func mergeAll(files []volume.File, flags []volume.Flag) (node.Policy, error) {
 		sources = append(sources, flagsSource)
 	}
 	return config.policy(strings.Join(sources, ", "))
-}
-
-// paths lists the files in the order that they apply in, and the drop-in directories.
-func (f Files) paths() (paths, dirs []string, err error) {
-	info, mainErr := os.Stat(f.Main)
-	dir, paths := f.DropIns, []string{f.Main}
-	switch {
-	case mainErr == nil && info.IsDir() && dir == "":
-		dir, paths = f.Main, nil
-	case errors.Is(mainErr, fs.ErrNotExist) && (f.MainOptional || dir == ""):
-		paths = nil
-	}
-	if dir == "" {
-		dir = f.Main + ".d"
-		if _, err := os.Stat(dir); err != nil {
-			return paths, nil, mainErr
-		}
-	}
-	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			dirs = append(dirs, filepath.Join(dir, path))
-		} else if err == nil && filepath.Ext(path) == ".conf" {
-			paths = append(paths, filepath.Join(dir, path))
-		}
-		return err
-	})
-	if err != nil {
-		return nil, dirs, fmt.Errorf("drop-in directory %s: %w", dir, err)
-	}
-	if len(paths) == 0 {
-		return nil, dirs, fmt.Errorf("drop-in directory %s has no *.conf file: %w", dir, fs.ErrNotExist)
-	}
-	return paths, dirs, nil
 }
