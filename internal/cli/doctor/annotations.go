@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
 const annotationCheck Check = "pod annotations"
@@ -21,26 +23,22 @@ func (e *examination) checkAnnotations(ctx context.Context) []Finding {
 	if e.report == nil || !e.report.Reading.HasObjects {
 		return []Finding{annotationCheck.skip("needs a reading with Pod objects")}
 	}
-	wrong, right := wronglyAnnotated(e.report)
-	for attempt := 1; len(wrong) > 0 && attempt < comparisons && backoff.Sleep(ctx, comparisonGap); attempt++ {
-		fresh, _, err := e.camera.Take(ctx)
-		if err != nil {
-			return []Finding{annotationCheck.skip(err.Error())}
-		}
-		wrong, right = wronglyAnnotated(fresh.Report())
+	return []Finding{e.compare(ctx, annotationCheck, e.judgeAnnotations)}
+}
+
+func (e *examination) judgeAnnotations(fresh *snapshot.Snapshot, _ *v1alpha2.NodeResourceTopology) Finding {
+	remedy := "Set --annotate-pods (the chart does with scheduler.name=kai), and turn off KAI's numaPlacementExporter."
+	if e.AnnotatePods {
+		remedy = "Read the daemon's log, and turn off KAI's numaPlacementExporter."
 	}
-	const turnOn = "Set --annotate-pods (the chart does with scheduler.name=kai), and turn off KAI's numaPlacementExporter."
+	wrong, right := wronglyAnnotated(fresh.Report())
 	switch {
 	case len(wrong) > 0:
-		remedy := "Read the daemon's log, and turn off KAI's numaPlacementExporter."
-		if !e.AnnotatePods {
-			remedy = turnOn
-		}
-		return []Finding{annotationCheck.fail(fmt.Sprintf("missing or wrong on %s, such as %s, so KAI may offer what is held", screen.Count(len(wrong), "pod"), wrong[0]), remedy)}
+		return annotationCheck.fail(fmt.Sprintf("missing or wrong on %s, such as %s, so KAI may offer what is held", screen.Count(len(wrong), "pod"), wrong[0]), remedy)
 	case !e.AnnotatePods:
-		return []Finding{annotationCheck.warn("this exporter does not write them, and KAI counts a pod only by its annotation", turnOn)}
+		return annotationCheck.warn("this exporter does not write them, and KAI counts a pod only by its annotation", remedy)
 	}
-	return []Finding{annotationCheck.ok("right on " + screen.Count(right, "pod"))}
+	return annotationCheck.ok("right on " + screen.Count(right, "pod"))
 }
 
 func wronglyAnnotated(report *accounting.Report) (wrong []node.PodName, right int) {

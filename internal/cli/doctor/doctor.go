@@ -64,7 +64,8 @@ type examination struct {
 func Examine(ctx context.Context, cfg *config.Config, camera *snapshot.Camera) Diagnosis {
 	e := examination{Config: cfg, camera: camera}
 	// Only waiting tells a doubt that lasts from the short ones in every pod's life.
-	if e.snapshot, _, e.scanErr = camera.TakeWithin(ctx, ledger.OverdueAfter); e.scanErr == nil {
+	e.snapshot, _, e.scanErr = camera.TakeWithin(ctx, ledger.OverdueAfter)
+	if e.scanErr == nil {
 		e.report = e.snapshot.Report()
 	}
 	findings := slices.Concat(
@@ -76,7 +77,8 @@ func Examine(ctx context.Context, cfg *config.Config, camera *snapshot.Camera) D
 		e.checkPods(),
 		e.checkCluster(ctx),
 	)
-	return Diagnosis{cfg.NodeName, !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Fail }), findings}
+	hasFailure := slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Fail })
+	return Diagnosis{Node: cfg.NodeName, Healthy: !hasFailure, Findings: findings}
 }
 
 // Print shows the findings, each remedy below its own.

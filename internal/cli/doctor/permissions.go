@@ -65,11 +65,13 @@ func (e *examination) checkPermissions(ctx context.Context, api *kube.Client) ([
 	var findings []Finding
 	for _, need := range e.needs() {
 		var denied []string
-		for _, need.on.Verb = range need.verbs {
-			if allowed, err := isAllowed(ctx, api, need.on); err != nil {
-				return nil, err
-			} else if !allowed {
-				denied = append(denied, need.on.Verb)
+		for _, verb := range need.verbs {
+			allowed, err := isAllowed(ctx, api, verb, need.on)
+			if err != nil {
+				return nil, fmt.Errorf("ask for the permission to %s %s: %w", verb, need.on.Resource, err)
+			}
+			if !allowed {
+				denied = append(denied, verb)
 			}
 		}
 		resource := strings.TrimSuffix(need.on.Resource+"/"+need.on.Subresource, "/")
@@ -83,27 +85,16 @@ func (e *examination) checkPermissions(ctx context.Context, api *kube.Client) ([
 	return findings, nil
 }
 
-func isAllowed(ctx context.Context, api *kube.Client, to access) (bool, error) {
+func isAllowed(ctx context.Context, api *kube.Client, verb string, on access) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
-	var review struct {
-		Spec struct {
-			ResourceAttributes access `json:"resourceAttributes"`
-		} `json:"spec"`
-		Status struct {
-			Allowed bool `json:"allowed"`
-		} `json:"status"`
-	}
-	review.Spec.ResourceAttributes = to
-	body, err := json.Marshal(review)
-	if err == nil {
-		body, err = api.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx)
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &review)
-	}
+	on.Verb = verb
+	body, _ := json.Marshal(map[string]map[string]access{"spec": {"resourceAttributes": on}}) // Strings always encode.
+	reply, err := api.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx)
 	if err != nil {
-		return false, fmt.Errorf("ask for the permission to %s %s: %w", to.Verb, to.Resource, err)
+		return false, err
 	}
-	return review.Status.Allowed, nil
+	var review struct{ Status struct{ Allowed bool } }
+	err = json.Unmarshal(reply, &review)
+	return review.Status.Allowed, err
 }

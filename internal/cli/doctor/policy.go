@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -8,7 +9,39 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-const policyCheck Check = "topology policy"
+const (
+	policyCheck Check = "topology policy"
+	cpuCheck    Check = "CPU manager"
+	memoryCheck Check = "memory manager"
+)
+
+func (e *examination) checkPolicies(ctx context.Context) []Finding {
+	policy, err := e.camera.Policy(ctx)
+	cpuOff, memoryOff := policy.CPU == node.CPUNone, policy.Memory == node.MemoryNone
+	// What the kubelet does counts for more than what its file says.
+	if e.snapshot != nil {
+		cpuOff, memoryOff = e.snapshot.Verdict.CPUOff, e.snapshot.Verdict.MemoryOff
+	}
+	return []Finding{
+		e.checkConfig(policy, err),
+		checkTopologyPolicy(policy, e.Scheduler),
+		e.checkManager(cpuCheck, cpuOff, "cpuManagerPolicy: static and reservedSystemCPUs", node.CPUFile),
+		e.checkManager(memoryCheck, memoryOff, "memoryManagerPolicy: Static and reservedMemory", node.MemoryFile),
+	}
+}
+
+func (e *examination) checkManager(check Check, off bool, settings string, state node.StateFile) Finding {
+	remedy := fmt.Sprintf("Drain the node, set %s in the kubelet's configuration, remove %s and restart it.", settings, state)
+	switch {
+	case off && !e.Scheduler.NeedsEveryResource():
+		return check.warn("off: the resource is left out of the object, and is not aligned with a pod's devices", remedy)
+	case off:
+		return check.fail("off: nothing is pinned, so all is published as free and the numbers do not move", remedy)
+	case e.snapshot == nil || e.snapshot.Verdict.Incomplete != nil:
+		return check.skip("needs a reading")
+	}
+	return check.ok("on")
+}
 
 // checkTopologyPolicy judges the policy by what the scheduler makes of it.
 func checkTopologyPolicy(policy node.Policy, scheduler consumer.Scheduler) Finding {

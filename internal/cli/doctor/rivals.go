@@ -64,12 +64,15 @@ func (e *examination) seesForeignWrite(ctx context.Context, api *kube.Client) (f
 	var last *metav1.PartialObjectMetadata
 	observe := func(object *metav1.PartialObjectMetadata) {
 		readAt := object.Annotations[nrtupdater.AnnotationReadAt]
-		foreign = foreign || readAt == "" ||
-			last != nil && last.UID == object.UID && last.Generation != object.Generation && last.Annotations[nrtupdater.AnnotationReadAt] == readAt
+		wasRewritten := last != nil && last.UID == object.UID && last.Generation != object.Generation
+		if readAt == "" || wasRewritten && last.Annotations[nrtupdater.AnnotationReadAt] == readAt {
+			foreign = true
+		}
 		last = object
 	}
 	options := metav1.ListOptions{FieldSelector: "metadata.name=" + e.NodeName}
-	if options.ResourceVersion, err = kube.ListAll(ctx, api, kube.Topologies, options.FieldSelector, observe); err != nil {
+	options.ResourceVersion, err = kube.ListAll(ctx, api, kube.Topologies, options.FieldSelector, observe)
+	if err != nil {
 		return false, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, stakeout)

@@ -22,31 +22,31 @@ func (e *examination) checkRelay() []Finding {
 		return nil
 	}
 	if err := check(); err != nil {
-		return []Finding{relayCheck.fail(err.Error()+", so what the init containers of new pods hold is published as free",
+		return []Finding{relayCheck.fail(err.Error()+", so new pods with init containers stay in doubt",
 			"Read the log of this pod's relay container. The kubelet restarts a relay that has died or is stuck.")}
 	}
 	return []Finding{relayCheck.ok("its copies are current")}
 }
 
 func (e *examination) checkStateFiles() Finding {
-	dir, remedy := e.KubeletDir, "Run the relay, as the chart does by default, or point --kubelet-dir at the kubelet's directory."
+	dir := e.KubeletDir
+	remedy := "Run the relay, as the chart does by default, or point --kubelet-dir at the kubelet's directory."
 	onNode := strings.NewReplacer()
 	if e.RelayDir != "" {
 		kubelet, err := volume.ReadKubelet(e.RelayDir)
 		if err != nil {
 			return stateCheck.skip("needs the relay")
 		}
-		dir, remedy = kubelet.Dir, "Set the chart value kubelet.dir to the kubelet's --root-dir."
+		dir = kubelet.Dir
+		remedy = "Set the chart value kubelet.dir to the kubelet's --root-dir."
 		onNode = strings.NewReplacer(filepath.Join(e.RelayDir, filepath.Dir(string(node.DeviceFile))), kubelet.DevicePluginsDir, e.RelayDir, kubelet.Dir)
 	}
 	state := checkpoint.Read(e.KubeletDir)
 	if len(state.Problems) > 0 {
 		return stateCheck.warn(onNode.Replace(strings.Join(state.Problems, "; ")), "Run as uid 0. If the kubelet is newer than the exporter, upgrade the exporter.")
 	}
-	if e.snapshot != nil {
-		if atRisk := e.report.AtRisk(); len(atRisk) > 0 {
-			return stateCheck.fail(fmt.Sprintf("not in %s, while init containers of %v may hold resources that are published as free", dir, atRisk), remedy)
-		}
+	if e.report != nil && len(e.report.AtRisk()) > 0 {
+		return stateCheck.fail(fmt.Sprintf("not in %s, while init containers of %v may hold resources that are published as free", dir, e.report.AtRisk()), remedy)
 	}
 	if len(state.Read) == 0 {
 		return stateCheck.warn("not in "+dir+", so what an init container holds beyond its pod's other containers is not counted", remedy)

@@ -26,7 +26,8 @@ func complete(pod *corev1.Pod) error {
 	spec := &pod.Spec
 	if len(spec.Containers) == 0 {
 		return errors.New("it has no containers")
-	} else if len(spec.InitContainers)+len(spec.Containers) > maxContainers {
+	}
+	if len(spec.InitContainers)+len(spec.Containers) > maxContainers {
 		return fmt.Errorf("it has more than the limit of %d containers", maxContainers)
 	}
 	names := map[string]bool{}
