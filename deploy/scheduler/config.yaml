@@ -19,3 +19,5 @@ profiles:
             informerMode: Dedicated
             # Another scheduler's pod closes its node until the next resync only if it can hold something in a zone.
             foreignPodsDetect: OnlyExclusiveResources
+            # With the default, All, the scheduler keeps a core busy for good once the API server ends its watch.
+            resyncScope: OnlyResources
