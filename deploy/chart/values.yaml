@@ -21,14 +21,9 @@ kubelet:
     # A ConfigMap whose ca.crt signs the kubelets' serving certificates. Default: the cluster's CA.
     caConfigMap: ""
     insecureSkipTLSVerify: false
-  # Mount all of `dir` into the exporter's own container, read-only, instead of running the relay.
-  # The exporter can then read credentials there: see docs/security.md.
-  mountDir: false
-  # Subdirectories to hide when mountDir is set. Each must exist on the node, or the pod does not start.
-  maskedDirs: [pods, pki, plugins]
 
 # A second container, with no token and no port, that copies the kubelet's state files and configuration for the
-# exporter. Without it or kubelet.mountDir, the CPUs and devices that init containers hold are offered as free.
+# exporter. Without it, the CPUs and devices that init containers hold are offered as free.
 relay:
   enabled: true
   # The copies count towards its memory. They usually take a few KiB, and 272 MiB at the most.

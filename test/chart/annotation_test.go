@@ -15,20 +15,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/rest"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 )
 
-func TestOnlyTheAnnotationOfItsOwnNodesPodsCanBePatched(t *testing.T) {
-	const key = "kai.scheduler/numa-placement-observed"
+func TestOnlyTheAnnotationsOfItsOwnNodesPodsCanBePatched(t *testing.T) {
+	const key, groupsKey = "kai.scheduler/numa-placement-observed", "kai.scheduler/numa-memory-groups-observed"
 	cluster, ctx := startCluster(t), t.Context()
-	kubectl := []string{"--kubeconfig", cluster.Kubeconfig, "--cache-dir", t.TempDir()}
-	run(t, template(t, "--set", "scheduler.name=kai"), "kubectl", append(kubectl, "apply", "-f", "-")...)
+	kubectl(t, cluster, template(t, "--set", "scheduler.name=kai"), "apply", "-f", "-")
 
 	uids := map[string]types.UID{}
-	for name, node := range map[string]string{"exporter": "own", "plain": "own", "marked": "own", "far": "other", "unbound": ""} {
+	for name, node := range map[string]string{"plain": "own", "marked": "own", "far": "other", "unbound": ""} {
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			Spec:       corev1.PodSpec{NodeName: node, ServiceAccountName: "exporter", AutomountServiceAccountToken: new(false), Containers: []corev1.Container{{Name: "app", Image: "app"}}},
@@ -40,17 +37,13 @@ func TestOnlyTheAnnotationOfItsOwnNodesPodsCanBePatched(t *testing.T) {
 		testfiles.Must(t, err)
 		uids[name] = pod.UID
 	}
-	// A token that is bound to a pod names the pod's node.
-	identity := rest.AnonymousClientConfig(cluster.Config)
-	identity.BearerToken = strings.TrimSpace(run(t, "", "kubectl", append(kubectl, "create", "token", "exporter", "--bound-object-kind=Pod", "--bound-object-name=exporter")...))
-	exporter, err := controlplane.NewClient(identity)
-	testfiles.Must(t, err)
+	exporter := asExporter(t, cluster)
 	patch := func(pod, body string, dryRun ...string) error {
 		_, err := exporter.Pods("default").Patch(ctx, pod, types.MergePatchType, []byte(body), metav1.PatchOptions{DryRun: dryRun})
 		return err
 	}
 	annotate := func(pod string) string {
-		return fmt.Sprintf(`{"metadata":{"uid":%q,"annotations":{%q:"new"}}}`, uids[pod], key)
+		return fmt.Sprintf(`{"metadata":{"uid":%q,"annotations":{%q:"new",%q:"[]"}}}`, uids[pod], key, groupsKey)
 	}
 
 	const otherNode, otherField = "only the pods on the node", "nothing of a pod but the annotation"
@@ -68,6 +61,7 @@ func TestOnlyTheAnnotationOfItsOwnNodesPodsCanBePatched(t *testing.T) {
 		"a new label":                {"plain", `{"metadata":{"labels":{"a":"b"}}}`, otherField},
 		"a removed label":            {"marked", `{"metadata":{"labels":null}}`, otherField},
 		"another annotation added":   {"plain", `{"metadata":{"annotations":{"a":"b","` + key + `":"x"}}}`, otherField},
+		"another annotation of KAI":  {"plain", `{"metadata":{"annotations":{"kai.scheduler/numa-placement-predicted":"x"}}}`, otherField},
 		"another annotation changed": {"marked", `{"metadata":{"annotations":{"a":"c"}}}`, otherField},
 		"another annotation removed": {"marked", `{"metadata":{"annotations":{"a":null}}}`, otherField},
 		"a new finalizer":            {"plain", `{"metadata":{"finalizers":["example.com/a"]}}`, otherField},

@@ -116,12 +116,16 @@ func TestTheTokenAndTheKubeletsDirectoryAreInDifferentContainers(t *testing.T) {
 	})
 }
 
-// With null, the values are as `helm upgrade --reuse-values` leaves them after a release that had no relay.
 func TestTheRelayCanBeLeftOut(t *testing.T) {
-	for _, values := range []string{"relay.enabled=false", "kubelet.mountDir=true", "relay=null,dra=null,scheduler.name=null,kubelet.devicePluginsDir=null"} {
-		if rendered := template(t, "--set", values); strings.Contains(rendered, "/run/relay") || !strings.Contains(rendered, "kubeletConfigFile") {
-			t.Errorf("with %s:\n%s", values, rendered)
-		}
+	if rendered := template(t, "--set", "relay.enabled=false"); strings.Contains(rendered, "/run/relay") || !strings.Contains(rendered, "kubeletConfigFile") {
+		t.Error(rendered)
+	}
+}
+
+// `helm upgrade --reuse-values` passes on the defaults of the release's old chart.
+func TestRemovedDefaultsChangeNothing(t *testing.T) {
+	if diff := cmp.Diff(template(t), template(t, "--set", "kubelet.mountDir=false,kubelet.maskedDirs={pods,pki,plugins}")); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -147,7 +151,9 @@ func TestPrometheusRuleHoldsTheRuleFile(t *testing.T) {
 
 func TestBadValuesAreRefused(t *testing.T) {
 	for value, want := range map[string]string{
-		"kubelet.mountdir=true":         "mountdir",
+		"kubelet.configdir=/etc":        "configdir",
+		"kubelet.mountDir=true":         "--set kubelet.mountDir=false,relay.enabled=true",
+		"relay=null":                    "--reset-then-reuse-values",
 		"kubelet.dir=var/lib/kubelet":   "/kubelet/dir",
 		"scheduler.informerMode=shared": "Dedicated",
 		"scheduler.name=KAI":            "kai",

@@ -48,16 +48,6 @@ func TestEventsAlone(t *testing.T) {
 	t.Run("a finished pod holds nothing", testFinishedPod)
 }
 
-func TestKubeletDirectoryInstall(t *testing.T) {
-	// A pod from before the exporter's: its volumes come along with the mount, not by propagation.
-	runSecretHolder(t, "earlier")
-	installChart(t, "kubelet.mountDir=true", "kubelet.configDir=/etc/kubernetes/kubelet.conf.d")
-	expectAttributes(t, expectKubeletPolicy(t), dropInOption)
-	runPods(t, largeInitPod())
-	expectFreeCPUs(t, 0, 4)
-	t.Run("the masks hide Secrets and keys", testNoCredentials)
-}
-
 func TestInstallWithoutRelay(t *testing.T) {
 	installChart(t, "relay.enabled=false")
 	expectKubeletPolicy(t)

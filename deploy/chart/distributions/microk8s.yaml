@@ -3,4 +3,3 @@ kubelet:
   dir: /var/snap/microk8s/common/var/lib/kubelet
   configz:
     enabled: true
-  maskedDirs: [pods, plugins]

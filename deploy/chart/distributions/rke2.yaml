@@ -2,4 +2,3 @@
 kubelet:
   configFile: ""
   configDir: /var/lib/rancher/rke2/agent/etc/kubelet.conf.d
-  maskedDirs: [pods, plugins]

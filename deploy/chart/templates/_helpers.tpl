@@ -44,5 +44,5 @@ securityContext:
 {{/* Not empty if the exporter annotates pods. */}}
 {{- define "rte.annotatesPods" -}}
 {{- $scheduler := .Values.scheduler }}
-{{- if kindIs "bool" $scheduler.annotatePods | ternary $scheduler.annotatePods (eq (toString $scheduler.name) "kai") }}true{{ end }}
+{{- if kindIs "bool" $scheduler.annotatePods | ternary $scheduler.annotatePods (eq $scheduler.name "kai") }}true{{ end }}
 {{- end }}

@@ -1,7 +1,6 @@
 {{/* Every mount of the exporter, once: its volume's name and source, its path in the container, and its options. */}}
 {{- define "rte.mounts" -}}
 {{- $kubelet := .Values.kubelet -}}
-{{- $hasRelay := include "rte.hasRelay" . -}}
 mounts:
   # What Kubernetes would mount by itself, but into every container of the pod.
   - name: token
@@ -33,24 +32,11 @@ mounts:
   - name: sys-kernel-mm
     path: /host/sys/kernel/mm
     source: {hostPath: {path: /sys/kernel/mm, type: Directory}}
-  {{- if $kubelet.mountDir }}
-  # Without propagation this mount would keep other pods' volumes busy after they end.
-  - name: kubelet
-    path: /host/kubelet
-    propagation: HostToContainer
-    source: {hostPath: {path: {{ quote $kubelet.dir }}, type: Directory}}
-  {{- range $i, $dir := $kubelet.maskedDirs }}
-  - name: mask-{{ $i }}
-    path: /host/kubelet/{{ $dir }}
-    source: {emptyDir: {}}
-  {{- end }}
-  {{- else }}
   # The directory, because the kubelet replaces the socket when it restarts.
   - name: pod-resources
     path: {{ include "rte.socketDir" . | quote }}
-    source: {hostPath: {path: {{ clean (print $kubelet.dir "/pod-resources") | quote }}, type: Directory}}
-  {{- end }}
-  {{- if $hasRelay }}
+    source: {hostPath: {path: {{ include "rte.socketDir" . | quote }}, type: Directory}}
+  {{- if .Values.relay.enabled }}
   # There is room for three state files of the largest size, and for one more that is being copied.
   - name: relay
     path: /run/relay
@@ -62,7 +48,7 @@ mounts:
     path: /etc/secrets/kubelet-ca
     source: {configMap: {name: {{ quote . }}}}
   {{- end }}
-  {{- else if not $hasRelay }}
+  {{- else if not .Values.relay.enabled }}
   {{- with $kubelet.configFile }}
   - name: kubelet-config
     path: /host/kubelet-config
@@ -94,9 +80,9 @@ mounts:
   {{- end }}
 {{- end }}
 
-{{/* Beside the relay this is the node's own path, which messages then give. */}}
+{{/* It is mounted at the node's own path, which messages then give. */}}
 {{- define "rte.socketDir" -}}
-{{ print (include "rte.hasRelay" . | empty | ternary "/host/kubelet" .Values.kubelet.dir) "/pod-resources" | clean }}
+{{ print .Values.kubelet.dir "/pod-resources" | clean }}
 {{- end }}
 
 {{- define "rte.volumeMounts" -}}

@@ -1,13 +1,8 @@
-{{/* Not empty if the relay runs. With kubelet.mountDir the exporter reads the kubelet's directory itself. */}}
-{{- define "rte.hasRelay" -}}
-{{- if and (.Values.relay).enabled (not .Values.kubelet.mountDir) }}true{{ end }}
-{{- end }}
-
 {{/* The relay's arguments and mounts. Each of the node's directories is mounted at its own path under /host. */}}
 {{- define "rte.relay" -}}
 {{- $kubelet := .Values.kubelet -}}
 {{- $kubeletDir := clean $kubelet.dir -}}
-{{- $pluginsDir := $kubelet.devicePluginsDir | default "/var/lib/kubelet/device-plugins" | clean -}}
+{{- $pluginsDir := clean $kubelet.devicePluginsDir -}}
 {{- $configDir := $kubelet.configDir | default "/etc/kubernetes/kubelet.conf.d" | clean -}}
 {{- $dirs := list (dict "name" "kubelet" "path" $kubeletDir "type" "Directory") (dict "name" "device-plugins" "path" $pluginsDir "type" "DirectoryOrCreate") -}}
 args:

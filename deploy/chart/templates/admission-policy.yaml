@@ -30,6 +30,14 @@ spec:
     - expression: object.metadata.name in variables.ownNames
       reason: Forbidden
       messageExpression: '"an exporter may write only for the " + variables.owner + " that its token names"'
+    # scheduler-plugins indexes a table of 64 by the zone's id, so one node could crash it for the whole cluster.
+    - expression: variables.owner == "pod" || object.zones.size() <= 64 && object.zones.all(zone, zone.name.matches("^node-([1-5]?[0-9]|6[0-3])$"))
+      reason: Forbidden
+      message: an exporter may write only the zones node-0 to node-63
+    # A finalizer would keep the object after its node is gone.
+    - expression: object.metadata.?finalizers.orValue([]).all(name, oldObject != null && name in oldObject.metadata.?finalizers.orValue([]))
+      reason: Forbidden
+      message: an exporter may not add a finalizer
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -18,8 +18,8 @@ spec:
     - name: is-exporter
       expression: request.userInfo.username == "{{ include "rte.user" . }}"
   variables:
-    - name: key
-      expression: '"kai.scheduler/numa-placement-observed"'
+    - name: keys
+      expression: '["kai.scheduler/numa-placement-observed", "kai.scheduler/numa-memory-groups-observed"]'
     - name: before
       expression: oldObject.metadata.?annotations.orValue({})
     - name: after
@@ -34,10 +34,10 @@ spec:
         object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) &&
         object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([]) &&
         object.metadata.?generateName.orValue("") == oldObject.metadata.?generateName.orValue("") &&
-        variables.before.all(key, key == variables.key || key in variables.after) &&
-        variables.after.all(key, key == variables.key || key in variables.before && variables.before[key] == variables.after[key])
+        variables.before.all(key, key in variables.keys || key in variables.after) &&
+        variables.after.all(key, key in variables.keys || key in variables.before && variables.before[key] == variables.after[key])
       reason: Forbidden
-      messageExpression: '"an exporter may change nothing of a pod but the annotation " + variables.key'
+      messageExpression: '"an exporter may change nothing of a pod but the annotations " + variables.keys.join(" and ")'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

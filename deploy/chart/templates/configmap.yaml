@@ -1,9 +1,5 @@
 {{- $kubelet := .Values.kubelet -}}
-{{- $hasRelay := include "rte.hasRelay" . -}}
 {{- $metrics := .Values.metrics -}}
-{{- if and (ne $metrics.mode "httptls") (or $metrics.tlsSecret $metrics.clientCAConfigMap) -}}
-{{- fail "metrics.tlsSecret and metrics.clientCAConfigMap need metrics.mode=httptls" -}}
-{{- end -}}
 # Settings are files, not arguments, so that `inspect` and `doctor` find them under `kubectl exec`.
 apiVersion: v1
 kind: ConfigMap
@@ -15,13 +11,13 @@ data:
       sysfsRoot: /host/sys
       podSetFingerprintMethod: {{ .Values.scheduler.fingerprintMethod }}
       refreshNodeResources: true
-      {{- if (.Values.dra).enabled }}
+      {{- if .Values.dra.enabled }}
       draDevices: true
       {{- end }}
     scheduler:
       informerMode: {{ .Values.scheduler.informerMode }}
       generation: {{ .Values.scheduler.generation }}
-      {{- if eq (toString .Values.scheduler.name) "kai" }}
+      {{- if eq .Values.scheduler.name "kai" }}
       name: kai
       {{- end }}
       {{- if include "rte.annotatesPods" . }}
@@ -29,9 +25,7 @@ data:
       {{- end }}
     topologyExporter:
       podResourcesSocketPath: {{ print "unix://" (include "rte.socketDir" .) "/kubelet.sock" | quote }}
-      {{- if $kubelet.mountDir }}
-      kubeletDir: /host/kubelet
-      {{- else if $hasRelay }}
+      {{- if .Values.relay.enabled }}
       relayDir: /run/relay
       {{- end }}
       {{- if $kubelet.configz.enabled }}
@@ -40,7 +34,7 @@ data:
       {{- if $kubelet.configz.caConfigMap }}
       kubeletCAFile: /etc/secrets/kubelet-ca/ca.crt
       {{- end }}
-      {{- else if not $hasRelay }}
+      {{- else if not .Values.relay.enabled }}
       {{- if $kubelet.configFile }}
       kubeletConfigFile: /host/kubelet-config
       {{- end }}

@@ -1,6 +1,6 @@
 {{- $mounts := (include "rte.mounts" . | fromYaml).mounts -}}
 {{- $relay := dict -}}
-{{- if include "rte.hasRelay" . }}{{ $relay = include "rte.relay" . | fromYaml }}{{ end -}}
+{{- if .Values.relay.enabled }}{{ $relay = include "rte.relay" . | fromYaml }}{{ end -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

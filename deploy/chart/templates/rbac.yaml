@@ -15,12 +15,12 @@ rules:
     resources: [nodes, pods]
     verbs: [list, watch]
   {{- if include "rte.annotatesPods" . }}
-  # The policy in annotation-policy.yaml narrows this to one annotation.
+  # The policy in annotation-policy.yaml narrows this to two annotations.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch]
   {{- end }}
-  {{- if (.Values.dra).enabled }}
+  {{- if .Values.dra.enabled }}
   - apiGroups: [resource.k8s.io]
     resources: [resourceslices]
     verbs: [list, watch]

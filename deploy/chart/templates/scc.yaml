@@ -20,7 +20,7 @@ fsGroup: {type: RunAsAny}
 supplementalGroups: {type: RunAsAny}
 {{- $type := required "openShiftSCC needs seLinuxType" .Values.seLinuxType }}
 seLinuxContext:
-  {{- if include "rte.hasRelay" . }}
+  {{- if .Values.relay.enabled }}
   # The two containers have different types, and an SCC can name only one.
   type: RunAsAny
   {{- else }}

@@ -1,7 +1,6 @@
 # Turns on every option that the defaults and the distributions leave off.
 imagePullSecrets: [{name: registry}]
 kubelet:
-  mountDir: true
   configz: {enabled: true, caConfigMap: kubelet-ca}
 dra: {enabled: true}
 scheduler: {informerMode: Shared, generation: master, fingerprintMethod: all}
