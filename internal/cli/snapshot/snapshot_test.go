@@ -21,7 +21,8 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
-// stored returns a file of testdata. The snapshot and its object were taken together on the node of make e2e.
+// stored returns a file of testdata. Each snapshot and its object were taken together, by the release that had that
+// format: version 1 on the node of make e2e, and version 2 beside the simulated kubelet.
 func stored(t testing.TB, name string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join("testdata", name))
@@ -34,36 +35,42 @@ func load(t testing.TB, content string) (*snapshot.Snapshot, error) {
 	return command.Process{}.LoadSnapshot(filepath.Join(testfiles.Tree{"snapshot.json": content}.Write(t), "snapshot.json"))
 }
 
-func TestVersion1GivesTheObjectThatItsNodePublished(t *testing.T) {
-	var published v1alpha2.NodeResourceTopology
-	testfiles.Must(t, yaml.Unmarshal([]byte(stored(t, "v1-object.yaml")), &published))
-	saved := stored(t, "v1.json")
-	wide, err := textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM).NewEncoder().String(saved)
-	testfiles.Must(t, err)
+var versions = []string{"v1", "v2"}
 
-	for name, content := range map[string]string{
-		"as saved":     saved,
-		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(saved, "\n", "\r\n"),
-		"UTF-16":       wide,
-	} {
-		t.Run(name, func(t *testing.T) {
-			loaded, err := load(t, content)
-			testfiles.Must(t, err)
-			if got := loaded.Content(); !got.Matches(&published) {
-				t.Errorf("got %+v, want %+v", got, published)
-			}
-		})
+func TestEachVersionGivesTheObjectThatItsNodePublished(t *testing.T) {
+	for _, version := range versions {
+		var published v1alpha2.NodeResourceTopology
+		testfiles.Must(t, yaml.Unmarshal([]byte(stored(t, version+"-object.yaml")), &published))
+		saved := stored(t, version+".json")
+		wide, err := textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM).NewEncoder().String(saved)
+		testfiles.Must(t, err)
+
+		for name, content := range map[string]string{
+			"as saved":     saved,
+			"BOM and CRLF": "\ufeff" + strings.ReplaceAll(saved, "\n", "\r\n"),
+			"UTF-16":       wide,
+		} {
+			t.Run(version+" "+name, func(t *testing.T) {
+				loaded, err := load(t, content)
+				testfiles.Must(t, err)
+				if got := loaded.Content(); !got.Matches(&published) {
+					t.Errorf("got %+v, want %+v", got, published)
+				}
+			})
+		}
 	}
 }
 
-func TestVersion1OpensWhole(t *testing.T) {
-	saved := stored(t, "v1.json")
-	loaded, err := load(t, saved)
-	testfiles.Must(t, err)
-	again, err := loaded.Encode()
-	testfiles.Must(t, err)
-	if diff := cmp.Diff(saved, string(again)); diff != "" {
-		t.Error(diff)
+func TestEachVersionOpensWhole(t *testing.T) {
+	for _, version := range versions {
+		saved := stored(t, version+".json")
+		loaded, err := load(t, saved)
+		testfiles.Must(t, err)
+		again, err := loaded.Encode()
+		testfiles.Must(t, err)
+		if diff := cmp.Diff(saved, string(again)); diff != "" {
+			t.Errorf("%s: %s", version, diff)
+		}
 	}
 }
 
