@@ -1,8 +1,7 @@
-// Package accounting works out what each zone has and has left. It is pure: no clock, logger or client.
+// Package accounting takes stock of a node, and sums it up by zone. It is pure: no clock, logger or client.
 package accounting
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,48 +13,19 @@ import (
 // Report is the state of a node. The same statement always gives the same Report, which is never modified.
 type Report struct {
 	Reading *node.Reading
-	// Allocatable is the kubelet's last complete reply.
-	Allocatable node.Resources
-	// Zones is indexed by id.
+	// Inventory is the node as its kubelet sees it, so the operator's exclusions do not apply. Its tenants are parallel to Pods.
+	Inventory *node.Inventory
+	// Zones is the inventory less the exclusions, indexed by id.
 	Zones []Zone
 	// Pods is in order of name.
 	Pods []Pod
 	// CanMatch is false while some pod may hold more than it is charged for.
-	CanMatch                        bool
-	CPUManagerOff, MemoryManagerOff bool
-	LeakedCPUs                      []int
+	CanMatch   bool
+	LeakedCPUs []int
 	// Warnings are sorted, and each stays the same for as long as its cause lasts.
 	Warnings []string
 
-	// cpus is indexed by CPU id.
-	cpus []cpu
-}
-
-// Zone is one NUMA zone. One that only fills a gap in the ids has neither costs nor resources.
-type Zone struct {
-	Costs     []Cost
-	Resources []Resource
-	// MemoryGroup lists the zones that a memory block spans with this one. They refuse single-zone memory.
-	MemoryGroup []int
-	// UnusableCPUs counts the allocatable CPUs that the kubelet will never hand out.
-	UnusableCPUs int64
-}
-
-// IsFiller tells that the machine has no zone of this id.
-func (z Zone) IsFiller() bool { return z.Costs == nil }
-
-// Cost is the distance to a zone.
-type Cost struct {
-	Zone     int
-	Distance int64
-}
-
-// Resource is counted in CPUs, bytes or devices. 0 ≤ Available ≤ Allocatable ≤ Capacity.
-type Resource struct {
-	Name        corev1.ResourceName `json:"name"`
-	Capacity    int64               `json:"capacity"`
-	Allocatable int64               `json:"allocatable"`
-	Available   int64               `json:"available"`
+	vacancy *node.Vacancy
 }
 
 // Pod is one pod's part in the numbers.
@@ -63,51 +33,44 @@ type Pod struct {
 	*ledger.Pod
 	// Excluded tells that the settings offer the holdings to other pods.
 	Excluded bool
-	// spanning is how its blocks on several zones were split.
-	spanning []Charge
+	tenant   int
 }
 
 // Build accounts for a statement.
 func Build(s *ledger.Statement, exclusions Exclusions) *Report {
-	r := &Report{
-		Reading: s.Reading, Allocatable: s.Allocatable, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch,
-		CPUManagerOff: s.CPUManagerOff, MemoryManagerOff: s.MemoryManagerOff, LeakedCPUs: s.LeakedCPUs,
-	}
+	r := &Report{Reading: s.Reading, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch, LeakedCPUs: s.LeakedCPUs}
 	for i := range s.Pods {
-		r.Pods[i] = Pod{Pod: &s.Pods[i], Excluded: exclusions.excludes(s.Pods[i].Name)}
+		r.Pods[i] = Pod{Pod: &s.Pods[i], Excluded: exclusions.excludes(s.Pods[i].Name), tenant: i}
 	}
-	r.openZones()
-	r.countCPUs(s)
-	r.countMemory(s)
-	strays := r.countDevices(s)
-	for i := range r.Zones {
-		zone := &r.Zones[i]
-		zone.Resources = slices.DeleteFunc(zone.Resources, func(r Resource) bool { return slices.Contains(exclusions.ExcludedResources, r.Name) })
-		slices.SortFunc(zone.Resources, func(a, b Resource) int { return CompareResources(a.Name, b.Name) })
+	r.Inventory = takeStock(s, r.Pods)
+	r.vacancy = r.Inventory.Vacancy(func(tenant int) bool { return r.Pods[tenant].Excluded })
+	r.Zones = make([]Zone, len(r.Inventory.Distances))
+	isExcluded := func(r Resource) bool { return slices.Contains(exclusions.ExcludedResources, r.Name) }
+	for _, real := range s.Reading.Machine.Zones {
+		if r.Inventory.IsZone(real.ID) {
+			zone := r.sumUp(s, real)
+			zone.Resources = slices.DeleteFunc(zone.Resources, isExcluded)
+			r.Zones[real.ID] = zone
+		}
 	}
-	r.Warnings = r.warnings(s, strays)
+	r.Warnings = r.warnings(s)
 	return r
-}
-
-// CompareResources orders resources as zones list them: cpu, memory, hugepages, devices.
-func CompareResources(a, b corev1.ResourceName) int {
-	rank := func(name corev1.ResourceName) int {
-		return slices.Index([]bool{name == corev1.ResourceCPU, name == corev1.ResourceMemory, node.IsMemory(name), true}, true)
-	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
 }
 
 // Offers tells whether some zone lists a resource.
 func (r *Report) Offers(name corev1.ResourceName) bool {
-	for id := range r.Zones {
-		if r.resource(id, name) != nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Zones, func(zone Zone) bool { return zone.Lists(name) })
 }
 
-// IsManaged tells whether the kubelet pins a resource, which it does not if its manager is off.
-func (r *Report) IsManaged(name corev1.ResourceName) bool {
-	return (name != corev1.ResourceCPU || !r.CPUManagerOff) && (!node.IsMemory(name) || !r.MemoryManagerOff)
+// Share returns what one of the report's pods holds of the inventory.
+func (r *Report) Share(pod Pod) node.Share {
+	return r.Inventory.Tenants[pod.tenant].Share
+}
+
+// Charges returns what one of the report's pods takes of the resources that the zones list, in order of zone.
+func (r *Report) Charges(pod Pod) []node.Charge {
+	if pod.Excluded {
+		return nil
+	}
+	return slices.DeleteFunc(r.vacancy.Charges(pod.tenant), func(c node.Charge) bool { return !r.Zones[c.Zone].Lists(c.Resource) })
 }

@@ -124,7 +124,7 @@ func TestManagerThatIsOffOffersEverything(t *testing.T) {
 
 func TestGapsAreFilledAndHighZonesLeftOut(t *testing.T) {
 	report := build(nodetest.Idle(0, 8, 250, 251, 255))
-	if len(report.Zones) != 9 || report.Zones[4].Resources != nil || !slices.Equal(report.Zones[8].Costs, []Cost{{0, 21}, {8, 10}}) {
+	if len(report.Zones) != 9 || report.Zones[4].Resources != nil || !slices.Equal(report.Inventory.Distances[8], node.PerZone{0: 21, 8: 10}) {
 		t.Fatalf("%+v", report.Zones)
 	}
 	expectAmounts(t, report, 8, Resource{"cpu", 4, 4, 4})

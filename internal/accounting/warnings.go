@@ -11,7 +11,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
-func (r *Report) warnings(s *ledger.Statement, strays []node.ZoneDevice) []string {
+func (r *Report) warnings(s *ledger.Statement) []string {
 	var warnings []string
 	for _, pod := range r.Pods {
 		if pod.IsOverdue(r.Reading.At) {
@@ -26,18 +26,22 @@ func (r *Report) warnings(s *ledger.Statement, strays []node.ZoneDevice) []strin
 	}
 	var beyond []int
 	for _, zone := range r.Reading.Machine.Zones {
-		if zone.ID >= maxZones {
+		if zone.ID >= node.MaxZones {
 			beyond = append(beyond, zone.ID)
 		}
 	}
 	if len(beyond) > 0 {
-		warnings = append(warnings, fmt.Sprintf("zones %s are left out: neither the kubelet nor the scheduler can use an id of %d or above", cpulist.Format(beyond), maxZones))
+		warnings = append(warnings, fmt.Sprintf("zones %s are left out: neither the kubelet nor the scheduler can use an id of %d or above", cpulist.Format(beyond), node.MaxZones))
 	}
-	for _, stray := range strays {
-		warnings = append(warnings, fmt.Sprintf("devices of %s on zone %d are skipped: there is no such zone", stray.Resource, stray.Zone))
+	for _, pool := range s.Allocatable.Devices {
+		for _, zone := range pool.Zones {
+			if zone != node.NoZone && !r.Inventory.IsZone(zone) {
+				warnings = append(warnings, fmt.Sprintf("devices of %s on zone %d are skipped: there is no such zone", pool.Resource, zone))
+			}
+		}
 	}
 	slices.Sort(warnings)
-	return warnings
+	return slices.Compact(warnings)
 }
 
 // LeakRemedy is the only way to give the CPU manager its leaked CPUs back.
@@ -61,47 +65,38 @@ func (r *Report) AtRisk() []node.PodName {
 
 // unreadStateFile names a state file that was never read, and would show more than List does of the pod.
 func (r *Report) unreadStateFile(pod *node.Pod) (node.StateFile, bool) {
-	if pod == nil || !pod.MayHold() || !slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Role == node.Init }) {
+	if pod == nil || pod.Finished() {
 		return "", false
 	}
-	state := r.Reading.State
-	// The CPU manager may give the app other CPUs than the init container's, so even a small one can hide some.
-	pinsInit := func(c node.Container) bool { return c.Role == node.Init && pod.PinnedCPUs(c) > 0 }
-	if !state.Has(node.CPUFile) && !r.CPUManagerOff && slices.ContainsFunc(pod.Containers, pinsInit) {
-		return node.CPUFile, true
-	}
-	// Memory returns when the app starts. CPUs and devices do not.
-	if !state.Has(node.MemoryFile) && !r.MemoryManagerOff && pod.Phase == corev1.PodPending && initExceedsApps(pod, pod.PinnedMemory) {
-		return node.MemoryFile, true
-	}
-	for _, container := range pod.Containers {
-		for _, request := range container.Extended {
-			count := func(c node.Container) int64 {
-				if i := slices.IndexFunc(c.Extended, func(e node.Request) bool { return e.Name == request.Name }); i >= 0 {
-					return c.Extended[i].Count
-				}
-				return 0
-			}
-			if !state.Has(node.DeviceFile) && initExceedsApps(pod, count) {
-				return node.DeviceFile, true
+	for _, c := range pod.Containers {
+		if c.Role != node.Init {
+			continue
+		}
+		for _, request := range r.Inventory.Pinned(pod, c) {
+			if file, hides := hiddenBy(pod, request); hides && !r.Reading.State.Has(file) {
+				return file, true
 			}
 		}
 	}
 	return "", false
 }
 
-// initExceedsApps tells whether an init container takes more of something than the app containers together.
-func initExceedsApps(pod *node.Pod, amount func(node.Container) int64) bool {
-	var largestInit, apps int64
-	for _, container := range pod.Containers {
-		switch container.Role {
-		case node.Init:
-			largestInit = max(largestInit, amount(container))
-		case node.App:
-			apps += amount(container)
-		case node.Sidecar:
-			// One that starts before an init container cannot reuse what that held.
+// hiddenBy tells whether an init container's request can hold more than List shows, and which file then records it.
+func hiddenBy(pod *node.Pod, request node.Request) (file node.StateFile, hides bool) {
+	// A sidecar does not count, since one that starts before an init container cannot reuse what that held.
+	var reused int64
+	for _, c := range pod.Containers {
+		if c.Role == node.App {
+			reused += node.AmountOf(c.Requests(), request.Name)
 		}
 	}
-	return largestInit > apps
+	switch {
+	case request.Name == corev1.ResourceCPU:
+		// The CPU manager may give the app other CPUs than the init container's, so even a small one can hide some.
+		return node.CPUFile, true
+	case node.IsMemory(request.Name):
+		// Memory returns when the app starts. CPUs and devices do not.
+		return node.MemoryFile, request.Count > reused && pod.Phase == corev1.PodPending
+	}
+	return node.DeviceFile, request.Count > reused
 }

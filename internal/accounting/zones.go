@@ -1,67 +1,106 @@
 package accounting
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// maxZones is the width of the bit masks in which both the kubelet and the scheduler keep zones.
-const maxZones = 64
-
-// openZones gives each zone its costs, and the capacities that sysfs tells.
-func (r *Report) openZones() {
-	machine := r.Reading.Machine
-	for _, real := range machine.Zones {
-		if real.ID >= maxZones {
-			break
-		}
-		zone := Zone{Resources: []Resource{
-			{Name: corev1.ResourceCPU, Capacity: int64(len(real.CPUs))},
-			{Name: corev1.ResourceMemory, Capacity: real.MemoryBytes},
-		}}
-		for _, pool := range real.HugePages {
-			name := corev1.ResourceHugePagesPrefix + resource.NewQuantity(pool.PageBytes, resource.BinarySI).String()
-			zone.Resources = append(zone.Resources, Resource{Name: corev1.ResourceName(name), Capacity: pool.PageBytes * pool.Count})
-		}
-		// A manager that is off pins nothing, so all that the zone has stays available.
-		for i := range zone.Resources {
-			if amounts := &zone.Resources[i]; !r.IsManaged(amounts.Name) {
-				amounts.Allocatable, amounts.Available = amounts.Capacity, amounts.Capacity
-			}
-		}
-		for i, other := range machine.Zones {
-			if other.ID < maxZones {
-				zone.Costs = append(zone.Costs, Cost{other.ID, real.Distances[i]})
-			}
-		}
-		r.Zones = append(append(r.Zones, make([]Zone, real.ID-len(r.Zones))...), zone)
-	}
+// Zone is one NUMA zone. One that only fills a gap in the ids has no resources.
+type Zone struct {
+	Resources []Resource
+	// MemoryGroup lists the zones that a memory block spans with this one. They refuse single-zone memory.
+	MemoryGroup []int
+	// UnusableCPUs counts the allocatable CPUs that the kubelet will never hand out.
+	UnusableCPUs int64
 }
 
-// IsZone tells whether the report has a real zone of this id.
-func (r *Report) IsZone(id int) bool {
-	return id >= 0 && id < len(r.Zones) && !r.Zones[id].IsFiller()
+// Resource is counted in CPUs, bytes or devices. 0 ≤ Available ≤ Allocatable ≤ Capacity.
+type Resource struct {
+	Name        corev1.ResourceName `json:"name"`
+	Capacity    int64               `json:"capacity"`
+	Allocatable int64               `json:"allocatable"`
+	Available   int64               `json:"available"`
 }
 
-// resource returns nil unless the zone lists the resource.
-func (r *Report) resource(zone int, name corev1.ResourceName) *Resource {
-	if !r.IsZone(zone) {
-		return nil
-	}
-	for i := range r.Zones[zone].Resources {
-		if found := &r.Zones[zone].Resources[i]; found.Name == name {
-			return found
+// sumUp returns what one zone of the inventory has, and has left.
+func (r *Report) sumUp(s *ledger.Statement, real node.Zone) Zone {
+	var zone Zone
+	cpus := Resource{Name: corev1.ResourceCPU, Available: r.vacancy.UsableCPUs[real.ID]}
+	for _, cpu := range r.Inventory.CPUs {
+		if int(cpu.Zone) != real.ID {
+			continue
+		}
+		cpus.Capacity++
+		if !cpu.Reserved {
+			cpus.Allocatable++
+		}
+		if !cpu.Reserved && cpu.Unusable {
+			zone.UnusableCPUs++
 		}
 	}
-	return nil
+	zone.Resources = []Resource{cpus, r.memoryOn(real.ID, corev1.ResourceMemory, real.MemoryBytes)}
+	for _, pool := range real.HugePages {
+		name := corev1.ResourceHugePagesPrefix + resource.NewQuantity(pool.PageBytes, resource.BinarySI).String()
+		zone.Resources = append(zone.Resources, r.memoryOn(real.ID, corev1.ResourceName(name), pool.PageBytes*pool.Count))
+	}
+	zone.Resources = append(zone.Resources, r.devicesOn(real.ID, s)...)
+	slices.SortFunc(zone.Resources, func(a, b Resource) int { return node.CompareResources(a.Name, b.Name) })
+	if group := r.vacancy.Groups[real.ID]; group.Count() > 1 {
+		zone.MemoryGroup = group.IDs()
+	}
+	return zone
 }
 
-// ZoneOfCPU returns node.NoZone for a CPU that is in no zone.
-func (r *Report) ZoneOfCPU(id int) int {
-	if c := r.cpu(id); c != nil {
-		return c.zone
+func (r *Report) memoryOn(zone int, name corev1.ResourceName, capacity int64) Resource {
+	// A manager that is off pins nothing, so all that the zone has stays available.
+	if !r.Inventory.PinsMemory {
+		return Resource{name, capacity, capacity, capacity}
 	}
-	return node.NoZone
+	stock := r.Inventory.MemoryStockOf(name)
+	if stock < 0 {
+		return Resource{Name: name, Capacity: capacity}
+	}
+	// The kubelet counts hugepages at its start only, so the pool may have shrunk since.
+	counted := r.Inventory.Memory[stock].Allocatable[zone]
+	allocatable := min(counted, capacity)
+	held := counted - r.vacancy.Memory[stock][zone]
+	return Resource{name, capacity, allocatable, max(0, allocatable-held)}
+}
+
+// devicesOn counts a device on two zones in both.
+func (r *Report) devicesOn(zone int, s *ledger.Statement) []Resource {
+	var resources []Resource
+	entry := func(name corev1.ResourceName) *Resource {
+		i := slices.IndexFunc(resources, func(r Resource) bool { return r.Name == name })
+		if i < 0 {
+			i = len(resources)
+			resources = append(resources, Resource{Name: name})
+		}
+		return &resources[i]
+	}
+	for i, stock := range r.Inventory.Devices {
+		if stock.Zones.Has(zone) {
+			amounts := entry(stock.Resource)
+			amounts.Capacity += stock.Total
+			amounts.Allocatable += stock.Healthy
+			amounts.Available += r.vacancy.Devices[i]
+		}
+	}
+	for _, name := range s.DeviceNames {
+		if name.Zone == zone {
+			entry(name.Resource)
+		}
+	}
+	// A pod may still hold devices from when their plugin reported zones.
+	return slices.DeleteFunc(resources, func(r Resource) bool { return !node.IsExtended(r.Name) || slices.Contains(s.Zoneless, r.Name) })
+}
+
+// Lists tells whether the zone has an entry for a resource.
+func (z Zone) Lists(name corev1.ResourceName) bool {
+	return slices.ContainsFunc(z.Resources, func(r Resource) bool { return r.Name == name })
 }

@@ -15,12 +15,9 @@ func TestAdmit(t *testing.T) {
 	wholePod := func() *Node { return machine(2, 8, node.SingleNUMANode, node.PodScope) }
 	restricted := func() *Node { return machine(4, 8, node.Restricted, node.ContainerScope) }
 	bestEffort := func() *Node { return machine(2, 8, node.BestEffort, node.ContainerScope) }
-	edited := func(n *Node, edit func(*Node)) *Node {
-		edit(n)
-		return n
-	}
-	addOddDevices := func(n *Node) {
-		n.Devices = append(n.Devices, DevicePool{"example.com/dual", ZonesOf(0, 1), 1, 1}, DevicePool{"example.com/zoneless", 0, 1, 1})
+	edited := (*Node).edited
+	addOddDevices := func(n *node.Inventory) {
+		n.Devices = append(n.Devices, devicesOn("example.com/dual", 1, 0, 1), devicesOn("example.com/zoneless", 1))
 	}
 	for name, c := range map[string]struct {
 		node      *Node
@@ -49,18 +46,18 @@ func TestAdmit(t *testing.T) {
 		"restricted, all as wide":          {restricted(), "cpu=16 memory=12Gi", "8-23@1-2"},
 		"restricted, one narrower":         {restricted(), "cpu=12 memory=1Gi", "TopologyAffinityError"},
 		"a group refuses a single zone":    {machine(2, 8, node.Restricted, node.ContainerScope).with("cpu=10 memory=10Gi"), "cpu=1 memory=1Gi", "TopologyAffinityError"},
-		"the closest pair": {edited(restricted(), func(n *Node) {
+		"the closest pair": {edited(restricted(), func(n *node.Inventory) {
 			n.Policy.TopologyOptions = map[string]string{preferClosestOption: "true"}
-			n.Distances = map[int]*PerZone{0: {10, 32, 32, 32}, 1: {32, 10, 32, 12}, 2: {32, 32, 10, 32}, 3: {32, 12, 32, 10}}
+			n.Distances = []node.PerZone{0: {10, 32, 32, 32}, 1: {32, 10, 32, 12}, 2: {32, 32, 10, 32}, 3: {32, 12, 32, 10}}
 		}), "cpu=16 memory=12Gi", "8-15,24-31@1,3"},
 		"best-effort spans":                {bestEffort(), "cpu=12 memory=1Gi", "2-5,8-15@0-1"},
 		"but not over a zone in use":       {bestEffort().with("cpu=1 memory=1Gi"), "cpu=12 memory=1Gi", "2-13@0"},
 		"none leaves devices to chance":    {machine(2, 8, node.TopologyNone, node.ContainerScope), "cpu=2 memory=1Gi nic=1", "2-3@0 dev@0-1?"},
-		"a manager that is off":            {edited(single(), func(n *Node) { n.PinsCPUs = false }), "cpu=12 memory=1Gi", "@0"},
+		"a manager that is off":            {edited(single(), func(n *node.Inventory) { n.PinsCPUs = false }), "cpu=12 memory=1Gi", "@0"},
 		"a policy that is not known":       {machine(2, 8, "", node.PodScope), "cpu=12 memory=1Gi", "2-5,8-15@0-1 | 2-5,8-15@0 | TopologyAffinityError"},
 		"34 zones":                         {machine(34, 8, node.SingleNUMANode, node.PodScope), "cpu=9 memory=1Gi", "TopologyAffinityError"},
 		"34 zones, of which it needs half": {machine(34, 8, node.Restricted, node.PodScope), "cpu=136 memory=1Gi", ""},
-		"34 zones, two with CPUs": {edited(machine(34, 8, node.BestEffort, node.PodScope), func(n *Node) { n.CPUs = n.CPUs[:16] }),
+		"34 zones, two with CPUs": {edited(machine(34, 8, node.BestEffort, node.PodScope), func(n *node.Inventory) { n.CPUs = n.CPUs[:16] }),
 			"cpu=12 memory=1Gi nic=1", "2-5,8-15@0-1 dev@0-1?"},
 	} {
 		if got := spell(c.node.Admit(podOf(c.pod))); got != c.want {
@@ -71,8 +68,9 @@ func TestAdmit(t *testing.T) {
 
 func TestChanceThatDecidesTheVerdictIsSaid(t *testing.T) {
 	// The first container gets either the NIC on zone 0 alone, or the one that the second needs on zone 1.
-	n := machine(2, 8, node.SingleNUMANode, node.ContainerScope)
-	n.Devices = []DevicePool{{nodetest.NIC, ZonesOf(0), 1, 1}, {nodetest.NIC, ZonesOf(0, 1), 1, 1}}
+	n := machine(2, 8, node.SingleNUMANode, node.ContainerScope).edited(func(n *node.Inventory) {
+		n.Devices = []node.DeviceStock{devicesOn(nodetest.NIC, 1, 0), devicesOn(nodetest.NIC, 1, 0, 1)}
+	})
 	answer := n.Admit(podOf("cpu=2 memory=1Gi nic=1; cpu=8 memory=1Gi nic=1"))
 	if answer.Verdict != Uncertain || len(answer.DependsOn) != 1 || spell(answer) != "2-3@0 dev@0; 8-15@1 dev@0-1 | TopologyAffinityError" {
 		t.Errorf("%s: %+v", spell(answer), answer)
@@ -82,12 +80,12 @@ func TestChanceThatDecidesTheVerdictIsSaid(t *testing.T) {
 func TestRequestsOfAPod(t *testing.T) {
 	pod := podOf("sidecar cpu=1; init cpu=4 memory=1Gi; sidecar cpu=2; cpu=1 memory=2Gi")
 	pod.Overhead = []node.Request{{Name: corev1.ResourceCPU, Count: 250}}
-	if requests := Requests(pod); AmountOf(requests, corev1.ResourceCPU) != 5250 || AmountOf(requests, corev1.ResourceMemory) != 2*nodetest.Gi {
+	if requests := pod.Requests(); node.AmountOf(requests, corev1.ResourceCPU) != 5250 || node.AmountOf(requests, corev1.ResourceMemory) != 2*nodetest.Gi {
 		t.Error(requests)
 	}
 	pod.PodLevel = []node.Request{{Name: corev1.ResourceCPU, Count: 8000}}
 	n := machine(2, 8, node.SingleNUMANode, node.PodScope)
-	if AmountOf(Requests(pod), corev1.ResourceCPU) != 8250 || n.Aligns(pod) || len(n.Caveats(pod)) != 1 {
-		t.Error(Requests(pod), n.Caveats(pod))
+	if node.AmountOf(pod.Requests(), corev1.ResourceCPU) != 8250 || n.Aligns(pod) || len(n.Caveats(pod)) != 1 {
+		t.Error(pod.Requests(), n.Caveats(pod))
 	}
 }

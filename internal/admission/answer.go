@@ -32,7 +32,7 @@ type Placement struct {
 	Container string
 	// CPUs has the ids of its exclusive CPUs.
 	CPUs                  []int
-	CPUZones, MemoryZones ZoneSet
+	CPUZones, MemoryZones node.ZoneSet
 	Devices               []DevicePlacement
 }
 
@@ -41,7 +41,7 @@ type DevicePlacement struct {
 	Resource corev1.ResourceName
 	Count    int64
 	// Zones is where the devices are. With ByChance they are on some of these, since the kubelet or the plugin is free to choose.
-	Zones    ZoneSet
+	Zones    node.ZoneSet
 	ByChance bool
 }
 
@@ -74,5 +74,5 @@ type Room struct {
 	Zone int
 	Free []node.Request
 	// MemoryGroup is set if the zone gives memory only together with others.
-	MemoryGroup ZoneSet
+	MemoryGroup node.ZoneSet
 }

@@ -14,18 +14,35 @@ import (
 
 // machine has zones of one socket, with cores of two CPUs, 8Gi, 1Gi of hugepages and two NICs. CPU 0 is reserved.
 func machine(zones, cpusPerZone int, policy node.TopologyPolicy, scope node.Scope) *Node {
-	n := &Node{Policy: node.Policy{Topology: policy, Scope: scope}, PinsCPUs: true, PinsMemory: true, Memory: map[corev1.ResourceName]*PerZone{}}
-	for zone := range zones {
-		for range cpusPerZone {
-			id := len(n.CPUs)
-			n.CPUs = append(n.CPUs, CPU{ID: id, Core: id &^ 1, Socket: zone, Zone: zone, Reserved: id == 0})
-		}
-		n.AddMemory(corev1.ResourceMemory, zone, 8*nodetest.Gi)
-		n.AddMemory("hugepages-2Mi", zone, nodetest.Gi)
-		n.Devices = append(n.Devices, DevicePool{Resource: nodetest.NIC, Zones: ZonesOf(zone), Total: 2, Healthy: 2})
+	inv := &node.Inventory{
+		Policy:    node.Policy{Topology: policy, Scope: scope},
+		Managers:  node.Managers{PinsCPUs: true, PinsMemory: true},
+		Distances: make([]node.PerZone, zones),
 	}
-	n.Allocatable = node.RequestsOf(listOf(fmt.Sprintf("cpu=%d memory=%dGi hugepages-2Mi=%dGi nic=%d pods=250", len(n.CPUs)-1, 8*zones, zones, 2*zones)))
-	return n
+	for zone := range zones {
+		inv.Distances[zone] = inv.NewPerZone()
+		for range cpusPerZone {
+			id := int32(len(inv.CPUs))
+			inv.CPUs = append(inv.CPUs, node.CPU{ID: id, Core: id &^ 1, Socket: int32(zone), Zone: int32(zone), Reserved: id == 0})
+		}
+		inv.SetMemory(corev1.ResourceMemory, zone, 8*nodetest.Gi)
+		inv.SetMemory("hugepages-2Mi", zone, nodetest.Gi)
+		inv.Devices = append(inv.Devices, devicesOn(nodetest.NIC, 2, zone))
+	}
+	inv.Allocatable = node.RequestsOf(listOf(fmt.Sprintf("cpu=%d memory=%dGi hugepages-2Mi=%dGi nic=%d pods=250", len(inv.CPUs)-1, 8*zones, zones, 2*zones)))
+	inv.SetCPUs(inv.CPUs)
+	return New(inv)
+}
+
+func devicesOn(name corev1.ResourceName, count int64, zones ...int) node.DeviceStock {
+	return node.DeviceStock{Resource: name, Zones: node.ZonesOf(zones...), Total: count, Healthy: count}
+}
+
+// edited changes the inventory of a node that nothing else uses.
+func (n *Node) edited(edit func(*node.Inventory)) *Node {
+	edit(n.Inventory)
+	n.SetCPUs(n.CPUs)
+	return New(n.Inventory)
 }
 
 func listOf(amounts string) corev1.ResourceList {
@@ -70,17 +87,17 @@ func (n *Node) settle(name string, pod *node.Pod) bool {
 	if answer.Verdict != Admitted {
 		return false
 	}
-	tenant := Tenant{Name: nodetest.Named(name), Requests: Requests(pod), Devices: map[int]int64{}}
+	tenant := node.Tenant{Name: nodetest.Named(name), Pod: pod}
 	for i, placed := range answer.Placements[0] {
 		tenant.CPUs = append(tenant.CPUs, placed.CPUs...)
 		for _, request := range only(n.pinned(pod, pod.Containers[i]), node.IsMemory) {
-			tenant.Memory = append(tenant.Memory, node.MemoryBlock{Resource: request.Name, Bytes: request.Count, Zones: placed.MemoryZones.IDs()})
+			tenant.Memory = append(tenant.Memory, node.MemoryShare{Stock: n.MemoryStockOf(request.Name), Bytes: request.Count, Zones: placed.MemoryZones})
 		}
 		for _, device := range placed.Devices {
-			tenant.Devices[device.Zones.IDs()[0]] += device.Count
+			tenant.Devices = append(tenant.Devices, node.DeviceShare{Stock: device.Zones.Lowest(), Held: device.Count, Taken: device.Count})
 		}
 	}
-	n.Tenants = append(n.Tenants, tenant)
+	*n = *n.edited(func(inv *node.Inventory) { inv.Tenants = append(inv.Tenants, tenant) })
 	return true
 }
 
@@ -95,8 +112,7 @@ func (n *Node) with(pods ...string) *Node {
 }
 
 func (n *Node) withFullCores() *Node {
-	n.Policy.CPUOptions = map[string]string{node.FullPCPUsOnlyOption: "true"}
-	return n
+	return n.edited(func(inv *node.Inventory) { inv.Policy.CPUOptions = map[string]string{node.FullPCPUsOnlyOption: "true"} })
 }
 
 // spell gives each outcome as its reason, or as each container's CPUs, memory zones and device zones.
@@ -107,7 +123,8 @@ func spell(answer Answer) string {
 		for _, p := range placements {
 			text := cpulist.Format(p.CPUs) + "@" + cpulist.Format(p.MemoryZones.IDs())
 			for _, device := range p.Devices {
-				if text += " dev@" + cpulist.Format(device.Zones.IDs()); device.ByChance {
+				text += " dev@" + cpulist.Format(device.Zones.IDs())
+				if device.ByChance {
 					text += "?"
 				}
 			}

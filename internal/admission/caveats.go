@@ -27,10 +27,10 @@ func (n *Node) Caveats(pod *node.Pod) (caveats []string) {
 	if len(pod.PodLevel) > 0 {
 		caveats = append(caveats, "The pod has pod-level resources, so the kubelet pins no CPU or memory for it, unless its feature gate PodLevelResourceManagers is on.")
 	}
-	for _, request := range only(Requests(pod), node.IsExtended) {
-		offered, isListed := lookUp(n.Allocatable, request.Name)
-		switch _, isServed := n.devicesOf(request.Name); {
-		case isServed || offered > 0 || request.Count == 0:
+	for _, request := range only(pod.Requests(), node.IsExtended) {
+		offered, isListed := node.LookUp(n.Allocatable, request.Name)
+		switch {
+		case n.hasPlugin(request.Name) || offered > 0 || request.Count == 0:
 		case isListed:
 			caveats = append(caveats, fmt.Sprintf("No device of %s is healthy. While the kubelet remembers its plugin, the reason is %s or %s instead.", request.Name, TopologyAffinityError, UnexpectedAdmissionError))
 		default:

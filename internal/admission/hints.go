@@ -1,9 +1,12 @@
 package admission
 
 import (
+	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // hints describes the sets of zones on which a manager could serve a request. The kubelet lists them all, which takes
@@ -11,52 +14,73 @@ import (
 type hints struct {
 	resource corev1.ResourceName
 	// zones is all that the manager knows. A hint is any subset of open, or one of groups, that has room.
-	zones, open ZoneSet
-	groups      []ZoneSet
+	zones, open node.ZoneSet
+	groups      []node.ZoneSet
 	// hasRoom tells whether some zones can serve the request now, and hadRoom whether they could on an empty node.
-	hasRoom, hadRoom func(ZoneSet) bool
+	hasRoom, hadRoom func(node.ZoneSet) bool
 	// tiedTo has the zones of what an init container left for reuse. It is for explanations.
-	tiedTo ZoneSet
+	tiedTo node.ZoneSet
 }
 
-func (h hints) has(zones ZoneSet) bool {
-	return zones != 0 && (h.open.includes(zones) || slices.Contains(h.groups, zones)) && h.hasRoom(zones)
+func (h hints) has(zones node.ZoneSet) bool {
+	return zones != 0 && (h.open.Includes(zones) || slices.Contains(h.groups, zones)) && h.hasRoom(zones)
 }
 
-// meets tells whether some hint has exactly these zones of those in within.
-func (h hints) meets(zones, within ZoneSet) bool {
-	return h.has(zones|h.open&^within) || slices.ContainsFunc(h.groups, func(group ZoneSet) bool { return group&within == zones && h.hasRoom(group) })
-}
-
-func (h hints) isEmpty() bool { return !h.meets(0, 0) }
+func (h hints) isEmpty() bool { return !h.has(h.open) && !slices.ContainsFunc(h.groups, h.hasRoom) }
 
 // preferredSize returns the number of zones that the request needs on an empty node, or 0 if that is above most.
 // The kubelet prefers the hints of this size.
 func (s *search) preferredSize(h hints, most int) int {
-	if h.hadRoom(h.zones) {
-		for zones := range s.subsets(h.zones, 0, 1, most) {
-			if h.hadRoom(zones) {
-				return zones.Count()
+	if !h.hadRoom(h.zones) {
+		return 0
+	}
+	return s.first(h.zones, 0, most, h.hadRoom).Count()
+}
+
+// narrowest returns the best hint that includes some zones, or the empty set.
+func (s *search) narrowest(h hints, must node.ZoneSet) (best node.ZoneSet) {
+	if h.open.Includes(must) && h.has(h.open) {
+		best = s.first(h.open, must, node.MaxZones, h.hasRoom)
+	}
+	for _, group := range h.groups {
+		isNarrower := best == 0 || group.Count() < best.Count() || group.Count() == best.Count() && group < best
+		if isNarrower && group.Includes(must) && h.hasRoom(group) {
+			best = group
+		}
+	}
+	return best
+}
+
+// first returns the narrowest subset that includes must, has at most some zones and passes a test, or the empty set.
+func (s *search) first(of, must node.ZoneSet, most int, passes func(node.ZoneSet) bool) node.ZoneSet {
+	for size := max(1, must.Count()); size <= min(most, of.Count()); size++ {
+		for added := range s.subsets(of&^must, size-must.Count()) {
+			if passes(must | added) {
+				return must | added
 			}
 		}
 	}
 	return 0
 }
 
-// narrowest returns the best hint that includes some zones, or the empty set.
-func (s *search) narrowest(h hints, must ZoneSet) (best ZoneSet) {
-	if h.open.includes(must) && h.has(h.open) {
-		for zones := range s.subsets(h.open, must, 1, MaxZones) {
-			if h.hasRoom(zones) {
-				best = zones
-				break
-			}
-		}
+// subsets yields the subsets of one size in the kubelet's order, the lower mask first, for as long as the search may go on.
+func (s *search) subsets(of node.ZoneSet, size int) iter.Seq[node.ZoneSet] {
+	return func(yield func(node.ZoneSet) bool) {
+		eachSubset(of, size, 0, func(set node.ZoneSet) bool { return s.spend(size) && yield(set) })
 	}
-	for _, group := range h.groups {
-		if group.includes(must) && group.isNarrowerThan(best) && h.hasRoom(group) {
-			best = group
-		}
+}
+
+// eachSubset visits chosen plus each subset of a size. It returns false if visit did.
+func eachSubset(of node.ZoneSet, size int, chosen node.ZoneSet, visit func(node.ZoneSet) bool) bool {
+	if size == 0 {
+		return visit(chosen)
 	}
-	return best
+	var below node.ZoneSet
+	for highest := range of.All() {
+		if below.Count() >= size-1 && !eachSubset(below, size-1, chosen|node.ZonesOf(highest), visit) {
+			return false
+		}
+		below |= node.ZonesOf(highest)
+	}
+	return true
 }

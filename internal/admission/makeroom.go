@@ -2,7 +2,6 @@ package admission
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sort"
 
@@ -23,7 +22,7 @@ type Clearance struct {
 
 // MakeRoom returns the fewest pods whose end would let a rejected pod in, or nil if it would not fit even alone.
 func (n *Node) MakeRoom(pod *node.Pod) *Clearance {
-	c := clearer{search: newSearch(), node: n, start: n.vacancy(nil), pod: pod}
+	c := clearer{search: newSearch(), supply: n.supply(), pod: pod}
 	for i, tenant := range n.Tenants {
 		if tenant.Name != (node.PodName{}) {
 			c.candidates = append(c.candidates, i)
@@ -32,28 +31,28 @@ func (n *Node) MakeRoom(pod *node.Pod) *Clearance {
 	if !c.fits(c.candidates) {
 		return nil
 	}
-	// Clearing one zone, or the whole node, of its largest pods gives a good set, and mostly the best.
-	best, needs := c.candidates, c.needs()
+	// Clearing the whole node, or one zone, of its largest pods gives a good set, and mostly the best.
 	least := c.lowerBound()
-	for _, zones := range append([]ZoneSet{n.Zones}, singles(n.Zones)...) {
-		if len(best) > least {
-			if found := c.largestFirst(zones, needs); len(found) < len(best) {
-				best = found
-			}
+	best := c.largestFirst(n.zones)
+	for zone := range n.zones.All() {
+		if len(best) <= least {
+			break
+		}
+		if found := c.largestFirst(node.ZonesOf(zone)); len(found) < len(best) {
+			best = found
 		}
 	}
-	trials, isFewest := maxTrials, true
-	for size := least; size < len(best) && isFewest; size++ {
+	trials := 0
+	for size := least; size < len(best) && trials <= maxTrials; size++ {
 		eachCombination(c.candidates, size, nil, func(ended []int) bool {
-			if trials--; trials < 0 {
-				isFewest = false
-			} else if c.fits(ended) {
+			trials++
+			if c.fits(ended) {
 				best = slices.Clone(ended)
 			}
-			return isFewest && size < len(best)
+			return trials <= maxTrials && size < len(best)
 		})
 	}
-	clearance := &Clearance{IsFewest: isFewest && !c.isExhausted()}
+	clearance := &Clearance{IsFewest: trials <= maxTrials && !c.isExhausted()}
 	for _, i := range best {
 		clearance.Pods = append(clearance.Pods, n.Tenants[i].Name)
 	}
@@ -63,32 +62,46 @@ func (n *Node) MakeRoom(pod *node.Pod) *Clearance {
 
 type clearer struct {
 	*search
-	node  *Node
-	start *vacancy
-	pod   *node.Pod
+	supply
+	pod *node.Pod
 	// candidates has the indexes of the tenants that have names.
 	candidates []int
 }
 
-func (c clearer) fits(ended []int) bool {
-	return c.answer(c.node.vacancy(ended), c.pod).Verdict == Admitted
+func (c *clearer) fits(ended []int) bool {
+	hasEnded := make([]bool, len(c.Tenants))
+	for _, i := range ended {
+		hasEnded[i] = true
+	}
+	return c.answer(c.without(func(i int) bool { return hasEnded[i] }), c.pod).Verdict == Admitted
 }
 
-// needs returns the most that the pod has pinned at once.
-func (c clearer) needs() []node.Request {
-	return inOrder(peak(c.pod, func(container node.Container) []node.Request { return c.node.pinned(c.pod, container) }))
+// shortage is how much is lacking of one thing, and how much of it each tenant's end would give back.
+type shortage struct {
+	lacking int64
+	gives   func(tenant int) int64
+}
+
+// shortages returns what some zones lack of the needs, and what the Node's allocatable lacks of the pod's requests.
+func (c *clearer) shortages(zones node.ZoneSet, needs []node.Request) []shortage {
+	var all []shortage
+	for _, need := range needs {
+		all = append(all, shortage{need.Count - c.freeOn(zones, need.Name), func(i int) int64 { return c.holds(i, zones, need.Name) }})
+	}
+	for _, request := range c.shortOfAllocatable(c.pod) {
+		lacking := request.Count - node.AmountOf(c.unrequested, request.Name)
+		all = append(all, shortage{lacking, func(i int) int64 { return node.AmountOf(c.requests[i], request.Name) }})
+	}
+	return slices.DeleteFunc(all, func(s shortage) bool { return s.lacking <= 0 })
 }
 
 // largestFirst ends pods in the order of how much they give back on some zones, until the pod fits.
 // Then it spares those that turn out not to matter.
-func (c clearer) largestFirst(zones ZoneSet, needs []node.Request) []int {
-	worth, requests := make([]float64, len(c.node.Tenants)), Requests(c.pod)
-	for _, i := range c.candidates {
-		for _, need := range needs {
-			worth[i] += shareOf(c.holds(i, zones, need.Name), need.Count-c.start.freeOn(zones, need.Name))
-		}
-		for _, free := range c.start.unrequested {
-			worth[i] += shareOf(AmountOf(c.node.Tenants[i].Requests, free.Name), AmountOf(requests, free.Name)-free.Count)
+func (c *clearer) largestFirst(zones node.ZoneSet) []int {
+	worth := make([]float64, len(c.Tenants))
+	for _, s := range c.shortages(zones, c.pinnedAtOnce(c.pod)) {
+		for _, i := range c.candidates {
+			worth[i] += float64(min(s.gives(i), s.lacking)) / float64(s.lacking)
 		}
 	}
 	ended := slices.Clone(c.candidates)
@@ -102,82 +115,62 @@ func (c clearer) largestFirst(zones ZoneSet, needs []node.Request) []int {
 	return ended
 }
 
-func shareOf(amount, lacking int64) float64 {
-	if lacking <= 0 {
-		return 0
-	}
-	return float64(min(amount, lacking)) / float64(lacking)
-}
-
 // holds returns the most of a resource that a tenant's end can give back on some zones.
-func (c clearer) holds(tenant int, zones ZoneSet, name corev1.ResourceName) (amount int64) {
-	t := &c.node.Tenants[tenant]
-	for _, i := range t.CPUs {
-		if name == corev1.ResourceCPU && zones.Has(c.node.CPUs[i].Zone) {
-			amount += MilliPerCPU
+func (c *clearer) holds(tenant int, zones node.ZoneSet, name corev1.ResourceName) (amount int64) {
+	share := c.Tenants[tenant].Share
+	for _, i := range share.CPUs {
+		if name == corev1.ResourceCPU && zones.Has(int(c.CPUs[i].Zone)) {
+			amount += node.MilliPerCPU
 		}
 	}
-	for _, block := range t.Memory {
-		if block.Resource == name && ZonesOf(block.Zones...)&zones != 0 {
-			amount += min(block.Bytes, maxAmount)
+	for _, block := range share.Memory {
+		if c.Memory[block.Stock].Resource == name && block.Zones&zones != 0 {
+			amount += block.Bytes
 		}
 	}
-	for i, count := range t.Devices {
-		if pool := c.node.Devices[i]; pool.Resource == name && (pool.Zones&zones != 0 || zones == c.node.Zones) {
-			amount += count
+	for _, devices := range share.Devices {
+		if stock := c.Devices[devices.Stock]; stock.Resource == name && (stock.Zones&zones != 0 || zones == c.zones) {
+			amount += devices.Taken
 		}
 	}
 	return amount
 }
 
 // lowerBound returns a number of pods that must end, judging by the amounts alone.
-func (c clearer) lowerBound() int {
-	least, requests := max(1, c.fewestOn(c.node.Zones, c.needs())), Requests(c.pod)
-	for _, free := range c.start.unrequested {
-		if requested := AmountOf(requests, free.Name); requested > 0 {
-			least = max(least, c.fewestToCover(requested-free.Count, func(i int) int64 { return AmountOf(c.node.Tenants[i].Requests, free.Name) }))
-		}
-	}
-	if c.node.Policy.Topology != node.SingleNUMANode {
+func (c *clearer) lowerBound() int {
+	least := max(1, c.fewestToCover(c.zones, c.pinnedAtOnce(c.pod)))
+	if c.Policy.Topology != node.SingleNUMANode {
 		return least
 	}
 	for _, container := range c.pod.Containers {
-		needs := c.node.pinned(c.pod, container)
-		if c.node.Policy.Scope == node.PodScope {
-			needs = c.needs()
+		needs := c.pinned(c.pod, container)
+		if c.Policy.Scope == node.PodScope {
+			needs = c.pinnedAtOnce(c.pod)
 		}
-		onBestZone := math.MaxInt
-		for _, zone := range singles(c.node.Zones) {
-			onBestZone = min(onBestZone, c.fewestOn(zone, only(needs, c.node.hasZones)))
+		onBestZone := len(c.candidates)
+		for zone := range c.zones.All() {
+			onBestZone = min(onBestZone, c.fewestToCover(node.ZonesOf(zone), only(needs, c.hasZones)))
 		}
-		least = max(least, min(onBestZone, len(c.candidates)))
+		least = max(least, onBestZone)
 	}
 	return least
 }
 
-func (c clearer) fewestOn(zones ZoneSet, needs []node.Request) (fewest int) {
-	for _, need := range needs {
-		fewest = max(fewest, c.fewestToCover(need.Count-c.start.freeOn(zones, need.Name), func(i int) int64 { return c.holds(i, zones, need.Name) }))
+func (c *clearer) fewestToCover(zones node.ZoneSet, needs []node.Request) (fewest int) {
+	amounts := make([]int64, len(c.candidates))
+	for _, s := range c.shortages(zones, needs) {
+		for i, tenant := range c.candidates {
+			amounts[i] = s.gives(tenant)
+		}
+		slices.Sort(amounts)
+		count := 0
+		for s.lacking > 0 && count < len(amounts) {
+			count++
+			s.lacking -= amounts[len(amounts)-count]
+		}
+		fewest = max(fewest, count)
 	}
 	return fewest
-}
-
-func (c clearer) fewestToCover(lacking int64, gives func(tenant int) int64) (count int) {
-	amounts := make([]int64, len(c.candidates))
-	for i, tenant := range c.candidates {
-		amounts[i] = gives(tenant)
-	}
-	for slices.Sort(amounts); lacking > 0 && count < len(amounts); count++ {
-		lacking -= amounts[len(amounts)-1-count]
-	}
-	return count
-}
-
-func singles(zones ZoneSet) (each []ZoneSet) {
-	for zone := range zones.All() {
-		each = append(each, ZonesOf(zone))
-	}
-	return each
 }
 
 // eachCombination visits chosen plus each choice of size items. It returns false if visit did.

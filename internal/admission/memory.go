@@ -12,26 +12,35 @@ import (
 const groupRule = "a zone that has given memory alone cannot give it together with others, nor the reverse"
 
 // memoryHints covers memory and hugepages together, since a container gets them on the same zones.
-func (v *vacancy) memoryHints(wanted []node.Request) hints {
-	h := hints{resource: corev1.ResourceMemory, zones: v.node.Zones}
+func (s *supply) memoryHints(wanted []node.Request) hints {
+	h := hints{resource: corev1.ResourceMemory, zones: s.zones}
 	for zone := range h.zones.All() {
-		if group := v.groups[zone]; group == 0 {
-			h.open |= ZonesOf(zone)
-		} else if !v.breaksGroups(group) && !slices.Contains(h.groups, group) {
+		if group := s.free.Groups[zone]; group == 0 {
+			h.open |= node.ZonesOf(zone)
+		} else if !s.breaksGroups(group) && !slices.Contains(h.groups, group) {
 			h.groups = append(h.groups, group)
 		}
 	}
-	h.hadRoom = func(zones ZoneSet) bool { return covers(v.node.Memory, zones, wanted) }
-	h.hasRoom = func(zones ZoneSet) bool {
-		return !slices.ContainsFunc(wanted, func(request node.Request) bool { return v.freeOn(zones, request.Name) < request.Count })
-	}
+	h.hadRoom = func(zones node.ZoneSet) bool { return covers(s.allocatableMemoryOn, zones, wanted) }
+	h.hasRoom = func(zones node.ZoneSet) bool { return covers(s.freeOn, zones, wanted) }
 	return h
 }
 
+func (n *Node) allocatableMemoryOn(zones node.ZoneSet, name corev1.ResourceName) int64 {
+	if stock := n.MemoryStockOf(name); stock >= 0 {
+		return n.Memory[stock].Allocatable.Sum(zones)
+	}
+	return 0
+}
+
+func covers(amountOn func(node.ZoneSet, corev1.ResourceName) int64, zones node.ZoneSet, wanted []node.Request) bool {
+	return !slices.ContainsFunc(wanted, func(request node.Request) bool { return amountOn(zones, request.Name) < request.Count })
+}
+
 // breaksGroups tells whether a block on several zones would include one that belongs to another group.
-func (v *vacancy) breaksGroups(zones ZoneSet) bool {
+func (s *supply) breaksGroups(zones node.ZoneSet) bool {
 	for zone := range zones.All() {
-		if group := v.groups[zone]; group != 0 && group != zones && zones.Count() > 1 {
+		if group := s.free.Groups[zone]; group != 0 && group != zones && zones.Count() > 1 {
 			return true
 		}
 	}
@@ -39,25 +48,27 @@ func (v *vacancy) breaksGroups(zones ZoneSet) bool {
 }
 
 // allocateMemory widens the topology manager's zones if they have no room.
-func (a *attempt) allocateMemory(role node.Role, wanted []node.Request, affinity affinity, placement *Placement) *Rejection {
-	zones := affinity.zones
-	if zones == 0 || !covers(a.memory, zones, wanted) {
+func (a *attempt) allocateMemory(container int, wanted []node.Request, chosen affinity, placement *Placement) *Rejection {
+	zones := chosen.zones
+	if zones == 0 || !covers(a.memoryOn, zones, wanted) {
 		h := a.memoryHints(wanted)
 		zones = a.narrowest(h, zones)
-		if zones == 0 || affinity.isPreferred && zones.Count() != a.preferredSize(h, zones.Count()) {
-			return a.reject(UnexpectedAdmissionError, a.explainMemory(wanted, affinity.zones), wanted...)
+		if zones == 0 || chosen.isPreferred && zones.Count() != a.preferredSize(h, zones.Count()) {
+			return a.reject(UnexpectedAdmissionError, a.explainMemory(wanted, chosen.zones), wanted)
 		}
 	}
 	if a.breaksGroups(zones) {
-		return a.reject(UnexpectedAdmissionError, "the memory manager cannot use zones "+cpulist.Format(zones.IDs())+" together: "+groupRule, wanted...)
+		return a.reject(UnexpectedAdmissionError, "the memory manager cannot use zones "+cpulist.Format(zones.IDs())+" together: "+groupRule, wanted)
 	}
 	for _, request := range wanted {
 		key := memoryKey{zones, request.Name}
 		reusable := a.reusableMemory[key]
-		a.takeMemory(zones, request.Name, request.Count-reusable)
-		if role == node.Init {
+		if stock := a.MemoryStockOf(request.Name); stock >= 0 {
+			a.free.TakeMemory(node.MemoryShare{Stock: stock, Zones: zones, Bytes: max(0, request.Count-reusable)})
+		}
+		if a.isInit(container) {
 			a.reusableMemory[key] = max(reusable, request.Count)
-		} else {
+		} else if reusable > 0 {
 			a.reusableMemory[key] = max(0, reusable-request.Count)
 		}
 	}
@@ -65,34 +76,12 @@ func (a *attempt) allocateMemory(role node.Role, wanted []node.Request, affinity
 	return nil
 }
 
-func (a *attempt) explainMemory(wanted []node.Request, chosen ZoneSet) string {
+func (a *attempt) explainMemory(wanted []node.Request, chosen node.ZoneSet) string {
 	switch {
-	case !covers(a.memory, a.node.Zones, wanted):
+	case !covers(a.memoryOn, a.zones, wanted):
 		return "the memory manager has too little left on the whole node"
 	case a.memoryHints(wanted).isEmpty():
 		return "no zone has the memory alone, and " + groupRule
 	}
 	return "the memory manager has no room on zone " + cpulist.Format(chosen.IDs()) + ", which the topology manager chose, and cannot add other zones to it"
-}
-
-// takeMemory fills zones in ascending order, and makes them one group.
-func (v *vacancy) takeMemory(zones ZoneSet, name corev1.ResourceName, bytes int64) {
-	free := v.memory[name]
-	for zone := range zones.All() {
-		if v.groups[zone] = zones; free != nil && bytes > 0 {
-			taken := min(bytes, free[zone])
-			free[zone], bytes = free[zone]-taken, bytes-taken
-		}
-	}
-}
-
-func covers(memory map[corev1.ResourceName]*PerZone, zones ZoneSet, wanted []node.Request) bool {
-	return !slices.ContainsFunc(wanted, func(request node.Request) bool { return sumOf(memory, request.Name, zones) < request.Count })
-}
-
-func sumOf(memory map[corev1.ResourceName]*PerZone, name corev1.ResourceName, zones ZoneSet) int64 {
-	if amounts := memory[name]; amounts != nil {
-		return amounts.sum(zones)
-	}
-	return 0
 }

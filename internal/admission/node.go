@@ -6,74 +6,101 @@
 package admission
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// Node is what a kubelet goes by when it admits a pod.
+// Node is a kubelet with its inventory. It is never modified, so any number of goroutines may ask it.
 type Node struct {
-	Policy node.Policy
-	// Zones leaves out those that have nothing.
-	Zones     ZoneSet
-	Distances map[int]*PerZone
-	// PinsCPUs and PinsMemory are false for a manager that is off.
-	PinsCPUs, PinsMemory bool
-	CPUs                 []CPU
-	// Memory is what the zones may give of memory and of each size of hugepages.
-	Memory map[corev1.ResourceName]*PerZone
-	// MemoryGroups has the memory manager's own record of a zone's group, which can outlive the pod that set it.
-	MemoryGroups map[int]ZoneSet
-	Devices      []DevicePool
-	// Allocatable is the Node's status.allocatable. It is empty if that is not known.
-	Allocatable []node.Request
-	Tenants     []Tenant
+	*node.Inventory
+	layout
+	// zones leaves out those that have nothing.
+	zones node.ZoneSet
+	// requests is parallel to the tenants.
+	requests [][]node.Request
+	vacancy  *node.Vacancy
+	// unrequested is what the tenants' requests leave of the Node's allocatable.
+	unrequested []node.Request
 }
 
-// CPU is one logical CPU. Core is the lowest id among its siblings.
-type CPU struct {
-	ID, Core, Socket, Zone int
-	Reserved, Leaked       bool
-}
-
-// DevicePool is the devices of one resource that are on the same zones, or on none. The kubelet treats them alike.
-type DevicePool struct {
-	Resource corev1.ResourceName
-	Zones    ZoneSet
-	// Total includes the unhealthy devices that are known.
-	Total, Healthy int64
-}
-
-// Tenant is a live pod on the node.
-type Tenant struct {
-	// Name is empty where it is not known who holds these resources.
-	Name node.PodName
-	// Requests is what the pod takes of the Node's allocatable.
-	Requests []node.Request
-	// CPUs has indexes into Node.CPUs. Devices counts the healthy devices held, by index into Node.Devices.
-	CPUs    []int
-	Memory  []node.MemoryBlock
-	Devices map[int]int64
-}
-
-// coreSize is the number that a request of whole CPUs must be a multiple of.
-func (n *Node) coreSize() int64 {
-	if !n.PinsCPUs || !n.Policy.FullPCPUsOnly() || len(n.CPUs) == 0 {
-		return 1
+// New returns the kubelet of an inventory.
+func New(inventory *node.Inventory) *Node {
+	n := &Node{Inventory: inventory, layout: layoutOf(inventory), requests: make([][]node.Request, len(inventory.Tenants))}
+	n.zones = n.cpusPerZone.Zones()
+	for _, stock := range n.Memory {
+		n.zones |= stock.Allocatable.Zones()
 	}
-	cores := map[int]bool{}
-	for _, cpu := range n.CPUs {
-		cores[cpu.Core] = true
+	for _, stock := range n.Devices {
+		n.zones |= stock.Zones
 	}
-	return int64(len(n.CPUs) / len(cores))
-}
-
-// devicesOf returns the zones of a resource's devices, and whether a device plugin serves the resource at all.
-func (n *Node) devicesOf(name corev1.ResourceName) (zones ZoneSet, isServed bool) {
-	for _, pool := range n.Devices {
-		if pool.Resource == name {
-			zones, isServed = zones|pool.Zones, true
+	for i, tenant := range n.Tenants {
+		if tenant.Pod != nil {
+			n.requests[i] = tenant.Pod.Requests()
 		}
 	}
-	return zones, isServed
+	return n.withTenants(n.Tenants, n.requests)
+}
+
+// Without returns the node as it would be after the end of some tenants.
+func (n *Node) Without(hasEnded func(node.Tenant) bool) *Node {
+	return n.without(func(i int) bool { return hasEnded(n.Tenants[i]) })
+}
+
+func (n *Node) without(hasEnded func(tenant int) bool) *Node {
+	tenants := make([]node.Tenant, 0, len(n.Tenants))
+	requests := make([][]node.Request, 0, len(n.Tenants))
+	for i := range n.Tenants {
+		if !hasEnded(i) {
+			tenants = append(tenants, n.Tenants[i])
+			requests = append(requests, n.requests[i])
+		}
+	}
+	return n.withTenants(tenants, requests)
+}
+
+func (n *Node) withTenants(tenants []node.Tenant, requests [][]node.Request) *Node {
+	changed := *n
+	changed.Inventory = new(*n.Inventory)
+	changed.Tenants = tenants
+	changed.requests = requests
+	changed.vacancy = changed.Vacancy(nil)
+	changed.unrequested = slices.Clone(n.Allocatable)
+	for i, free := range changed.unrequested {
+		for _, requested := range requests {
+			changed.unrequested[i].Count -= node.AmountOf(requested, free.Name)
+		}
+	}
+	return &changed
+}
+
+// pinned returns the requests of a container that a manager of this node allocates.
+func (n *Node) pinned(pod *node.Pod, c node.Container) []node.Request {
+	return slices.DeleteFunc(n.Pinned(pod, c), func(request node.Request) bool { return node.IsExtended(request.Name) && !n.hasPlugin(request.Name) })
+}
+
+// pinnedAtOnce returns the most that a pod has pinned at any time.
+func (n *Node) pinnedAtOnce(pod *node.Pod) []node.Request {
+	return pod.Peak(func(c node.Container) []node.Request { return n.pinned(pod, c) })
+}
+
+// Aligns tells whether the kubelet gives the pod anything on a zone.
+func (n *Node) Aligns(pod *node.Pod) bool {
+	return slices.ContainsFunc(n.pinnedAtOnce(pod), func(request node.Request) bool { return request.Count > 0 && n.hasZones(request.Name) })
+}
+
+func (n *Node) hasPlugin(name corev1.ResourceName) bool {
+	return slices.ContainsFunc(n.Devices, func(stock node.DeviceStock) bool { return stock.Resource == name })
+}
+
+// hasZones is false for a device whose plugin reports no topology.
+func (n *Node) hasZones(name corev1.ResourceName) bool {
+	return !node.IsExtended(name) || slices.ContainsFunc(n.Devices, func(stock node.DeviceStock) bool { return stock.Resource == name && stock.Zones != 0 })
+}
+
+// only returns the requests of one kind.
+func only(requests []node.Request, isKind func(corev1.ResourceName) bool) []node.Request {
+	return slices.DeleteFunc(slices.Clone(requests), func(request node.Request) bool { return !isKind(request.Name) })
 }

@@ -52,20 +52,14 @@ func TestRemediesWorkAndCannotBeBettered(t *testing.T) {
 		}
 		for i := range changes {
 			larger := slices.Clone(changes)
-			if larger[i].To += (shrinker{start: n.vacancy(nil), pod: pod}).unit(changes[i]); n.Admit(Apply(pod, larger)).Verdict == Admitted {
+			larger[i].To += (shrinker{Node: n, pod: pod}).unit(changes[i])
+			if n.Admit(Apply(pod, larger)).Verdict == Admitted {
 				t.Errorf("round %d: %v fits too", round, larger)
 			}
 		}
 
 		fitsWithout := func(hasEnded func(i int) bool) bool {
-			rest := *n
-			rest.Tenants = nil
-			for i, tenant := range n.Tenants {
-				if !hasEnded(i) {
-					rest.Tenants = append(rest.Tenants, tenant)
-				}
-			}
-			return rest.Admit(pod).Verdict == Admitted
+			return n.without(hasEnded).Admit(pod).Verdict == Admitted
 		}
 		fewest := -1
 		for ended := range uint(1) << len(n.Tenants) {

@@ -17,10 +17,11 @@ func TestExcludedPodsAndUnhealthyDevicesCountAsForTheKubelet(t *testing.T) {
 	r.Policy.Scope, r.Allocatable.Devices = node.ContainerScope, nodetest.NICs(0, "a").Union(nodetest.NICs(8, "a", "b"))
 	nodetest.AddPod(r, "done", corev1.PodSucceeded, node.Resources{CPUs: []int{4, 5}})
 	nodetest.AddPod(r, "hidden", corev1.PodRunning, node.Resources{CPUs: []int{2, 3}, Devices: nodetest.NICs(0, "a", "broken")})
-	n := FromReport(accounting.Build(ledger.New().Update(r), accounting.Exclusions{Namespace: "other"}))
+	n := New(accounting.Build(ledger.New().Update(r), accounting.Exclusions{Namespace: "other"}).Inventory)
 
-	pools := []DevicePool{{nodetest.NIC, ZonesOf(0, 8), 1, 1}, {nodetest.NIC, ZonesOf(8), 1, 1}, {nodetest.NIC, ZonesOf(0), 1, 0}}
-	if !slices.Equal(n.Devices, pools) {
+	broken := devicesOn(nodetest.NIC, 1, 0)
+	broken.Healthy = 0
+	if !slices.Equal(n.Devices, []node.DeviceStock{devicesOn(nodetest.NIC, 1, 0, 8), devicesOn(nodetest.NIC, 1, 8), broken}) {
 		t.Error(n.Devices)
 	}
 	for pod, want := range map[string]string{"cpu=2 memory=1Gi nic=1": "4-5@8 dev@8", "burstable nic=2": "TopologyAffinityError"} {

@@ -1,9 +1,10 @@
 package admission
 
 import (
-	"iter"
 	"reflect"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
@@ -22,7 +23,7 @@ const tooManyWays = "more combinations of zones or devices than can be tried"
 
 // Admit returns what the node's kubelet would do with the pod now.
 func (n *Node) Admit(pod *node.Pod) Answer {
-	return newSearch().answer(n.vacancy(nil), pod)
+	return newSearch().answer(n, pod)
 }
 
 // search follows an admission along every course that it can take.
@@ -38,22 +39,16 @@ type fork struct{ chosen, options int64 }
 
 func newSearch() *search { return &search{steps: maxSteps} }
 
-func (s *search) answer(start *vacancy, pod *node.Pod) Answer {
+func (s *search) answer(n *Node, pod *node.Pod) Answer {
 	var a Answer
-	s.forks, s.dependsOn = nil, nil
+	s.forks = nil
+	s.dependsOn = nil
 	isComplete := false
-	for range maxWays {
-		if s.next = 0; !s.spend(stepsPerContainer * len(pod.Containers)) {
-			break
-		}
-		placements, rejection := (&attempt{search: s, vacancy: start.clone(), pod: pod}).admit()
-		if s.isExhausted() {
-			break
-		}
-		a.add(placements, rejection)
-		if isComplete = !s.advance(); isComplete {
-			break
-		}
+	for way := 0; way < maxWays && !isComplete && s.spend(stepsPerContainer*len(pod.Containers)); way++ {
+		s.next = 0
+		course := attempt{search: s, supply: n.supply(), pod: pod, chanceZones: map[corev1.ResourceName]node.ZoneSet{}}
+		a.add(course.admit())
+		isComplete = !s.advance() && !s.isExhausted()
 	}
 	switch {
 	case !isComplete:
@@ -118,15 +113,3 @@ func (s *search) spend(steps int) bool {
 }
 
 func (s *search) isExhausted() bool { return s.steps < 0 }
-
-// subsets yields the subsets with between least and most zones, narrowest first, each joined with must.
-func (s *search) subsets(of, must ZoneSet, least, most int) iter.Seq[ZoneSet] {
-	return func(yield func(ZoneSet) bool) {
-		visit := func(set ZoneSet) bool { return s.spend(set.Count()) && yield(set) }
-		for size := max(least, must.Count()); size <= min(most, (of|must).Count()); size++ {
-			if !(of &^ must).eachSubset(size-must.Count(), must, visit) {
-				return
-			}
-		}
-	}
-}

@@ -28,10 +28,10 @@ type Change struct {
 // Shrink returns the largest requests with which a rejected pod would be admitted, or nothing if it finds none.
 // It lowers a single request where that is enough.
 func (n *Node) Shrink(pod *node.Pod) []Change {
-	s := shrinker{search: newSearch(), start: n.vacancy(nil), pod: pod}
+	s := shrinker{search: newSearch(), Node: n, pod: pod}
 	var least []Change
 	for _, c := range pod.Containers {
-		for _, request := range ContainerRequests(c) {
+		for _, request := range c.Requests() {
 			change := Change{Container: c.Name, Resource: request.Name, From: request.Count}
 			if !node.IsExtended(request.Name) && !strings.HasPrefix(string(request.Name), corev1.ResourceHugePagesPrefix) {
 				change.To = min(s.unit(change), change.From)
@@ -65,8 +65,8 @@ func (c Change) share() float64 { return float64(c.To) / float64(c.From) }
 
 type shrinker struct {
 	*search
-	start *vacancy
-	pod   *node.Pod
+	*Node
+	pod *node.Pod
 }
 
 // unit returns the step in which a request changes. Whole CPUs stay whole, so that they stay exclusive.
@@ -75,8 +75,8 @@ func (s shrinker) unit(change Change) int64 {
 	switch {
 	case node.IsExtended(change.Resource):
 		return 1
-	case change.Resource == corev1.ResourceCPU && s.pod.Guaranteed && change.From%MilliPerCPU == 0:
-		return s.start.node.coreSize() * MilliPerCPU
+	case change.Resource == corev1.ResourceCPU && s.pod.Guaranteed && change.From%node.MilliPerCPU == 0:
+		return s.cpuStep * node.MilliPerCPU
 	case change.Resource == corev1.ResourceCPU:
 		return 1
 	case isHugePages:
@@ -90,7 +90,8 @@ func (s shrinker) unit(change Change) int64 {
 // It comes from above, since under the restricted policy a larger request can fit where a smaller one does not.
 func (s shrinker) raise(changes []Change, index int) {
 	change := &changes[index]
-	least, unit := change.To, s.unit(*change)
+	least := change.To
+	unit := s.unit(*change)
 	fitsWith := func(amount int64) bool {
 		change.To = amount
 		return s.fits(changes)
@@ -102,9 +103,11 @@ func (s shrinker) raise(changes []Change, index int) {
 	stride := (tooMany + maxStrides - 1) / maxStrides
 	enough := tooMany - stride
 	for enough*unit > least && !fitsWith(enough*unit) {
-		tooMany, enough = enough, enough-stride
+		tooMany = enough
+		enough -= stride
 	}
-	for enough = max(enough, least/unit); tooMany-enough > 1; {
+	enough = max(enough, least/unit)
+	for tooMany-enough > 1 {
 		if middle := (enough + tooMany) / 2; fitsWith(middle * unit) {
 			enough = middle
 		} else {
@@ -116,14 +119,14 @@ func (s shrinker) raise(changes []Change, index int) {
 
 // ceiling returns an amount above which no request fits.
 func (s shrinker) ceiling(name corev1.ResourceName) int64 {
-	if free, isKnown := lookUp(s.start.unrequested, name); isKnown {
+	if free, isKnown := node.LookUp(s.unrequested, name); isKnown {
 		return max(0, free)
 	}
-	return s.start.freeOn(s.start.node.Zones, name)
+	return new(s.supply()).freeOn(s.zones, name)
 }
 
 func (s shrinker) fits(changes []Change) bool {
-	return s.answer(s.start, Apply(s.pod, changes)).Verdict == Admitted
+	return s.answer(s.Node, Apply(s.pod, changes)).Verdict == Admitted
 }
 
 // Apply returns a copy of the pod with some requests changed. One that becomes zero is dropped.
@@ -138,7 +141,8 @@ func Apply(pod *node.Pod, changes []Change) *node.Pod {
 		case change.Resource == corev1.ResourceEphemeralStorage:
 			c.StorageBytes = change.To
 		case node.IsMemory(change.Resource):
-			c.MemoryBytes, c.HugePages = c.MemoryBytes+change.To-change.From, change.applyTo(c.HugePages)
+			c.MemoryBytes += change.To - change.From
+			c.HugePages = change.applyTo(c.HugePages)
 		default:
 			c.Extended = change.applyTo(c.Extended)
 		}

@@ -1,11 +1,8 @@
 package admission
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +15,7 @@ const preferClosestOption = "prefer-closest-numa-nodes"
 
 // affinity is the topology manager's choice. With no zones, each manager chooses for itself.
 type affinity struct {
-	zones       ZoneSet
+	zones       node.ZoneSet
 	isPreferred bool
 }
 
@@ -32,9 +29,9 @@ func (a *attempt) align(wanted []node.Request) (affinity, *Rejection) {
 	case len(all) == 0 && a.policy == node.SingleNUMANode:
 		return affinity{isPreferred: true}, nil
 	case len(all) == 0:
-		return affinity{a.node.Zones, true}, nil
+		return affinity{a.zones, true}, nil
 	}
-	most := MaxZones
+	most := node.MaxZones
 	if a.policy == node.SingleNUMANode {
 		most = 1
 	}
@@ -48,7 +45,7 @@ func (a *attempt) align(wanted []node.Request) (affinity, *Rejection) {
 	if a.policy == node.BestEffort {
 		return affinity{zones: a.bestOverlap(all)}, nil
 	}
-	return affinity{}, a.reject(TopologyAffinityError, a.explain(all, sizes), only(wanted, a.node.hasZones)...)
+	return affinity{}, a.reject(TopologyAffinityError, a.explain(all, sizes), only(wanted, a.hasZones))
 }
 
 // hintsFor returns the hints for each resource that has a say.
@@ -58,14 +55,14 @@ func (a *attempt) hintsFor(wanted []node.Request) []hints {
 	for _, request := range wanted {
 		switch {
 		case request.Name == corev1.ResourceCPU:
-			all = append(all, a.cpuHints(request.Count/MilliPerCPU))
+			all = append(all, a.cpuHints(request.Count/node.MilliPerCPU))
 		case node.IsMemory(request.Name):
 			// A memory manager that finds no room gives no hints at all, which counts as having no preference.
 			// It objects later, and the pod gets an UnexpectedAdmissionError.
 			if h := a.memoryHints(memory); !h.isEmpty() {
 				all = append(all, h)
 			}
-		case a.node.hasZones(request.Name):
+		case a.hasZones(request.Name):
 			all = append(all, a.deviceHints(request))
 		}
 	}
@@ -73,91 +70,52 @@ func (a *attempt) hintsFor(wanted []node.Request) []hints {
 }
 
 // bestPreferred returns the best set of zones that is a preferred hint of every resource, or the empty set.
-func (a *attempt) bestPreferred(all []hints, sizes []int) (best ZoneSet) {
+func (a *attempt) bestPreferred(all []hints, sizes []int) node.ZoneSet {
 	if slices.Min(sizes) != slices.Max(sizes) || slices.ContainsFunc(all, hints.isEmpty) {
 		return 0
 	}
-	for zones := range a.subsets(commonZones(all), 0, sizes[0], sizes[0]) {
-		if slices.ContainsFunc(all, func(h hints) bool { return !h.has(zones) }) {
-			continue
-		}
-		if !a.prefersClosest() {
-			return zones
-		}
-		if best == 0 || a.distance(zones) < a.distance(best) {
+	return a.best(commonZones(all), sizes[0], func(zones node.ZoneSet) bool {
+		return !slices.ContainsFunc(all, func(h hints) bool { return !h.has(zones) })
+	})
+}
+
+// best returns the topology manager's pick among the subsets of one size that pass a test, or the empty set.
+func (a *attempt) best(of node.ZoneSet, size int, passes func(node.ZoneSet) bool) (best node.ZoneSet) {
+	prefersClosest := a.policy != node.SingleNUMANode && a.Policy.HasTopologyOption(preferClosestOption)
+	for zones := range a.subsets(of, size) {
+		if (best == 0 || a.distance(zones) < a.distance(best)) && passes(zones) {
 			best = zones
+		}
+		if best != 0 && !prefersClosest {
+			break
 		}
 	}
 	return best
 }
 
-// bestOverlap is best-effort's last resort. It takes one hint of each resource, in every combination, and keeps the
-// overlap whose size comes closest to the widest need. So the result need not have room for anything.
-func (a *attempt) bestOverlap(all []hints) ZoneSet {
-	all = slices.DeleteFunc(all, hints.isEmpty)
-	within, widestNeed := commonZones(all)&a.node.Zones, 0
-	overlaps := map[ZoneSet]bool{within: true}
-	for _, h := range all {
-		widestNeed = max(widestNeed, a.narrowest(h, 0).Count())
-		next := map[ZoneSet]bool{}
-		known := slices.Collect(maps.Keys(overlaps))
-		for zones := range a.subsets(within, 0, 1, MaxZones) {
-			if !h.meets(zones, within) || !a.spend(len(known)) {
-				continue
-			}
-			for _, overlap := range known {
-				next[overlap&zones] = true
-			}
-		}
-		overlaps = next
-	}
-	if delete(overlaps, 0); len(overlaps) == 0 {
-		return a.node.Zones
-	}
-	// An overlap that is too narrow beats one that is too wide.
-	miss := func(zones ZoneSet) int {
-		if zones.Count() > widestNeed {
-			return zones.Count()
-		}
-		return widestNeed - zones.Count()
-	}
-	return slices.MinFunc(slices.Collect(maps.Keys(overlaps)), func(x, y ZoneSet) int {
-		return cmp.Or(cmp.Compare(miss(x), miss(y)), cmp.Compare(a.distance(x), a.distance(y)), cmp.Compare(x, y))
-	})
-}
-
-func commonZones(all []hints) ZoneSet {
-	common := ^ZoneSet(0)
+func commonZones(all []hints) node.ZoneSet {
+	common := ^node.ZoneSet(0)
 	for _, h := range all {
 		common &= h.zones
 	}
 	return common
 }
 
-func (a *attempt) prefersClosest() bool {
-	isOn, _ := strconv.ParseBool(a.node.Policy.TopologyOptions[preferClosestOption])
-	return isOn && a.policy != node.SingleNUMANode
-}
-
-// distance orders sets of one size, where the kubelet prefers the closest zones.
-func (a *attempt) distance(zones ZoneSet) (total int64) {
-	if !a.prefersClosest() {
-		return 0
-	}
+// distance adds up the distances between all pairs of some zones.
+func (n *Node) distance(zones node.ZoneSet) (total int64) {
 	for from := range zones.All() {
-		if distances := a.node.Distances[from]; distances != nil {
-			total += distances.sum(zones)
-		}
+		total += n.Distances[from].Sum(zones)
 	}
 	return total
 }
 
 // explain says why no set of zones is preferred by every resource.
 func (a *attempt) explain(all []hints, sizes []int) string {
-	var tiedTo ZoneSet
+	var tiedTo node.ZoneSet
 	var needs []string
 	for i, h := range all {
-		switch tiedTo |= h.tiedTo; {
+		tiedTo |= h.tiedTo
+		switch {
 		case h.isEmpty():
 			return fmt.Sprintf("all zones together have too little %s free", h.resource)
 		case sizes[i] == 0:

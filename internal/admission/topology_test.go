@@ -16,19 +16,19 @@ func randomPod(random *rand.Rand, size int) *node.Pod {
 // mergeByListing lists every hint of every resource, and goes through every combination.
 func mergeByListing(a *attempt, all []hints) (best affinity) {
 	type listed struct {
-		zones       ZoneSet
+		zones       node.ZoneSet
 		isPreferred bool
 	}
-	merged, widestNeed := map[listed]bool{{a.node.Zones, true}: true}, 0
+	merged, widestNeed := map[listed]bool{{a.zones, true}: true}, 0
 	for i, h := range all {
-		preferred, narrowest := MaxZones, MaxZones
-		for zones := ZoneSet(1); zones <= h.zones; zones++ {
+		preferred, narrowest := node.MaxZones, node.MaxZones
+		for zones := node.ZoneSet(1); zones <= h.zones; zones++ {
 			if h.hadRoom(zones) {
 				preferred = min(preferred, zones.Count())
 			}
 		}
 		next := map[listed]bool{}
-		for zones := ZoneSet(1); zones <= h.zones; zones++ {
+		for zones := node.ZoneSet(1); zones <= h.zones; zones++ {
 			for before := range merged {
 				if h.has(zones) {
 					narrowest = min(narrowest, zones.Count())
@@ -61,7 +61,7 @@ func mergeByListing(a *attempt, all []hints) (best affinity) {
 		}
 	}
 	if best.zones == 0 {
-		best.zones = a.node.Zones
+		best.zones = a.zones
 	}
 	return best
 }
@@ -71,10 +71,10 @@ func TestMergeEqualsListingEveryHint(t *testing.T) {
 	for range 100 {
 		n := machine(3+random.IntN(3), 4, node.BestEffort, node.ContainerScope)
 		// The last zone has memory and devices, and no CPUs.
-		n.CPUs = n.CPUs[:len(n.CPUs)-4*random.IntN(2)]
+		n = n.edited(func(n *node.Inventory) { n.CPUs = n.CPUs[:len(n.CPUs)-4*random.IntN(2)] })
 		for i := range 8 {
 			pod := randomPod(random, 1+random.IntN(3))
-			a := &attempt{search: newSearch(), vacancy: n.vacancy(nil), pod: pod, policy: node.BestEffort}
+			a := &attempt{search: newSearch(), supply: n.supply(), pod: pod, policy: node.BestEffort}
 			wanted := n.pinned(pod, pod.Containers[0])
 			got, _ := a.align(wanted)
 			if want := mergeByListing(a, a.hintsFor(wanted)); got != want {

@@ -2,10 +2,13 @@ package admission
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // Size is a Guaranteed pod of one container, with whole CPUs, that fits on one zone.
@@ -17,9 +20,8 @@ type Size struct {
 // LargestPod returns the pod with the most CPUs, and then the most memory, that one zone and the Node's allocatable
 // have room for. It returns nil if not even one CPU fits.
 func (n *Node) LargestPod() (largest *Size) {
-	v := n.vacancy(nil)
 	unrequested := func(name corev1.ResourceName) int64 {
-		if free, isKnown := lookUp(v.unrequested, name); isKnown {
+		if free, isKnown := node.LookUp(n.unrequested, name); isKnown {
 			return free
 		}
 		return math.MaxInt64
@@ -27,12 +29,11 @@ func (n *Node) LargestPod() (largest *Size) {
 	if unrequested(corev1.ResourcePods) < 1 {
 		return nil
 	}
-	cpus, coreSize := v.cpusOnUsableCores(), n.coreSize()
-	for zone := range n.Zones.All() {
+	for zone := range n.zones.All() {
 		size := Size{
 			Zone:        zone,
-			CPUs:        min(cpus[zone], unrequested(corev1.ResourceCPU)/MilliPerCPU) / coreSize * coreSize,
-			MemoryBytes: min(v.memoryAlone(zone), unrequested(corev1.ResourceMemory)),
+			CPUs:        min(n.vacancy.UsableCPUs[zone], unrequested(corev1.ResourceCPU)/node.MilliPerCPU) / n.cpuStep * n.cpuStep,
+			MemoryBytes: min(n.memoryAlone(zone), unrequested(corev1.ResourceMemory)),
 		}
 		if size.CPUs > 0 && size.MemoryBytes > 0 && (largest == nil || size.exceeds(*largest)) {
 			largest = &size
@@ -46,11 +47,12 @@ func (s Size) exceeds(other Size) bool {
 }
 
 // memoryAlone returns the memory that a zone can give without any other.
-func (v *vacancy) memoryAlone(zone int) int64 {
-	if v.groups[zone].Count() > 1 {
+func (n *Node) memoryAlone(zone int) int64 {
+	stock := n.MemoryStockOf(corev1.ResourceMemory)
+	if stock < 0 || n.vacancy.Groups[zone].Count() > 1 {
 		return 0
 	}
-	return sumOf(v.memory, corev1.ResourceMemory, ZonesOf(zone))
+	return n.vacancy.Memory[stock][zone]
 }
 
 // Stranded is a number of CPUs or devices that are free, and yet of no use to a Guaranteed pod that stays on one zone.
@@ -65,30 +67,26 @@ type Stranded struct {
 // A CPU is stranded if its zone has no memory to give, or under full-pcpus-only if it is no part of a free core.
 // A device is stranded if none of its zones has both a CPU and memory to give.
 func (n *Node) Stranded() (stranded []Stranded) {
-	v := n.vacancy(nil)
-	usable, coreSize := v.cpusOnUsableCores(), n.coreSize()
-	var alive ZoneSet
-	for zone := range n.Zones.All() {
-		if usable[zone] = usable[zone] / coreSize * coreSize; usable[zone] > 0 && v.memoryAlone(zone) > 0 {
-			alive |= ZonesOf(zone)
-		} else {
-			usable[zone] = 0
+	usable := n.NewPerZone()
+	for zone := range n.zones.All() {
+		if n.memoryAlone(zone) > 0 {
+			usable[zone] = n.vacancy.UsableCPUs[zone] / n.cpuStep * n.cpuStep
 		}
 	}
-	for zone := range n.Zones.All() {
+	for zone := range n.zones.All() {
 		counts := map[corev1.ResourceName]int64{}
-		if slices.ContainsFunc(n.CPUs, func(cpu CPU) bool { return cpu.Zone == zone }) {
-			counts[corev1.ResourceCPU] = v.freeOn(ZonesOf(zone), corev1.ResourceCPU)/MilliPerCPU - usable[zone]
+		if n.cpusPerZone[zone] > 0 {
+			counts[corev1.ResourceCPU] = n.vacancy.CPUs[zone] - usable[zone]
 		}
-		for i, pool := range n.Devices {
-			if pool.Zones.Has(zone) && pool.Zones&alive == 0 {
-				counts[pool.Resource] += v.devices[i]
-			} else if pool.Zones.Has(zone) {
-				counts[pool.Resource] += 0
+		for i, stock := range n.Devices {
+			if stock.Zones.Has(zone) && stock.Zones&usable.Zones() == 0 {
+				counts[stock.Resource] += n.vacancy.Devices[i]
+			} else if stock.Zones.Has(zone) {
+				counts[stock.Resource] += 0
 			}
 		}
-		for _, count := range inOrder(counts) {
-			stranded = append(stranded, Stranded{zone, count.Name, count.Count})
+		for _, name := range slices.SortedFunc(maps.Keys(counts), node.CompareResources) {
+			stranded = append(stranded, Stranded{zone, name, counts[name]})
 		}
 	}
 	return stranded

@@ -111,7 +111,7 @@ func (a *Annotator) differences(report *accounting.Report) []annotation {
 	var rivals []string
 	remaining := make(map[types.UID]*progress, len(a.pods))
 	for _, pod := range report.Pods {
-		if value, isKnown := consumer.ObservedPlacement(report, pod); isKnown && value != pod.Object.Metadata.Placement {
+		if value := consumer.Annotations(report, pod).Placement; pod.Object != nil && value != pod.Object.Metadata.Placement {
 			wanted = append(wanted, annotation{pod.Object, value})
 		}
 		if pod.Object == nil || a.pods[pod.Object.Metadata.UID] == nil {

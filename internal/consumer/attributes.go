@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
+	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2/helper/attribute"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -19,8 +20,8 @@ import (
 // The attributes that describe the kubelet.
 const (
 	PolicyAttribute = "topologyManagerPolicy"
-	// ThreadsPerCoreAttribute is set under full-pcpus-only, where a request must be a multiple of it.
-	ThreadsPerCoreAttribute = "threadsPerCore"
+	// threadsPerCoreAttribute is set under full-pcpus-only, where a request must be a multiple of it.
+	threadsPerCoreAttribute = "threadsPerCore"
 
 	scopeAttribute        = "topologyManagerScope"
 	cpuPolicyAttribute    = "cpuManagerPolicy"
@@ -44,12 +45,7 @@ func attributesOf(report *accounting.Report) v1alpha2.AttributeList {
 	add(&attributes, cpuPolicyAttribute, string(policy.CPU))
 	addOptions(cpuOptionPrefix, policy.CPUOptions)
 	if policy.FullPCPUsOnly() && len(machine.Cores) > 0 {
-		cpus := 0
-		for _, core := range machine.Cores {
-			cpus += len(core.CPUs)
-		}
-		// The kubelet also takes the mean, rounded down, on a hybrid processor.
-		add(&attributes, ThreadsPerCoreAttribute, strconv.Itoa(cpus/len(machine.Cores)))
+		add(&attributes, threadsPerCoreAttribute, strconv.Itoa(report.Inventory.ThreadsPerCore()))
 	}
 	add(&attributes, memoryPolicyAttribute, string(policy.Memory))
 	for _, kind := range machine.CoreKinds {
@@ -80,6 +76,29 @@ func Policy(stored *v1alpha2.NodeResourceTopology) (node.Policy, time.Time) {
 		}
 	}
 	return policy, readAt
+}
+
+// legacyPolicy reads the deprecated field, which is all that older exporters write.
+func legacyPolicy(name string) (node.TopologyPolicy, node.Scope) {
+	policies := map[string]node.TopologyPolicy{
+		"SingleNUMANode": node.SingleNUMANode, "Restricted": node.Restricted, "BestEffort": node.BestEffort, "None": node.TopologyNone,
+	}
+	if policy, isPodScope := strings.CutSuffix(name, "PodLevel"); isPodScope {
+		return policies[policy], node.PodScope
+	}
+	return policies[strings.TrimSuffix(name, "ContainerLevel")], node.ContainerScope
+}
+
+// add leaves out what is not known.
+func add(attributes *v1alpha2.AttributeList, name, value string) {
+	if value != "" {
+		*attributes = append(*attributes, v1alpha2.AttributeInfo{Name: name, Value: value})
+	}
+}
+
+func valueOf(attributes v1alpha2.AttributeList, name string) string {
+	found, _ := attribute.Get(attributes, name)
+	return found.Value
 }
 
 func camelCase(dashed string) string {

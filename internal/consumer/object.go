@@ -1,14 +1,12 @@
 package consumer
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	"github.com/k8stopologyawareschedwg/podfingerprint"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/placement"
@@ -20,11 +18,31 @@ import (
 // MemoryGroupAttribute lists, on a zone, the zones that its memory is grouped with.
 const MemoryGroupAttribute = "memoryGroup"
 
-const zonePrefix = "node-"
+const (
+	zonePrefix = "node-"
+	zoneType   = "Node"
+)
 
 // ZoneName returns the name of the zone with a kernel id.
 func ZoneName(id int) string {
 	return zonePrefix + strconv.Itoa(id)
+}
+
+// ZoneNames returns the names of some zones.
+func ZoneNames(zones node.ZoneSet) (names []string) {
+	for id := range zones.All() {
+		names = append(names, ZoneName(id))
+	}
+	return names
+}
+
+// zoneID returns node.NoZone for a name that the scheduler does not read.
+func zoneID(name string) int {
+	id, err := strconv.Atoi(strings.TrimPrefix(name, zonePrefix))
+	if err != nil || node.ZonesOf(id) == 0 || ZoneName(id) != name {
+		return node.NoZone
+	}
+	return id
 }
 
 // Object is a report as the scheduler is to see it.
@@ -43,12 +61,12 @@ func (p Profile) Object(report *accounting.Report) Object {
 	if placed != nil {
 		add(&content.Attributes, placement.MetadataAttribute, placed.Metadata)
 	}
-	for id, zone := range report.Zones {
-		zone, isListed := p.Scheduler.shape(report, zone)
-		if !isListed {
+	for id, zone := range p.Scheduler.shape(report) {
+		// scheduler-plugins crashes on a gap in the ids. KAI needs no filler.
+		if p.Scheduler == KAI && !report.Inventory.IsZone(id) {
 			continue
 		}
-		spelled := zoneOf(id, zone)
+		spelled := spellZone(report.Inventory, id, zone)
 		if placed != nil {
 			add(&spelled.Attributes, placement.VectorAttribute, placed.Vectors[id])
 		}
@@ -57,25 +75,16 @@ func (p Profile) Object(report *accounting.Report) Object {
 	return Object{content, signed}
 }
 
-// add leaves out what is not known.
-func add(attributes *v1alpha2.AttributeList, name, value string) {
-	if value != "" {
-		*attributes = append(*attributes, v1alpha2.AttributeInfo{Name: name, Value: value})
-	}
-}
-
-func zoneOf(id int, zone accounting.Zone) v1alpha2.Zone {
-	spelled := v1alpha2.Zone{Name: ZoneName(id), Type: "Node"}
-	spelled.Resources = slices.Grow(spelled.Resources, len(zone.Resources))
-	for _, cost := range zone.Costs {
-		spelled.Costs = append(spelled.Costs, v1alpha2.CostInfo{Name: ZoneName(cost.Zone), Value: cost.Distance})
+func spellZone(inventory *node.Inventory, id int, zone accounting.Zone) v1alpha2.Zone {
+	spelled := v1alpha2.Zone{Name: ZoneName(id), Type: zoneType}
+	for to, distance := range inventory.Distances[id] {
+		if inventory.IsZone(to) {
+			spelled.Costs = append(spelled.Costs, v1alpha2.CostInfo{Name: ZoneName(to), Value: distance})
+		}
 	}
 	for _, r := range zone.Resources {
 		spelled.Resources = append(spelled.Resources, v1alpha2.ResourceInfo{
-			Name:        string(r.Name),
-			Capacity:    *resource.NewQuantity(r.Capacity, resource.DecimalSI),
-			Allocatable: *resource.NewQuantity(r.Allocatable, resource.DecimalSI),
-			Available:   *resource.NewQuantity(r.Available, resource.DecimalSI),
+			Name: string(r.Name), Capacity: decimal(r.Capacity), Allocatable: decimal(r.Allocatable), Available: decimal(r.Available),
 		})
 	}
 	add(&spelled.Attributes, MemoryGroupAttribute, cpulist.Format(zone.MemoryGroup))
@@ -86,9 +95,9 @@ func zoneOf(id int, zone accounting.Zone) v1alpha2.Zone {
 func Devices(zones v1alpha2.ZoneList) []node.ZoneDevice {
 	var devices []node.ZoneDevice
 	for _, zone := range zones {
-		id, err := strconv.Atoi(strings.TrimPrefix(zone.Name, zonePrefix))
+		id := zoneID(zone.Name)
 		for _, r := range zone.Resources {
-			if name := corev1.ResourceName(r.Name); err == nil && node.IsExtended(name) {
+			if name := corev1.ResourceName(r.Name); id != node.NoZone && node.IsExtended(name) {
 				devices = append(devices, node.ZoneDevice{Zone: id, Resource: name})
 			}
 		}

@@ -48,7 +48,7 @@ func (p Profile) place(report *accounting.Report) *placement.Attributes {
 // evictionCredits tells whether the scheduler would give a zone anything back for evicting the container.
 func evictionCredits(report *accounting.Report, pod *node.Pod, container node.Container) bool {
 	isOnZone := func(request node.Request) bool { return request.Count > 0 && report.Offers(request.Name) }
-	return !pod.Finished() && (pod.PinnedCPUs(container) > 0 || pod.PinnedMemory(container) > 0 || slices.ContainsFunc(container.Extended, isOnZone))
+	return !pod.Finished() && (fingerprint.LooksPinned(pod, container) || slices.ContainsFunc(container.Extended, isOnZone))
 }
 
 // zoneOfContainer returns the zone of a container's first CPU, else of its first device with one, else of its memory.
@@ -58,15 +58,15 @@ func zoneOfContainer(report *accounting.Report, pod accounting.Pod, container st
 			continue
 		}
 		if len(held.CPUs) > 0 {
-			return report.ZoneOfCPU(held.CPUs[0])
+			return report.Inventory.ZoneOfCPU(held.CPUs[0])
 		}
 		for _, device := range held.Devices.Entries() {
-			if report.IsZone(device.Zone) {
+			if report.Inventory.IsZone(device.Zone) {
 				return device.Zone
 			}
 		}
 		for _, block := range held.Memory {
-			if len(block.Zones) > 0 && report.IsZone(block.Zones[0]) {
+			if len(block.Zones) > 0 && report.Inventory.IsZone(block.Zones[0]) {
 				return block.Zones[0]
 			}
 		}

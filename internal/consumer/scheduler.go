@@ -54,25 +54,46 @@ func (s Scheduler) Recommends() node.TopologyPolicy {
 	return node.SingleNUMANode
 }
 
-// shape returns a zone as the scheduler needs it, and whether to list it at all.
-func (s Scheduler) shape(report *accounting.Report, zone accounting.Zone) (accounting.Zone, bool) {
-	// scheduler-plugins crashes on a gap in the ids, so the report already has the shape that it needs.
+// shape returns the report's zones as the scheduler needs them.
+func (s Scheduler) shape(report *accounting.Report) []accounting.Zone {
 	if s != KAI {
-		return zone, true
+		return report.Zones
 	}
-	// KAI takes every listed resource as aligned.
-	zone.Resources = slices.DeleteFunc(slices.Clone(zone.Resources), func(r accounting.Resource) bool { return !report.IsManaged(r.Name) })
-	// It also discards available, and takes allocatable less the pods' annotations. That difference must be right.
+	// KAI discards available, and takes allocatable less the pods' annotations. That difference must be right.
 	// KAI skips the annotation of a terminating pod. Its holdings stay in allocatable all the same, since KAI would
 	// otherwise take its preemption to have made no room, and evict one pod after another.
-	for i := range zone.Resources {
-		switch r := &zone.Resources[i]; {
-		case r.Name == corev1.ResourceCPU:
-			r.Allocatable -= zone.UnusableCPUs
-		case node.IsExtended(r.Name):
-			// An unhealthy device stays in its holder's annotation.
-			r.Allocatable = r.Capacity
+	withheld := unannotated(report)
+	zones := slices.Clone(report.Zones)
+	for id, zone := range report.Zones {
+		zones[id].Resources = nil
+		for _, r := range zone.Resources {
+			switch {
+			case !report.Inventory.Manages(r.Name):
+				// KAI takes every listed resource as aligned.
+				continue
+			case r.Name == corev1.ResourceCPU:
+				r.Allocatable -= zone.UnusableCPUs
+			case node.IsExtended(r.Name):
+				// An unhealthy device stays in its holder's annotation.
+				r.Allocatable = r.Capacity
+			}
+			r.Allocatable = max(r.Available, r.Allocatable-withheld[node.ZoneDevice{Zone: id, Resource: r.Name}])
+			zones[id].Resources = append(zones[id].Resources, r)
 		}
 	}
-	return zone, !zone.IsFiller()
+	return zones
+}
+
+// unannotated adds up what is held by pods that have no Pod object to carry an annotation.
+func unannotated(report *accounting.Report) map[node.ZoneDevice]int64 {
+	held := map[node.ZoneDevice]int64{}
+	for _, pod := range report.Pods {
+		if pod.Object != nil || !report.Reading.HasObjects && pod.Name != (node.PodName{}) {
+			continue
+		}
+		for _, charge := range report.Charges(pod) {
+			held[node.ZoneDevice{Zone: charge.Zone, Resource: charge.Resource}] += charge.Amount
+		}
+	}
+	return held
 }

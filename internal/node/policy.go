@@ -1,7 +1,7 @@
 package node
 
 import (
-	"strconv"
+	"slices"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
 )
@@ -27,9 +27,14 @@ const MaxZonesOption = "max-allowable-numa-nodes"
 const FullPCPUsOnlyOption = "full-pcpus-only"
 
 // FullPCPUsOnly tells whether that option is on.
-func (p Policy) FullPCPUsOnly() bool {
-	on, _ := strconv.ParseBool(p.CPUOptions[FullPCPUsOnlyOption])
-	return on
+func (p Policy) FullPCPUsOnly() bool { return isOn(p.CPUOptions[FullPCPUsOnlyOption]) }
+
+// HasTopologyOption tells whether an option of the topology manager is on.
+func (p Policy) HasTopologyOption(name string) bool { return isOn(p.TopologyOptions[name]) }
+
+// isOn knows the spellings that the kubelet takes for true.
+func isOn(value string) bool {
+	return slices.Contains([]string{"true", "True", "TRUE", "t", "T", "1"}, value)
 }
 
 // TopologyPolicy is the topology manager's policy.

@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
@@ -28,7 +30,7 @@ type Cluster struct {
 	feeds []*feed
 
 	mutex   sync.Mutex
-	objects map[string]*Object
+	objects map[string]*consumer.Stored
 	// nodes and pods are nil if they may not be listed.
 	nodes map[string]*corev1.Node
 	pods  podsByNode
@@ -40,11 +42,24 @@ type Cluster struct {
 type Member struct {
 	Name string
 	// Object and Node are nil if there is none.
-	Object *Object
+	Object *consumer.Stored
 	Node   *corev1.Node
 	// Pods has those that are bound to the node, in order of name.
 	Pods                  []node.Pod
 	KnowsNodes, KnowsPods bool
+}
+
+// Kubelet returns the node as far as the API shows it.
+func (m Member) Kubelet() *admission.Node {
+	var allocatable []node.Request
+	if m.Node != nil {
+		allocatable = node.RequestsOf(m.Node.Status.Allocatable)
+	}
+	pods := make([]*node.Pod, len(m.Pods))
+	for i := range m.Pods {
+		pods[i] = &m.Pods[i]
+	}
+	return admission.New(m.Object.Inventory(allocatable, pods))
 }
 
 type podsByNode map[string]map[node.PodName]node.Pod
@@ -155,15 +170,15 @@ func (c *Cluster) replace(listErr error, apply func()) {
 }
 
 func (c *Cluster) listObjects(ctx context.Context) (string, error) {
-	objects := map[string]*Object{}
-	version, err := c.api.ListTopologies(ctx, func(stored *v1alpha2.NodeResourceTopology) { objects[stored.Name] = TrimObject(stored) })
+	objects := map[string]*consumer.Stored{}
+	version, err := c.api.ListTopologies(ctx, func(stored *v1alpha2.NodeResourceTopology) { objects[stored.Name] = consumer.Read(stored) })
 	c.replace(err, func() { c.objects = objects })
 	return version, err
 }
 
 func (c *Cluster) watchObjects(ctx context.Context, version string) (string, error) {
 	return c.api.WatchTopologies(ctx, version, func(stored *v1alpha2.NodeResourceTopology, deleted bool) {
-		c.change(stored.Name, func() { setOrDelete(c.objects, stored.Name, TrimObject(stored), deleted) })
+		c.change(stored.Name, func() { setOrDelete(c.objects, stored.Name, consumer.Read(stored), deleted) })
 	})
 }
 

@@ -43,8 +43,8 @@ func (e *examination) judgeAnnotations(fresh *snapshot.Snapshot, _ *v1alpha2.Nod
 
 func wronglyAnnotated(report *accounting.Report) (wrong []node.PodName, right int) {
 	for _, pod := range report.Pods {
-		switch value, isKnown := consumer.ObservedPlacement(report, pod); {
-		case !isKnown:
+		switch value := consumer.Annotations(report, pod).Placement; {
+		case pod.Object == nil || !pod.Live():
 		case value != pod.Object.Metadata.Placement:
 			wrong = append(wrong, pod.Name)
 		case value != "":

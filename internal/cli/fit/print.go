@@ -175,7 +175,7 @@ func Amount(name corev1.ResourceName, amount resource.Quantity) string {
 	switch {
 	case name != corev1.ResourceCPU:
 		return spell(name, amount) + " " + string(name)
-	case amount.MilliValue() <= admission.MilliPerCPU:
+	case amount.MilliValue() <= node.MilliPerCPU:
 		return amount.String() + " CPU"
 	}
 	return amount.String() + " CPUs"

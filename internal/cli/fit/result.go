@@ -97,7 +97,7 @@ type Request struct {
 // Ask judges a pod on the node of a snapshot. The pod must have its defaults.
 func Ask(taken *snapshot.Snapshot, pod *corev1.Pod) Result {
 	report, trimmed := taken.Report(), node.TrimPod(pod)
-	kubelet := admission.FromReport(report)
+	kubelet := admission.New(report.Inventory)
 	result := Result{
 		Node: taken.Node, ReadAt: taken.Reading.At.UTC(), Policy: taken.Reading.Policy, Pod: pod.Name, QOSClass: pod.Status.QOSClass,
 		Outcome: Describe(kubelet.Admit(&trimmed)),
@@ -123,19 +123,19 @@ func LargestRequests(kubelet *admission.Node, pod *node.Pod) (requests []Request
 // Describe returns the outcome of an answer.
 func Describe(answer admission.Answer) Outcome {
 	outcome := Outcome{Verdict: answer.Verdict, DependsOn: answer.DependsOn}
-	var used admission.ZoneSet
+	var used node.ZoneSet
 	for _, placements := range answer.Placements {
 		var containers []Container
 		for _, p := range placements {
-			c := Container{Name: p.Container, CPUs: p.CPUs, CPUZones: ZoneNames(p.CPUZones), MemoryZones: ZoneNames(p.MemoryZones)}
+			c := Container{Name: p.Container, CPUs: p.CPUs, CPUZones: consumer.ZoneNames(p.CPUZones), MemoryZones: consumer.ZoneNames(p.MemoryZones)}
 			for _, device := range p.Devices {
-				c.Devices, used = append(c.Devices, Device{device.Resource, device.Count, ZoneNames(device.Zones), device.ByChance}), used|device.Zones
+				c.Devices, used = append(c.Devices, Device{device.Resource, device.Count, consumer.ZoneNames(device.Zones), device.ByChance}), used|device.Zones
 			}
 			containers, used = append(containers, c), used|p.CPUZones|p.MemoryZones
 		}
 		outcome.Placements = append(outcome.Placements, containers)
 	}
-	outcome.Zones = ZoneNames(used)
+	outcome.Zones = consumer.ZoneNames(used)
 	for _, rejection := range answer.Rejections {
 		outcome.Rejections = append(outcome.Rejections, describeRejection(rejection))
 	}
@@ -145,25 +145,17 @@ func Describe(answer admission.Answer) Outcome {
 func describeRejection(r admission.Rejection) Rejection {
 	rejection := Rejection{Reason: r.Reason, Container: r.Container, Detail: r.Detail}
 	for _, room := range r.Rooms {
-		described := Room{MemoryGroup: ZoneNames(room.MemoryGroup)}
+		described := Room{MemoryGroup: consumer.ZoneNames(room.MemoryGroup)}
 		if room.Zone != node.NoZone {
 			described.Zone = consumer.ZoneName(room.Zone)
 		}
 		for _, free := range room.Free {
-			name, wanted := free.Name, admission.AmountOf(r.Wanted, free.Name)
+			name, wanted := free.Name, node.AmountOf(r.Wanted, free.Name)
 			described.Resources = append(described.Resources, Supply{name, quantity(name, wanted), quantity(name, free.Count), quantity(name, max(0, wanted-free.Count))})
 		}
 		rejection.Rooms = append(rejection.Rooms, described)
 	}
 	return rejection
-}
-
-// ZoneNames returns the names that the object has for some zones.
-func ZoneNames(zones admission.ZoneSet) (names []string) {
-	for id := range zones.All() {
-		names = append(names, consumer.ZoneName(id))
-	}
-	return names
 }
 
 func quantity(name corev1.ResourceName, count int64) resource.Quantity {

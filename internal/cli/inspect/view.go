@@ -10,7 +10,6 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
@@ -104,7 +103,7 @@ func Explain(s *snapshot.Snapshot) View {
 		view.Pods = append(view.Pods, entry)
 	}
 	for _, s := range admission.Spreads(report, s.DRADevices) {
-		view.Alignment = append(view.Alignment, Spread{s.Pod, s.Alignment, fit.ZoneNames(s.CPUs), fit.ZoneNames(s.Memory), fit.ZoneNames(s.Devices)})
+		view.Alignment = append(view.Alignment, Spread{s.Pod, s.Alignment, consumer.ZoneNames(s.CPUs), consumer.ZoneNames(s.Memory), consumer.ZoneNames(s.Devices)})
 	}
 	return view
 }
@@ -147,7 +146,7 @@ func absences(s *snapshot.Snapshot, report *accounting.Report) []Absence {
 		}
 	}
 	names = slices.AppendSeq(names, maps.Keys(healthy))
-	slices.SortFunc(names, accounting.CompareResources)
+	slices.SortFunc(names, node.CompareResources)
 
 	absent := []Absence{}
 	for _, name := range slices.Compact(names) {

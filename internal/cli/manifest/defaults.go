@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
@@ -64,7 +63,7 @@ func requestWhatContainersDo(pod *corev1.Pod) {
 	containers := node.Pod{Containers: node.TrimPod(pod).Containers}
 	requests := corev1.ResourceList{}
 	for _, name := range node.QOSResources {
-		if total := admission.AmountOf(admission.Requests(&containers), name); total > 0 {
+		if total := node.AmountOf(containers.Requests(), name); total > 0 {
 			requests[name] = node.Request{Name: name, Count: total}.Quantity()
 		}
 	}

@@ -16,10 +16,10 @@ type Overview struct {
 
 // Node is one node's line in the overview. Its JSON is for scripts, so fields are only ever added.
 type Node struct {
-	Name   string         `json:"name"`
-	State  State          `json:"state"`
-	Policy string         `json:"policy,omitempty"`
-	Zones  []cluster.Zone `json:"zones,omitempty"`
+	Name   string          `json:"name"`
+	State  State           `json:"state"`
+	Policy string          `json:"policy,omitempty"`
+	Zones  []consumer.Zone `json:"zones,omitempty"`
 	// LargestPod is nil if no Guaranteed pod with a whole CPU fits.
 	LargestPod  *Fit                `json:"largestPod,omitempty"`
 	Fingerprint cluster.Fingerprint `json:"fingerprint,omitzero"`

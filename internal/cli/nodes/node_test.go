@@ -12,6 +12,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
@@ -32,7 +33,7 @@ func memberOf(t *testing.T, object string) cluster.Member {
 	t.Helper()
 	var stored v1alpha2.NodeResourceTopology
 	testfiles.Must(t, yaml.Unmarshal([]byte(object), &stored))
-	return cluster.Member{Name: "worker", Object: cluster.TrimObject(&stored)}
+	return cluster.Member{Name: "worker", Object: consumer.Read(&stored)}
 }
 
 func TestAnotherExportersObject(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 )
 
 var verdictStyles = map[cluster.Verdict]screen.Style{cluster.Matches: screen.Green, cluster.Differs: screen.Red, cluster.None: screen.Yellow, cluster.Unknown: screen.Dim}
@@ -65,8 +66,8 @@ func (n Node) leadCells() screen.Row {
 }
 
 // zoneRows folds the zones that have neither CPUs nor devices into one row. Some machines have dozens.
-func zoneRows(zones []cluster.Zone) (rows []screen.Row) {
-	isBare := func(z cluster.Zone) bool {
+func zoneRows(zones []consumer.Zone) (rows []screen.Row) {
+	isBare := func(z consumer.Zone) bool {
 		return z.ID >= 0 && !slices.ContainsFunc(z.Resources, func(r accounting.Resource) bool {
 			return r.Name != corev1.ResourceMemory && max(r.Capacity, r.Allocatable, r.Available) > 0
 		})
@@ -88,7 +89,7 @@ func zoneRows(zones []cluster.Zone) (rows []screen.Row) {
 	return rows
 }
 
-func zoneCells(z cluster.Zone) screen.Row {
+func zoneCells(z consumer.Zone) screen.Row {
 	var others []string
 	for _, r := range z.Resources {
 		if r.Name != corev1.ResourceCPU && r.Name != corev1.ResourceMemory {

@@ -44,8 +44,8 @@ func (q question) judge(n *Node) {
 
 // absentResource names an extended resource that the pod asks for and the Node lacks. No scheduler sends the pod there.
 func absentResource(kubelet *admission.Node, pod *node.Pod) corev1.ResourceName {
-	for _, request := range admission.Requests(pod) {
-		if len(kubelet.Allocatable) > 0 && node.IsExtended(request.Name) && request.Count > 0 && admission.AmountOf(kubelet.Allocatable, request.Name) == 0 {
+	for _, request := range pod.Requests() {
+		if len(kubelet.Allocatable) > 0 && node.IsExtended(request.Name) && request.Count > 0 && node.AmountOf(kubelet.Allocatable, request.Name) == 0 {
 			return request.Name
 		}
 	}

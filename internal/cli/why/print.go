@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 var headings = map[Cause]screen.Cell{
@@ -59,7 +59,7 @@ func (s Survey) Print(out screen.Screen) {
 
 func (s Survey) spellRequests() string {
 	var amounts []string
-	for _, name := range slices.SortedFunc(maps.Keys(s.Requests), accounting.CompareResources) {
+	for _, name := range slices.SortedFunc(maps.Keys(s.Requests), node.CompareResources) {
 		amounts = append(amounts, fit.Amount(name, s.Requests[name]))
 	}
 	if len(amounts) == 0 {

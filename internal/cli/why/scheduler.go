@@ -6,13 +6,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // disagreement says how the scheduler of scheduler-plugins would differ from the kubelet, or returns "".
-func disagreement(object *cluster.Object, kubelet *admission.Node, pod *node.Pod, outcome fit.Outcome) string {
+func disagreement(object *consumer.Stored, kubelet *admission.Node, pod *node.Pod, outcome fit.Outcome) string {
 	// Both check the Node's allocatable alike.
 	if !kubelet.HasAllocatableFor(pod) {
 		return ""
@@ -26,7 +26,7 @@ func disagreement(object *cluster.Object, kubelet *admission.Node, pod *node.Pod
 	return ""
 }
 
-func whatSchedulerOverlooks(object *cluster.Object, pod *node.Pod, rejection fit.Rejection) string {
+func whatSchedulerOverlooks(object *consumer.Stored, pod *node.Pod, rejection fit.Rejection) string {
 	hasRole := func(role node.Role) bool {
 		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Role == role })
 	}
@@ -49,7 +49,7 @@ func whatSchedulerOvercounts(kubelet *admission.Node, pod *node.Pod) string {
 	switch {
 	case !kubelet.PinsCPUs || !kubelet.PinsMemory || len(pod.PodLevel) > 0:
 		return "the scheduler wants CPUs and memory on one zone even where the kubelet does not pin them"
-	case slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.MilliCPU%admission.MilliPerCPU != 0 }):
+	case slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.MilliCPU%node.MilliPerCPU != 0 }):
 		return "the scheduler counts a fraction of a CPU against a zone, though it comes from the shared pool"
 	case len(pod.Overhead) > 0:
 		return "the scheduler counts the pod's overhead against a zone"
@@ -59,14 +59,14 @@ func whatSchedulerOvercounts(kubelet *admission.Node, pod *node.Pod) string {
 
 // passesFilter is the plugin's filter. It takes each init container alone, then fits the others one after the other,
 // each on the first zone that has room. Under the pod scope it takes the pod as one container.
-func passesFilter(object *cluster.Object, pod *node.Pod) bool {
+func passesFilter(object *consumer.Stored, pod *node.Pod) bool {
 	if object.Policy.Topology != node.SingleNUMANode {
 		return true
 	}
 	f := filter{object: object, isGuaranteed: pod.Guaranteed, taken: map[node.ZoneDevice]int64{}}
 	inits, apps := map[corev1.ResourceName]int64{}, map[corev1.ResourceName]int64{}
 	for _, c := range pod.Containers {
-		requests := admission.ContainerRequests(c)
+		requests := c.Requests()
 		for _, request := range requests {
 			if c.Role == node.App {
 				apps[request.Name] += request.Count
@@ -95,7 +95,7 @@ func passesFilter(object *cluster.Object, pod *node.Pod) bool {
 }
 
 type filter struct {
-	object       *cluster.Object
+	object       *consumer.Stored
 	isGuaranteed bool
 	taken        map[node.ZoneDevice]int64
 }
@@ -118,10 +118,10 @@ func (f filter) place(requests []node.Request, staysTaken bool) bool {
 	return len(requests) == 0
 }
 
-func (f filter) hasRoom(zone cluster.Zone, request node.Request) bool {
+func (f filter) hasRoom(zone consumer.Zone, request node.Request) bool {
 	listed := zone.Resource(request.Name)
 	if listed.Name == corev1.ResourceCPU {
-		listed.Available *= admission.MilliPerCPU
+		listed.Available *= node.MilliPerCPU
 	}
 	free := listed.Available - f.taken[node.ZoneDevice{Zone: zone.ID, Resource: request.Name}]
 	return listed.Name != "" && (free >= request.Count || !f.isGuaranteed && isCPUOrMemory(request.Name))

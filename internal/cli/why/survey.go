@@ -93,7 +93,7 @@ type question struct {
 func (q question) survey(members []cluster.Member) Survey {
 	q.trimmed, q.notes = node.TrimPod(q.pod), map[string]bool{}
 	s := Survey{Pod: strings.TrimPrefix(q.trimmed.Name.String(), "/"), QOSClass: node.QOSClass(q.pod), Requests: corev1.ResourceList{}, Groups: []Group{}}
-	for _, request := range admission.Requests(&q.trimmed) {
+	for _, request := range q.trimmed.Requests() {
 		if request.Name != corev1.ResourcePods {
 			s.Requests[request.Name] = request.Quantity()
 		}
@@ -125,9 +125,7 @@ func (q question) survey(members []cluster.Member) Survey {
 
 // kubelet returns the node without the pod in question.
 func (q question) kubelet(m cluster.Member) *admission.Node {
-	kubelet := m.Kubelet()
-	kubelet.Tenants = slices.DeleteFunc(kubelet.Tenants, func(t admission.Tenant) bool { return m.Name == q.boundTo && t.Name == q.trimmed.Name })
-	return kubelet
+	return m.Kubelet().Without(func(t node.Tenant) bool { return m.Name == q.boundTo && t.Name == q.trimmed.Name })
 }
 
 func (q question) rank(nodes []Node) {

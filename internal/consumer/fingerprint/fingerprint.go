@@ -94,8 +94,14 @@ func (g Generation) IsExclusive(pod *node.Pod, container node.Container, offered
 	if g == Master && container.Role == node.Init {
 		return false
 	}
-	return pod.PinnedCPUs(container) > 0 || pod.PinnedMemory(container) > 0 ||
-		slices.ContainsFunc(container.Extended, func(e node.Request) bool { return g != Master || offered(e.Name) })
+	return LooksPinned(pod, container) || slices.ContainsFunc(container.Extended, func(e node.Request) bool { return g != Master || offered(e.Name) })
+}
+
+// LooksPinned tells whether the scheduler takes a container's CPUs or memory for pinned.
+// It knows neither which managers are on, nor that they skip a pod with pod-level resources.
+func LooksPinned(pod *node.Pod, container node.Container) bool {
+	hasWholeCPUs := container.MilliCPU > 0 && container.MilliCPU%node.MilliPerCPU == 0
+	return pod.Guaranteed && (hasWholeCPUs || container.MemoryBytes > 0)
 }
 
 // Sign returns the fingerprint of a set of pods.

@@ -55,7 +55,7 @@ func (c *wasteCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	kubelet := admission.FromReport(report)
+	kubelet := admission.New(report.Inventory)
 	var largest admission.Size
 	if size := kubelet.LargestPod(); size != nil {
 		largest = *size

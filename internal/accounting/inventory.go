@@ -1,0 +1,151 @@
+package accounting
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// stocktaking turns the ids of a statement into the indexes and counts of an inventory.
+type stocktaking struct {
+	*node.Inventory
+	statement *ledger.Statement
+	zones     node.ZoneSet
+	// cpuIndex has the place of each CPU id in Inventory.CPUs.
+	cpuIndex map[int]int
+	// isCharged is parallel to the ids of the kubelet's healthy pools. It tells which a tenant is charged for.
+	isCharged [][]bool
+	// unhealthy has the devices that are known only through their holders.
+	unhealthy map[node.Device]bool
+}
+
+// takeStock returns an inventory with one tenant for each of the pods. That of a finished pod is empty.
+func takeStock(s *ledger.Statement, pods []Pod) *node.Inventory {
+	t := stocktaking{statement: s, unhealthy: map[node.Device]bool{}}
+	t.Inventory = &node.Inventory{
+		Policy:      s.Reading.Policy,
+		Managers:    node.Managers{PinsCPUs: !s.CPUManagerOff, PinsMemory: !s.MemoryManagerOff},
+		Allocatable: s.Reading.NodeAllocatable,
+		Tenants:     make([]node.Tenant, len(pods)),
+	}
+	t.addZones()
+	t.addCPUs()
+	t.addMemory()
+	for _, pool := range s.Allocatable.Devices {
+		stock := t.stockLike(pool)
+		t.Devices[stock].Total += int64(len(pool.IDs))
+		t.Devices[stock].Healthy += int64(len(pool.IDs))
+		t.isCharged = append(t.isCharged, make([]bool, len(pool.IDs)))
+	}
+	for i, pod := range pods {
+		if pod.Live() {
+			share := node.Share{CPUs: t.cpusOf(pod), Memory: t.memoryOf(pod), Devices: t.devicesOf(pod)}
+			t.Tenants[i] = node.Tenant{Name: pod.Name, Pod: pod.Object, Share: share}
+		}
+	}
+	t.addMemoryGroups()
+	return t.Inventory
+}
+
+func (t *stocktaking) addZones() {
+	zones := t.statement.Reading.Machine.Zones
+	for _, zone := range zones {
+		t.zones |= node.ZonesOf(zone.ID)
+	}
+	t.Distances = make([]node.PerZone, t.zones.End())
+	zones = zones[:t.zones.Count()]
+	for _, zone := range zones {
+		t.Distances[zone.ID] = t.NewPerZone()
+		for i, other := range zones {
+			t.Distances[zone.ID][other.ID] = zone.Distances[i]
+		}
+	}
+}
+
+// addCPUs takes each CPU for a core, and each zone for a socket, where sysfs does not tell.
+func (t *stocktaking) addCPUs() {
+	machine := t.statement.Reading.Machine
+	var cpus []node.CPU
+	t.cpuIndex = map[int]int{}
+	for _, zone := range machine.Zones {
+		for _, id := range zone.CPUs {
+			if _, isKnown := t.cpuIndex[id]; !isKnown && t.IsZone(zone.ID) {
+				t.cpuIndex[id] = len(cpus)
+				cpus = append(cpus, node.CPU{ID: int32(id), Core: int32(id), Socket: int32(zone.ID), Zone: int32(zone.ID), Reserved: t.PinsCPUs})
+			}
+		}
+	}
+	for _, core := range machine.Cores {
+		for _, i := range t.indexesOf(core.CPUs) {
+			cpus[i].Core = int32(slices.Min(core.CPUs))
+			cpus[i].Socket = int32(core.Socket)
+		}
+	}
+	for _, i := range t.indexesOf(t.statement.Allocatable.CPUs) {
+		cpus[i].Reserved = false
+	}
+	for _, i := range t.indexesOf(t.statement.LeakedCPUs) {
+		cpus[i].Leaked = true
+	}
+	t.SetCPUs(cpus)
+	for i, cpu := range t.CPUs {
+		t.cpuIndex[int(cpu.ID)] = i
+	}
+}
+
+// indexesOf passes over the ids that no zone has.
+func (t *stocktaking) indexesOf(ids []int) []int {
+	indexes := make([]int, 0, len(ids))
+	for _, id := range ids {
+		if i, isOnline := t.cpuIndex[id]; isOnline {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+func (t *stocktaking) addMemory() {
+	if !t.PinsMemory {
+		for _, zone := range t.statement.Reading.Machine.Zones {
+			t.SetMemory(corev1.ResourceMemory, zone.ID, zone.MemoryBytes)
+		}
+		return
+	}
+	for _, block := range t.statement.Allocatable.Memory {
+		if len(block.Zones) == 1 {
+			t.SetMemory(block.Resource, block.Zones[0], block.Bytes)
+		}
+	}
+}
+
+// addMemoryGroups takes the memory manager's own record of a zone's group, where a tenant's block implies another.
+func (t *stocktaking) addMemoryGroups() {
+	state := t.statement.Reading.State
+	if !state.IsCurrent(node.MemoryFile) {
+		return
+	}
+	t.MemoryGroups = map[int]node.ZoneSet{}
+	for _, zone := range state.MemoryZones {
+		group := node.ZonesOf(zone.Group...) & t.zones
+		differs := func(block node.MemoryShare) bool { return block.Zones.Has(zone.Zone) && block.Zones != group }
+		hasOtherBlock := func(tenant node.Tenant) bool { return slices.ContainsFunc(tenant.Memory, differs) }
+		if group.Has(zone.Zone) && slices.ContainsFunc(t.Tenants, hasOtherBlock) {
+			t.MemoryGroups[zone.Zone] = group
+		}
+	}
+}
+
+// stockLike returns the index of the stock that some devices belong in, and adds it if there is none.
+func (t *stocktaking) stockLike(pool node.DevicePool) int {
+	zones := node.ZonesOf(pool.Zones...) & t.zones
+	for i, stock := range t.Devices {
+		if stock.Resource == pool.Resource && stock.Zones == zones {
+			return i
+		}
+	}
+	t.Devices = append(t.Devices, node.DeviceStock{Resource: pool.Resource, Zones: zones})
+	return len(t.Devices) - 1
+}

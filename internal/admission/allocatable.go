@@ -1,0 +1,46 @@
+package admission
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// checkAllocatable is the last step of an admission. It counts every pod's requests, pinned or not.
+func (a *attempt) checkAllocatable() *Rejection {
+	short := a.shortOfAllocatable(a.pod)
+	if len(short) == 0 {
+		return nil
+	}
+	reported := a.firstReported(short)
+	const detail = "the other pods' requests leave too little of the Node's allocatable"
+	return rejectOnNode(OutOf(reported.Name), detail, reported, node.AmountOf(a.unrequested, reported.Name))
+}
+
+func (n *Node) shortOfAllocatable(pod *node.Pod) []node.Request {
+	if len(n.unrequested) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(pod.Requests(), func(request node.Request) bool {
+		free, isOffered := node.LookUp(n.unrequested, request.Name)
+		// The kubelet takes an extended resource that its Node lacks for one of the cluster's.
+		return request.Count <= max(0, free) || !isOffered && node.IsExtended(request.Name)
+	})
+}
+
+// HasAllocatableFor tells whether the other pods' requests leave room for the pod's, whatever the zones.
+func (n *Node) HasAllocatableFor(pod *node.Pod) bool {
+	return len(n.shortOfAllocatable(pod)) == 0
+}
+
+// firstReported returns the shortage that the kubelet names.
+func (a *attempt) firstReported(short []node.Request) node.Request {
+	for _, name := range []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
+		if count, isShort := node.LookUp(short, name); isShort {
+			return node.Request{Name: name, Count: count}
+		}
+	}
+	return oneOf(a.search, "chance: the kubelet names any one of the resources that are short", short...)
+}

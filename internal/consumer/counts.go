@@ -1,0 +1,83 @@
+package consumer
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// maxCPUs is the most that a kernel can be built for. It bounds the work that a damaged object can cause.
+const maxCPUs = 8192
+
+// stockFromCounts makes up an inventory that has the zones' amounts.
+func (s *Stored) stockFromCounts(object *v1alpha2.NodeResourceTopology) *node.Inventory {
+	threads, _ := strconv.Atoi(valueOf(object.Attributes, threadsPerCoreAttribute))
+	g := guess{Inventory: &node.Inventory{Policy: s.Policy, Distances: s.readDistances(object.Zones)}, threadsPerCore: max(1, threads)}
+	var zones node.ZoneSet
+	for _, zone := range s.Zones {
+		if g.IsZone(zone.ID) && !zones.Has(zone.ID) {
+			zones |= node.ZonesOf(zone.ID)
+			g.addZone(zone)
+		}
+	}
+	g.SetCPUs(g.cpus)
+	for _, zone := range s.Zones {
+		// The amounts are charged already. A block of no size only ties the zones together.
+		if zone.memoryGroup.Count() > 1 && len(g.Memory) > 0 {
+			g.taken.Memory = append(g.taken.Memory, node.MemoryShare{Zones: zone.memoryGroup})
+		}
+	}
+	// Other exporters name no policy of these two managers, and publish nothing allocatable for one that is off.
+	g.PinsCPUs = s.Policy.CPU != node.CPUNone && slices.ContainsFunc(g.CPUs, func(cpu node.CPU) bool { return !cpu.Reserved })
+	g.PinsMemory = s.Policy.Memory != node.MemoryNone && g.MemoryStockOf(corev1.ResourceMemory) >= 0
+	g.Tenants = []node.Tenant{{Share: g.taken}}
+	return g.Inventory
+}
+
+type guess struct {
+	*node.Inventory
+	threadsPerCore int
+	cpus           []node.CPU
+	taken          node.Share
+}
+
+func (g *guess) addZone(zone Zone) {
+	on := node.ZonesOf(zone.ID)
+	for _, r := range zone.Resources {
+		r.Available = max(r.Available, 0)
+		r.Allocatable = max(r.Allocatable, r.Available)
+		r.Capacity = max(r.Capacity, r.Allocatable)
+		used := r.Allocatable - r.Available
+		switch {
+		case r.Name == corev1.ResourceCPU:
+			g.addCPUs(int32(zone.ID), r)
+		case node.IsMemory(r.Name):
+			g.SetMemory(r.Name, zone.ID, r.Allocatable)
+			if used > 0 {
+				g.taken.Memory = append(g.taken.Memory, node.MemoryShare{Stock: g.MemoryStockOf(r.Name), Zones: on, Bytes: used})
+			}
+		case node.IsExtended(r.Name):
+			g.taken.Devices = append(g.taken.Devices, node.DeviceShare{Stock: len(g.Devices), Held: used, Taken: used})
+			g.Devices = append(g.Devices, node.DeviceStock{Resource: r.Name, Zones: on, Total: r.Capacity, Healthy: r.Allocatable})
+		}
+	}
+}
+
+// addCPUs makes up a zone's CPUs: first the reserved ones, then the taken ones, then the free ones.
+func (g *guess) addCPUs(zone int32, r accounting.Resource) {
+	first := len(g.cpus)
+	count := int(min(r.Capacity, int64(maxCPUs-first)))
+	for i := range count {
+		fromEnd := int64(count - i)
+		core := first + i - i%g.threadsPerCore
+		g.cpus = append(g.cpus, node.CPU{ID: int32(first + i), Core: int32(core), Socket: zone, Zone: zone, Reserved: fromEnd > r.Allocatable})
+		if fromEnd > r.Available {
+			g.taken.CPUs = append(g.taken.CPUs, first+i)
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package node
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Inventory is what a node has, and who holds it. The object, the pods' annotations and admission all read it.
+// Once built it is never modified, so any number of goroutines may share it.
+type Inventory struct {
+	Policy Policy
+	Managers
+	// Distances has a row for each zone id up to the highest. That of a gap in the ids is nil.
+	Distances []PerZone
+	// CPUs are in order of zone, core and id.
+	CPUs    []CPU
+	Memory  []MemoryStock
+	Devices []DeviceStock
+	// MemoryGroups has the zones whose group is not the one that their tenants' blocks imply.
+	// A group can outlive the pod that set it.
+	MemoryGroups map[int]ZoneSet
+	// Allocatable is the Node's status.allocatable. It is empty if that is not known.
+	Allocatable []Request
+	Tenants     []Tenant
+}
+
+// CPU is one logical CPU. The fields are small because a cluster has a million of them.
+type CPU struct {
+	// Cores and sockets are numbered from 0 without gaps, in the kubelet's order.
+	ID, Core, Socket, Zone int32
+	// A Reserved CPU is not allocatable. A Leaked one is, but the CPU manager has lost track of it.
+	Reserved, Leaked bool
+	// Unusable is set for these two kinds, and under full-pcpus-only for the sibling of a reserved CPU.
+	Unusable bool
+}
+
+// MemoryStock is what each zone may give of memory, or of one size of hugepages.
+// While the memory manager is off, that is all that the zone has.
+type MemoryStock struct {
+	Resource    corev1.ResourceName
+	Allocatable PerZone
+}
+
+// DeviceStock counts the devices of one resource that are on the same zones, or on none. The kubelet treats them alike.
+type DeviceStock struct {
+	Resource corev1.ResourceName
+	Zones    ZoneSet
+	// Total includes the unhealthy devices that are known.
+	Total, Healthy int64
+}
+
+// Tenant is a live pod on the node. The zero Tenant requests and holds nothing.
+type Tenant struct {
+	// Name is empty where it is not known who holds the share. Pod is nil for a pod that the API does not show.
+	Name PodName
+	Pod  *Pod
+	Share
+}
+
+// Share is what a pod or a container holds.
+type Share struct {
+	// CPUs has indexes into Inventory.CPUs, in ascending order.
+	CPUs    []int
+	Memory  []MemoryShare
+	Devices []DeviceShare
+}
+
+// MemoryShare is a block of memory or hugepages. On several zones it carries one total.
+type MemoryShare struct {
+	// Stock is an index into Inventory.Memory.
+	Stock int
+	Zones ZoneSet
+	Bytes int64
+}
+
+// DeviceShare is a number of devices.
+type DeviceShare struct {
+	// Stock is an index into Inventory.Devices.
+	Stock int
+	// Held counts them all. Taken leaves out those that are unhealthy, or that another tenant is charged for.
+	Held, Taken int64
+}
+
+// IsZone tells whether the machine has a zone of this id that the kubelet can use.
+func (inv *Inventory) IsZone(id int) bool {
+	return id >= 0 && id < len(inv.Distances) && inv.Distances[id] != nil
+}
+
+// NewPerZone returns zero for each zone.
+func (inv *Inventory) NewPerZone() PerZone {
+	return make(PerZone, len(inv.Distances))
+}
+
+// MemoryStockOf returns the index of a resource's stock, or -1.
+func (inv *Inventory) MemoryStockOf(name corev1.ResourceName) int {
+	return slices.IndexFunc(inv.Memory, func(stock MemoryStock) bool { return stock.Resource == name })
+}
+
+// ZoneOfCPU returns NoZone for an id that no zone has.
+func (inv *Inventory) ZoneOfCPU(id int) int {
+	if i := slices.IndexFunc(inv.CPUs, func(cpu CPU) bool { return int(cpu.ID) == id }); i >= 0 {
+		return int(inv.CPUs[i].Zone)
+	}
+	return NoZone
+}
+
+// SetMemory sets what a zone may give of memory or of one size of hugepages. It is for building an inventory.
+func (inv *Inventory) SetMemory(name corev1.ResourceName, zone int, bytes int64) {
+	if bytes <= 0 || !inv.IsZone(zone) || !IsMemory(name) {
+		return
+	}
+	if inv.MemoryStockOf(name) < 0 {
+		inv.Memory = append(inv.Memory, MemoryStock{name, inv.NewPerZone()})
+	}
+	inv.Memory[inv.MemoryStockOf(name)].Allocatable[zone] = min(bytes, MaxAmount)
+}
+
+// SetCPUs is for building an inventory that has its policy. Each CPU's Core must be the lowest id among its siblings.
+func (inv *Inventory) SetCPUs(cpus []CPU) {
+	slices.SortFunc(cpus, func(a, b CPU) int {
+		return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Core, b.Core), cmp.Compare(a.ID, b.ID))
+	})
+	renumber(cpus, func(cpu *CPU) *int32 { return &cpu.Core })
+	renumber(cpus, func(cpu *CPU) *int32 { return &cpu.Socket })
+	isSpoiled := make([]bool, len(cpus))
+	for _, cpu := range cpus {
+		if cpu.Reserved && inv.Policy.FullPCPUsOnly() {
+			isSpoiled[cpu.Core] = true
+		}
+	}
+	for i, cpu := range cpus {
+		cpus[i].Unusable = cpu.Reserved || cpu.Leaked || isSpoiled[cpu.Core]
+	}
+	inv.CPUs = cpus
+}
+
+// renumber closes the gaps between the values of one field, and keeps their order.
+func renumber(cpus []CPU, field func(*CPU) *int32) {
+	values := make([]int32, len(cpus))
+	for i := range cpus {
+		values[i] = *field(&cpus[i])
+	}
+	slices.Sort(values)
+	values = slices.Compact(values)
+	for i := range cpus {
+		rank, _ := slices.BinarySearch(values, *field(&cpus[i]))
+		*field(&cpus[i]) = int32(rank)
+	}
+}
+
+// ThreadsPerCore is the kubelet's figure: on a hybrid processor the mean, rounded down.
+func (inv *Inventory) ThreadsPerCore() int {
+	cores := 1
+	for _, cpu := range inv.CPUs {
+		cores = max(cores, int(cpu.Core)+1)
+	}
+	return max(1, len(inv.CPUs)/cores)
+}
