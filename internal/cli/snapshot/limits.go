@@ -3,7 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"fmt"
-	"iter"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,20 +32,13 @@ func checkSize(content []byte) error {
 	return nil
 }
 
-// holdings yields the containers of each pod in List, among the lost ones and in the state files.
-func (s *Snapshot) holdings() iter.Seq[[]node.ContainerResources] {
-	return func(yield func([]node.ContainerResources) bool) {
-		for _, pod := range slices.Concat(s.Reading.Listed, s.Verdict.Lost) {
-			if !yield(pod.Containers) {
-				return
-			}
-		}
-		for _, containers := range s.Reading.State.Pods {
-			if !yield(containers) {
-				return
-			}
-		}
+// holdings returns the containers of each pod in List, among the lost ones and in the state files.
+func (s *Snapshot) holdings() [][]node.ContainerResources {
+	all := slices.Collect(maps.Values(s.Reading.State.Pods))
+	for _, pod := range slices.Concat(s.Reading.Listed, s.Verdict.Lost) {
+		all = append(all, pod.Containers)
 	}
+	return all
 }
 
 // sizes gathers the extremes of a snapshot.
@@ -60,17 +53,19 @@ func (z *sizes) addNames(names ...string) {
 	}
 }
 
-func (z *sizes) addResource(name corev1.ResourceName) {
-	z.resources[name] = true
-	z.addNames(string(name))
+func (z *sizes) addResources(names ...corev1.ResourceName) {
+	for _, name := range names {
+		z.resources[name] = true
+		z.addNames(string(name))
+	}
 }
 
 func (z *sizes) addHeld(held node.Resources) {
 	for _, block := range held.Memory {
-		z.addResource(block.Resource)
+		z.addResources(block.Resource)
 	}
 	for _, pool := range held.Devices {
-		z.addResource(pool.Resource)
+		z.addResources(pool.Resource)
 		z.addNames(pool.IDs...)
 	}
 }
@@ -80,20 +75,21 @@ func (s *Snapshot) measure() sizes {
 	z.addHeld(r.Allocatable)
 	z.listLength = max(len(r.NodeAllocatable), len(r.Policy.CPUOptions), len(r.Policy.TopologyOptions))
 	for _, device := range s.DRADevices {
-		z.addResource(corev1.ResourceName(device.Driver))
+		z.addResources(corev1.ResourceName(device.Driver))
 		z.addNames(device.Pool, device.Name)
 	}
 	for _, zone := range r.Machine.Zones {
 		z.listLength = max(z.listLength, len(zone.HugePages))
 	}
 	for _, pod := range r.Objects {
-		z.containers, z.listLength = max(z.containers, len(pod.Containers)), max(z.listLength, len(pod.ServedByDRA), len(pod.PodLevel), len(pod.Overhead))
+		z.containers = max(z.containers, len(pod.Containers))
+		z.listLength = max(z.listLength, len(pod.ServedByDRA), len(pod.PodLevel), len(pod.Overhead))
 		z.addNames(pod.Name.Namespace, pod.Name.Name)
 		for _, container := range pod.Containers {
 			z.listLength = max(z.listLength, len(container.Extended), len(container.HugePages))
 			z.addNames(container.Name)
 			for _, request := range container.Extended {
-				z.addResource(request.Name)
+				z.addResources(request.Name)
 			}
 		}
 	}
@@ -102,7 +98,7 @@ func (s *Snapshot) measure() sizes {
 		z.addNames(pod.Name.Namespace, pod.Name.Name)
 		z.addHeld(pod.Shared)
 	}
-	for containers := range s.holdings() {
+	for _, containers := range s.holdings() {
 		z.containers = max(z.containers, len(containers))
 		for _, container := range containers {
 			z.listLength = max(z.listLength, len(container.Memory))
@@ -111,16 +107,16 @@ func (s *Snapshot) measure() sizes {
 		}
 	}
 	for _, device := range s.Published {
-		z.addResource(device.Resource)
+		z.addResources(device.Resource)
 	}
-	for _, name := range slices.Concat(s.NodeResources, s.Settings.ExcludedResources) {
-		z.addResource(name)
-	}
+	z.addResources(s.NodeResources...)
+	z.addResources(s.Settings.ExcludedResources...)
 	return z
 }
 
 func (s *Snapshot) checkLimits() error {
-	z, pods := s.measure(), max(len(s.Reading.Objects), len(s.Reading.Listed), len(s.Verdict.Lost), len(s.Reading.State.Pods))
+	z := s.measure()
+	pods := max(len(s.Reading.Objects), len(s.Reading.Listed), len(s.Verdict.Lost), len(s.Reading.State.Pods))
 	for _, limit := range []struct {
 		found, most int
 		what        string

@@ -118,7 +118,7 @@ func (s *Snapshot) restoreOrder() {
 	slices.SortFunc(s.Verdict.Lost, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
 	slices.Sort(r.State.UnleakedCPUs)
 	r.Allocatable.Sort()
-	for containers := range s.holdings() {
+	for _, containers := range s.holdings() {
 		slices.SortStableFunc(containers, func(a, b node.ContainerResources) int { return strings.Compare(a.Name, b.Name) })
 	}
 }

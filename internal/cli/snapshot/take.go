@@ -42,7 +42,8 @@ type Camera struct {
 func NewCamera(cfg *config.Config) (*Camera, error) {
 	c := &Camera{cfg: cfg}
 	local := *cfg
-	if c.api, c.apiErr = kube.Connect(cfg.Kubeconfig, ""); c.apiErr != nil {
+	c.api, c.apiErr = kube.Connect(cfg.Kubeconfig, "")
+	if c.apiErr != nil {
 		local.Configz = ""
 	}
 	options, err := local.Scan(c.api)
@@ -85,8 +86,10 @@ func (c *Camera) TakeWithin(ctx context.Context, patience time.Duration) (*Snaps
 	var stored *v1alpha2.NodeResourceTopology
 	if c.api != nil {
 		pods := c.api.View(s.Node).Pods.Fetch(ctx)
-		if podsErr = pods.Err; pods.Status != kube.Failing {
-			cluster.Pods, cluster.Node = pods, c.api.View(s.Node).Node.Fetch(ctx)
+		podsErr = pods.Err
+		if pods.Status != kube.Failing {
+			cluster.Pods = pods
+			cluster.Node = c.api.View(s.Node).Node.Fetch(ctx)
 			stored = c.recall(ctx, s)
 		}
 	}
@@ -102,7 +105,8 @@ func (c *Camera) TakeWithin(ctx context.Context, patience time.Duration) (*Snaps
 	s.Missing = append(s.Missing, c.scanner.Warnings()...)
 	if c.cfg.DRADevices && c.api != nil {
 		offered, err := c.api.DRADevices(ctx, s.Node)
-		if s.DRADevices = node.WithHolders(offered, s.Reading.Listed); err != nil {
+		s.DRADevices = node.WithHolders(offered, s.Reading.Listed)
+		if err != nil {
 			s.Missing = append(s.Missing, "ResourceSlices, so the devices of DRA drivers are not shown: "+err.Error())
 		}
 	}
@@ -141,14 +145,17 @@ func (c *Camera) settle(ctx context.Context, s *Snapshot, cluster kube.Cluster, 
 		}
 		reading, err := c.scanner.Scan(ctx, cluster)
 		if err != nil {
-			if outage.Fail(); outage.Length() > kubeletPatience {
+			outage.Fail()
+			if outage.Length() > kubeletPatience {
 				return err
 			}
 			continue
 		}
 		outage.End()
 		statement := books.Update(reading)
-		s.Reading, s.Verdict, firstRead = reading, books.Memory(statement), cmp.Or(firstRead, reading.At)
+		s.Reading = reading
+		s.Verdict = books.Memory(statement)
+		firstRead = cmp.Or(firstRead, reading.At)
 		why := reasonToWait(statement, firstRead, patience)
 		if why == "" {
 			return nil
@@ -161,7 +168,8 @@ func (c *Camera) settle(ctx context.Context, s *Snapshot, cluster kube.Cluster, 
 			return ctx.Err()
 		}
 		if cluster.Pods.Status == kube.Current {
-			if cluster.Pods = c.api.View(s.Node).Pods.Fetch(ctx); cluster.Pods.Err != nil {
+			cluster.Pods = c.api.View(s.Node).Pods.Fetch(ctx)
+			if cluster.Pods.Err != nil {
 				return cluster.Pods.Err
 			}
 		}

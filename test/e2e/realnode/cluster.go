@@ -11,7 +11,8 @@ import (
 )
 
 func (n *Node) startControlPlane(ctx context.Context) (err error) {
-	if n.kubeletClientCA, err = pki.NewAuthority("kubelet-clients"); err != nil {
+	n.kubeletClientCA, err = pki.NewAuthority("kubelet-clients")
+	if err != nil {
 		return err
 	}
 	client, err := n.kubeletClientCA.IssueClient("kube-apiserver", "system:masters")
