@@ -22,15 +22,17 @@ var mayImport = map[string][]string{
 	"accounting": {"node", "ledger"},
 	"admission":  {"node", "ledger", "accounting"},
 	"consumer":   {"node", "ledger", "accounting"},
+	"explain":    {"node", "admission", "consumer"},
+	"cluster":    {"node", "ledger", "accounting", "admission", "consumer", "explain"},
 	"annotator":  {"node", "accounting", "consumer"},
 	"exporter":   {"node", "source", "ledger", "accounting", "consumer"},
 	"config":     {"node", "relay", "source", "accounting", "consumer"},
 	"daemon":     {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "annotator", "exporter", "config"},
-	"cli":        {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "config", "daemon"},
+	"cli":        {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "explain", "cluster", "config", "daemon"},
 }
 
 var (
-	pure   = []string{"node", "ledger", "accounting", "admission", "consumer"}
+	pure   = []string{"node", "ledger", "accounting", "admission", "consumer", "explain"}
 	impure = []string{"os", "net", "log", "context", "math/rand", "k8s.io/client-go", "k8s.io/klog", "google.golang.org/grpc"}
 )
 

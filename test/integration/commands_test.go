@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
@@ -169,13 +169,13 @@ func TestNodesShowsAndFollowsTheCluster(t *testing.T) {
 			return len(lines) > 0 && json.Unmarshal([]byte(lines[len(lines)-1]), &last) == nil && accept(last)
 		})
 	}
-	awaitLine("the first list", func(node nodes.Node) bool { return node.Fingerprint.Verdict == cluster.Matches })
+	awaitLine("the first list", func(node nodes.Node) bool { return node.Fingerprint.Match == cluster.Matches })
 	d.stop()
 	n.runApp("unseen")
-	awaitLine("a stale fingerprint", func(node nodes.Node) bool { return node.Fingerprint.Verdict == cluster.Differs })
+	awaitLine("a stale fingerprint", func(node nodes.Node) bool { return node.Fingerprint.Match == cluster.Differs })
 	n.start()
 	awaitLine("fresh numbers", func(node nodes.Node) bool {
-		return node.Fingerprint.Verdict == cluster.Matches && node.LargestPod.CPUs == 2
+		return node.Fingerprint.Match == cluster.Matches && node.LargestPod.CPUs == 2
 	})
 }
 

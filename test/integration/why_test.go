@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/why"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster/survey"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
@@ -60,17 +60,17 @@ func TestWhyGroupsNodesByCause(t *testing.T) {
 	pending.Namespace, pending.UID = roomy.Name, ""
 	_, err := pods.Create(bounded(t), pending, metav1.CreateOptions{})
 	must(t, err)
-	var survey why.Survey
-	must(t, json.Unmarshal([]byte(nrt(t, own, 0, "why", "pending", "-n", roomy.Name, "-ojson")), &survey))
-	causes := map[string]why.Cause{}
-	for _, group := range survey.Groups {
+	var result survey.Survey
+	must(t, json.Unmarshal([]byte(nrt(t, own, 0, "why", "pending", "-n", roomy.Name, "-ojson")), &result))
+	causes := map[string]survey.Cause{}
+	for _, group := range result.Groups {
 		for _, n := range group.Nodes {
 			causes[n.Name] = group.Cause
 		}
 	}
-	if want := map[string]why.Cause{
-		roomy.Name: why.Fits, fragmented.Name: why.NoZone, restricted.Name: why.NoZone, cores.Name: why.NoWholeCores,
-		behind.Name: why.Mismatch, replaced.Name: why.Stale, bare.Name: why.NoObject, tainted.Name: why.RuledOut,
+	if want := map[string]survey.Cause{
+		roomy.Name: survey.Fits, fragmented.Name: survey.NoZone, restricted.Name: survey.NoZone, cores.Name: survey.NoWholeCores,
+		behind.Name: survey.Mismatch, replaced.Name: survey.Stale, bare.Name: survey.NoObject, tainted.Name: survey.RuledOut,
 	}; !maps.Equal(causes, want) {
 		t.Errorf("got  %v\nwant %v", causes, want)
 	}
@@ -102,6 +102,12 @@ func TestPluginTakesNamesSelectorsAndTheDaemonsSettings(t *testing.T) {
 	expectText(t, nrt(t, own, 0, "nodes", "-l", "pool=gpu"), "1 node: 0 with no object")
 	expectText(t, nrt(t, own, 0, "nodes", other.Name), "1 node: 1 with no object")
 	expectText(t, nrt(t, own, 0, "--help"), "Usage: kubectl nrt", "why POD", "--context", "-n, --namespace")
+	expectText(t, nrt(t, own, 0, "help", "fit"), "kubectl nrt fit [NODE] -f FILE", "-f, --filename")
+	expectText(t, nrt(t, own, 0, "why", "-version"), "kubectl-nrt ")
+	expectText(t, nrt(t, own, 0, "-output", "json", "nodes", other.Name), `"state": "no object"`)
+	expectText(t, nrt(t, own, 2, "wye"), `"wye" is not a command`)
+	expectText(t, nrt(t, own, 2, "why", "--absent"), "unknown flag: --absent")
+	expectText(t, nrt(t, own, 2, "fit", "-f", "absent"), "no such file")
 	expectText(t, nrt(t, own, 2, "doctor"), "name one node")
 	expectText(t, nrt(t, own, 1, "doctor", chosen.Name), "no exporter is running")
 	expectText(t, nrt(t, own, 0, append([]string{"inspect"}, chosen.flags()...)...), "Node "+chosen.Name)

@@ -14,6 +14,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/manifest"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
 )
 
 // Case is one pod, offered to a kubelet.
@@ -45,18 +46,18 @@ func (c Case) Ask() (fit.Result, error) {
 	}
 	result := fit.Ask(taken, pod)
 	if c.Reason == "" && slices.ContainsFunc(result.Placements, c.gotAll) ||
-		slices.ContainsFunc(result.Rejections, func(r fit.Rejection) bool { return r.Reason == c.Reason }) {
+		slices.ContainsFunc(result.Rejections, func(r explain.Rejection) bool { return r.Reason == c.Reason }) {
 		return result, nil
 	}
 	return result, fmt.Errorf("under %s and scope %s the kubelet gave %q %+v\nfit says %+v\nof the pod %s",
 		result.Policy.Topology, result.Policy.Scope, c.Reason, c.Given, result.Outcome, c.Manifest)
 }
 
-func (c Case) gotAll(containers []fit.Container) bool {
-	return !slices.ContainsFunc(containers, func(container fit.Container) bool { return !c.Given[container.Name].equals(container) })
+func (c Case) gotAll(containers []explain.Container) bool {
+	return !slices.ContainsFunc(containers, func(container explain.Container) bool { return !c.Given[container.Name].equals(container) })
 }
 
-func (s Share) equals(c fit.Container) bool {
+func (s Share) equals(c explain.Container) bool {
 	unexplained := maps.Clone(s.DeviceZones)
 	for _, device := range c.Devices {
 		zones, isGiven := s.DeviceZones[device.Resource]

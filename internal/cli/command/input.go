@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
@@ -17,19 +16,18 @@ const Stdin = "-"
 
 // ReadInput returns the content of a file, a pipe or standard input, and its name for messages.
 func (p Process) ReadInput(path string, limit int64) (content []byte, name string, err error) {
-	var in io.Reader
 	if path == Stdin {
-		in, name = p.Stdin, "standard input"
-	} else {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, path, err
-		}
-		defer file.Close()
-		in, name = file, path
+		name = "standard input"
+		content, err = smallfile.ReadAll(p.Stdin, name, limit)
+		return content, name, err
 	}
-	content, err = smallfile.ReadAll(in, name, limit)
-	return content, name, err
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, path, err
+	}
+	defer file.Close()
+	content, err = smallfile.ReadAll(file, path, limit)
+	return content, path, err
 }
 
 // LoadSnapshot reads the snapshot in a file.

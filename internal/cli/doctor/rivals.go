@@ -60,24 +60,36 @@ func runsExporter(container corev1.Container) bool {
 }
 
 // seesForeignWrite relies on each of our writes carrying a new time of reading.
-func (e *examination) seesForeignWrite(ctx context.Context, api *kube.Client) (foreign bool, err error) {
-	var last *metav1.PartialObjectMetadata
-	observe := func(object *metav1.PartialObjectMetadata) {
-		readAt := object.Annotations[nrtupdater.AnnotationReadAt]
-		wasRewritten := last != nil && last.UID == object.UID && last.Generation != object.Generation
-		if readAt == "" || wasRewritten && last.Annotations[nrtupdater.AnnotationReadAt] == readAt {
-			foreign = true
-		}
-		last = object
-	}
-	options := metav1.ListOptions{FieldSelector: "metadata.name=" + e.NodeName}
-	options.ResourceVersion, err = kube.ListAll(ctx, api, kube.Topologies, options.FieldSelector, observe)
+func (e *examination) seesForeignWrite(ctx context.Context, api *kube.Client) (bool, error) {
+	stored, err := nrtupdater.New(api, e.NodeName).Stored(ctx)
 	if err != nil {
 		return false, err
 	}
+	var last metav1.ObjectMeta
+	if stored != nil {
+		last = stored.ObjectMeta
+		if last.Annotations[nrtupdater.AnnotationReadAt] == "" {
+			return true, nil
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, stakeout)
 	defer cancel()
-	// A role without watch leaves the one look.
-	_, _ = kube.Watch(ctx, api, kube.Topologies, options, func(object *metav1.PartialObjectMetadata, _ bool) { observe(object) })
-	return foreign, nil
+	events, err := api.WatchTopology(ctx, e.NodeName)
+	if err != nil {
+		return false, nil //nolint:nilerr // A role without watch leaves the one look.
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		object, isObject := event.Object.(*metav1.PartialObjectMetadata)
+		if !isObject {
+			break
+		}
+		readAt := object.Annotations[nrtupdater.AnnotationReadAt]
+		isRewritten := last.UID == object.UID && last.Generation != object.Generation
+		if readAt == "" || isRewritten && readAt == last.Annotations[nrtupdater.AnnotationReadAt] {
+			return true, nil
+		}
+		last = object.ObjectMeta
+	}
+	return false, nil
 }

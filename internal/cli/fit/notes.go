@@ -3,7 +3,6 @@ package fit
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,20 +11,6 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
-
-// PodNotes returns what a pod leaves open, on any node.
-func PodNotes(pod *corev1.Pod) (notes []string) {
-	if class := pod.Spec.RuntimeClassName; class != nil && pod.Spec.Overhead == nil && pod.UID == "" {
-		notes = append(notes, fmt.Sprintf("The RuntimeClass %s may add overhead to the requests, which the manifest does not show.", *class))
-	}
-	if len(pod.Spec.ResourceClaims) > 0 {
-		notes = append(notes, "The pod's ResourceClaims are not judged. The scheduler allocates them, and the topology manager does not align them.")
-	}
-	if strings.HasPrefix(pod.Spec.PriorityClassName, "system-") {
-		notes = append(notes, "The pod is critical, so the kubelet evicts others rather than reject it for the Node's allocatable. It does not do so for a zone.")
-	}
-	return notes
-}
 
 func snapshotNotes(taken *snapshot.Snapshot, report *accounting.Report, pod *corev1.Pod) (notes []string) {
 	if taken.Version == 1 {

@@ -3,14 +3,13 @@ package fit
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
@@ -34,37 +33,12 @@ func (r Result) Print(out screen.Screen) {
 	out.Notes("The outcome depends on", screen.Yellow, r.DependsOn)
 	r.printPlacements(out)
 	for _, rejection := range r.Rejections {
-		rejection.print(out)
+		printRejection(out, rejection)
 	}
 	if r.Remedy != nil {
 		out.Notes("What would make it fit", screen.Plain, r.Remedy.lines())
 	}
 	out.Notes("What this answer cannot tell", screen.Yellow, r.Notes)
-}
-
-// Where says which zones an admitted pod gets.
-func (o Outcome) Where() string {
-	isCertain := len(o.Placements) == 1 && !slices.ContainsFunc(o.Placements[0], func(c Container) bool {
-		return slices.ContainsFunc(c.Devices, func(d Device) bool { return d.ByChance })
-	})
-	switch {
-	case len(o.Zones) == 0:
-		return "with nothing tied to a zone"
-	case len(o.Zones) == 1:
-		return "in zone " + o.Zones[0]
-	case isCertain:
-		return "in zones " + strings.Join(o.Zones, ", ")
-	}
-	return "in some of the zones " + strings.Join(o.Zones, ", ")
-}
-
-// Reasons names what the kubelet would put into the status of a rejected pod.
-func (o Outcome) Reasons() string {
-	var reasons []string
-	for _, rejection := range o.Rejections {
-		reasons = append(reasons, string(rejection.Reason))
-	}
-	return strings.Join(reasons, " or ")
 }
 
 func (r Result) printPlacements(out screen.Screen) {
@@ -96,24 +70,16 @@ func (r Result) printPlacements(out screen.Screen) {
 	out.Table([]string{"CONTAINER", "CPUS", "MEMORY", "DEVICES"}, rows)
 }
 
-// Sentence gives the cause with its subject.
-func (r Rejection) Sentence() string {
-	if r.Container == "" {
-		return r.Detail
-	}
-	return "container " + r.Container + ": " + r.Detail
-}
-
-func (r Rejection) print(out screen.Screen) {
+func printRejection(out screen.Screen, r explain.Rejection) {
 	out.Section(string(r.Reason) + ": " + r.Sentence())
 	var rows []screen.Row
 	for _, room := range r.Rooms {
 		for _, supply := range room.Resources {
 			lacks := screen.Cell{Text: "-"}
 			if !supply.Lacks.IsZero() {
-				lacks = screen.Cell{Text: spell(supply.Name, supply.Lacks), Style: screen.Red}
+				lacks = screen.Cell{Text: explain.Quantity(supply.Name, supply.Lacks), Style: screen.Red}
 			}
-			row := append(screen.Cells(cmp.Or(room.Zone, "(whole node)"), string(supply.Name), spell(supply.Name, supply.Wanted), spell(supply.Name, supply.Free)), lacks)
+			row := append(screen.Cells(cmp.Or(room.Zone, "(whole node)"), string(supply.Name), explain.Quantity(supply.Name, supply.Wanted), explain.Quantity(supply.Name, supply.Free)), lacks)
 			if node.IsMemory(supply.Name) && room.MemoryGroup != nil {
 				row = append(row, screen.Cell{Text: "only for pods that span " + strings.Join(room.MemoryGroup, "+"), Style: screen.Yellow})
 			}
@@ -125,29 +91,10 @@ func (r Rejection) print(out screen.Screen) {
 	}
 }
 
-// Lacks says in one line what each zone is short of. It is empty if none is short of anything.
-func (r Rejection) Lacks() string {
-	var parts []string
-	for _, room := range r.Rooms {
-		var lacks []string
-		for _, supply := range room.Resources {
-			if !supply.Lacks.IsZero() {
-				lacks = append(lacks, Amount(supply.Name, supply.Lacks))
-			}
-		}
-		if len(lacks) > 0 {
-			parts = append(parts, cmp.Or(room.Zone, "the node")+" lacks "+strings.Join(lacks, " and "))
-		} else if room.MemoryGroup != nil {
-			parts = append(parts, room.Zone+" gives memory only as "+strings.Join(room.MemoryGroup, "+"))
-		}
-	}
-	return strings.Join(parts, "; ")
-}
-
 func (r Remedy) lines() []string {
 	smaller, ending := "No smaller request was found that would fit.", "Ending other pods would not help: it does not fit on this node even alone."
 	if len(r.LargestRequests) > 0 {
-		smaller = "Ask for less: " + SpellRequests(r.LargestRequests) + "."
+		smaller = "Ask for less: " + explain.SpellRequests(r.LargestRequests) + "."
 	}
 	if r.EndPods != nil {
 		var names []string
@@ -159,31 +106,4 @@ func (r Remedy) lines() []string {
 		}
 	}
 	return []string{smaller, ending}
-}
-
-// SpellRequests gives lowered requests as a manifest would have them.
-func SpellRequests(requests []Request) string {
-	var parts []string
-	for _, r := range requests {
-		parts = append(parts, fmt.Sprintf("%s %s instead of %s in container %s", r.Resource, &r.To, &r.From, r.Container))
-	}
-	return strings.Join(parts, ", and ")
-}
-
-// Amount spells a quantity with its resource, such as "2 CPUs" or "1Gi memory".
-func Amount(name corev1.ResourceName, amount resource.Quantity) string {
-	switch {
-	case name != corev1.ResourceCPU:
-		return spell(name, amount) + " " + string(name)
-	case amount.MilliValue() <= node.MilliPerCPU:
-		return amount.String() + " CPU"
-	}
-	return amount.String() + " CPUs"
-}
-
-func spell(name corev1.ResourceName, amount resource.Quantity) string {
-	if node.IsMemory(name) {
-		return screen.Amount(name, amount.Value())
-	}
-	return amount.String()
 }

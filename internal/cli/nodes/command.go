@@ -5,14 +5,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
@@ -48,83 +47,61 @@ func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config
 	if err != nil {
 		return err
 	}
-	defer api.Close()
-	return c.Show(ctx, p, api, cfg.Rule)
-}
-
-// Show prints the overview, and with --watch its changes until a signal comes.
-func (c *Command) Show(ctx context.Context, p command.Process, api *kube.Client, rule fingerprint.Rule) error {
-	copied, err := cluster.Load(ctx, api)
+	client, err := cluster.NewClient(api.Config)
 	if err != nil {
 		return err
 	}
-	if c.selector != nil && !copied.KnowsNodes() {
+	return c.Show(ctx, p, client, cfg.Rule)
+}
+
+// Show prints the overview, and with --watch its changes until a signal comes.
+func (c *Command) Show(ctx context.Context, p command.Process, client *cluster.Client, rule fingerprint.Rule) error {
+	source, err := cluster.Load(ctx, client)
+	if err != nil {
+		return err
+	}
+	if c.selector != nil && source.HidesNodes {
 		return errors.New("--selector needs the permission to list Nodes")
 	}
-	first := Overview{slices.DeleteFunc(c.describe(copied.Members(), rule), isGone), copied.Missing}
+	v := view{source: source, rule: rule, isChosen: c.isChosen}
+	first := Overview{v.changes(), source.Missing}
 	for _, name := range c.Names {
-		if !c.watch && c.selector == nil && !slices.ContainsFunc(first.Nodes, func(node Node) bool { return node.Name == name }) {
+		if _, isShown := v.shown[name]; !isShown && !c.watch && c.selector == nil {
 			return fmt.Errorf("there is neither a Node nor an object named %q", name)
 		}
 	}
-	if c.output == command.JSON && !c.watch {
-		return command.PrintJSON(p.Stdout, first, "  ")
-	}
-
-	ctx, stop := command.UntilSignal(ctx)
-	defer stop()
-	table := &screen.Table{Screen: p.Stdout}
-	show := func(changed []Node) { table.Print(nil, Rows(changed)) }
 	if c.output == command.JSON {
-		show = func(changed []Node) {
-			for _, node := range changed {
-				if err = command.PrintJSON(p.Stdout, node, ""); err != nil {
-					stop()
-					return
-				}
-			}
+		if !c.watch {
+			return command.PrintJSON(p.Stdout, first, "  ")
 		}
 		p.Warn(first.Missing...)
-		show(first.Nodes)
-	} else {
-		first.Print(table)
-	}
-	if c.watch {
-		shown := shownNodes{}
-		shown.keepChanged(first.Nodes)
-		changed := func(members []cluster.Member) { show(shown.keepChanged(c.describe(members, rule))) }
-		copied.Follow(ctx, changed, func(err error) { p.Warn("retrying: " + err.Error()) })
-	}
-	return err
-}
-
-// describe calls a node that the names or the selector leave out gone, as kubectl does while it watches.
-func (c *Command) describe(members []cluster.Member, rule fingerprint.Rule) []Node {
-	nodes := make([]Node, len(members))
-	for i, m := range members {
-		isNamed := len(c.Names) == 0 || slices.Contains(c.Names, m.Name)
-		if !isNamed || c.selector != nil && (m.Node == nil || !c.selector.Matches(labels.Set(m.Node.Labels))) {
-			m = cluster.Member{Name: m.Name}
+		show := func(changed []Node) error { return printLines(p.Stdout, changed) }
+		if err := show(first.Nodes); err != nil {
+			return err
 		}
-		nodes[i] = describe(m, rule)
+		return v.follow(ctx, p, show)
 	}
-	return nodes
+	table := &screen.Table{Screen: p.Stdout}
+	first.Print(table)
+	if !c.watch {
+		return nil
+	}
+	return v.follow(ctx, p, func(changed []Node) error {
+		table.Print(nil, Rows(changed))
+		return nil
+	})
 }
 
-func isGone(node Node) bool { return node.State == Gone }
+func (c *Command) isChosen(m *cluster.Member) bool {
+	isNamed := len(c.Names) == 0 || slices.Contains(c.Names, m.Name)
+	return isNamed && (c.selector == nil || m.Node != nil && c.selector.Matches(labels.Set(m.Node.Labels)))
+}
 
-// shownNodes has each node as it was last printed.
-type shownNodes map[string]Node
-
-func (s shownNodes) keepChanged(nodes []Node) (changed []Node) {
+func printLines(out screen.Screen, nodes []Node) error {
 	for _, node := range nodes {
-		before, wasShown := s[node.Name]
-		if s[node.Name] = node; isGone(node) {
-			delete(s, node.Name)
-		}
-		if (wasShown || !isGone(node)) && !reflect.DeepEqual(before, node) {
-			changed = append(changed, node)
+		if err := command.PrintJSON(out, node, ""); err != nil {
+			return err
 		}
 	}
-	return changed
+	return nil
 }

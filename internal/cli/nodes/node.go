@@ -2,7 +2,7 @@
 package nodes
 
 import (
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 )
@@ -44,15 +44,12 @@ type Fit struct {
 	MemoryBytes int64  `json:"memoryBytes"`
 }
 
-func describe(m cluster.Member, rule fingerprint.Rule) Node {
-	switch {
-	case m.Object == nil && m.Node == nil:
-		return Node{Name: m.Name, State: Gone}
-	case m.Object == nil:
+func describe(c *cluster.Cluster, m *cluster.Member, rule fingerprint.Rule) Node {
+	if m.Object == nil {
 		return Node{Name: m.Name, State: NoObject}
 	}
-	node := Node{Name: m.Name, State: Published, Policy: m.Object.PolicyName, Zones: m.Object.Zones, Fingerprint: m.Fingerprint(rule)}
-	if m.KnowsNodes && m.Node == nil {
+	node := Node{Name: m.Name, State: Published, Policy: m.Object.PolicyName, Zones: m.Object.Zones, Fingerprint: c.Fingerprint(m, rule)}
+	if !c.HidesNodes && m.Node == nil {
 		node.State = NoNode
 	}
 	if size := m.Kubelet().LargestPod(); size != nil {

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/yaml"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -29,28 +29,27 @@ zones:
 - {name: socket-0, type: Socket, resources: [{name: cpu, available: 16}, {name: memory, available: 1Gi}]}
 `
 
-func memberOf(t *testing.T, object string) cluster.Member {
+func memberOf(t *testing.T, object string) *cluster.Member {
 	t.Helper()
 	var stored v1alpha2.NodeResourceTopology
 	testfiles.Must(t, yaml.Unmarshal([]byte(object), &stored))
-	return cluster.Member{Name: "worker", Object: consumer.Read(&stored)}
+	return &cluster.Member{Name: "worker", Object: consumer.Read(&stored)}
 }
 
 func TestAnotherExportersObject(t *testing.T) {
 	member := memberOf(t, foreignObject)
-	summary := describe(member, fingerprint.Rule{})
+	summary := describe(cluster.New(), member, fingerprint.Rule{})
 	if *summary.LargestPod != (Fit{"node-10", 2, 1 << 30}) || len(summary.Zones) != 3 || summary.Zones[2].Name != "node-10" || summary.Policy != "SingleNUMANodeContainerLevel" {
 		t.Errorf("%+v, fits %+v", summary, summary.LargestPod)
 	}
 
-	member.Pods = []node.Pod{{Phase: corev1.PodSucceeded}}
+	member.Pods = []*cluster.Pod{{Pod: node.Pod{Phase: corev1.PodSucceeded}}}
 	for _, c := range []struct {
 		mode      fingerprint.InformerMode
 		knowsPods bool
-		want      cluster.Verdict
+		want      cluster.Match
 	}{{fingerprint.Dedicated, true, cluster.Differs}, {fingerprint.Shared, true, cluster.Matches}, {fingerprint.Shared, false, cluster.Unknown}} {
-		member.KnowsPods = c.knowsPods
-		if got := describe(member, fingerprint.Rule{InformerMode: c.mode}).Fingerprint; got.Verdict != c.want {
+		if got := describe(&cluster.Cluster{HidesPods: !c.knowsPods}, member, fingerprint.Rule{InformerMode: c.mode}).Fingerprint; got.Match != c.want {
 			t.Errorf("%+v gives %+v", c, got)
 		}
 	}
@@ -61,12 +60,12 @@ func TestLargestPodIsWholeCoresWithinTheNodesAllocatable(t *testing.T) {
 attributes: [{name: cpuManagerOptionFullPcpusOnly, value: "true"}, {name: threadsPerCore, value: "2"}]
 zones: [{name: node-0, type: Node, resources: [{name: cpu, capacity: 12, allocatable: 11, available: 10}, {name: memory, allocatable: 8Gi, available: 8Gi}]}]`)
 	member.Node = &corev1.Node{Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{"cpu": resource.MustParse("11"), "memory": resource.MustParse("8Gi")}}}
-	if got := *describe(member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 10, 8 << 30}) {
+	if got := *describe(cluster.New(), member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 10, 8 << 30}) {
 		t.Error(got)
 	}
 	shared := []node.Container{{Role: node.App, MilliCPU: 3500, MemoryBytes: 1 << 30}}
-	member.Pods = []node.Pod{{Phase: corev1.PodPending, Containers: shared}, {Phase: corev1.PodFailed, Containers: shared}}
-	if got := *describe(member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 6, 7 << 30}) {
+	member.Pods = []*cluster.Pod{{Pod: node.Pod{Phase: corev1.PodPending, Containers: shared}}, {Pod: node.Pod{Phase: corev1.PodFailed, Containers: shared}}}
+	if got := *describe(cluster.New(), member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 6, 7 << 30}) {
 		t.Error(got)
 	}
 }
@@ -77,7 +76,9 @@ func TestZonesWithoutCPUsAreFolded(t *testing.T) {
 		object += fmt.Sprintf("- {name: node-%d, type: Node, resources: [{name: cpu, capacity: %d}, {name: memory, allocatable: %[3]dGi, available: %[3]dGi}]}\n", id, 8*max(0, 2-id), max(0, 4-id))
 	}
 	var out strings.Builder
-	screen.Screen{Out: &out}.Table(nil, Rows([]Node{describe(memberOf(t, object), fingerprint.Rule{})}))
+	member := memberOf(t, object)
+	member.Node = new(corev1.Node)
+	screen.Screen{Out: &out}.Table(nil, Rows([]Node{describe(cluster.New(), member, fingerprint.Rule{})}))
 	if lines := strings.Split(out.String(), "\n"); len(lines) != 4 || strings.Join(strings.Fields(lines[2]), " ") != "worker node-2..33 - 3Gi/3Gi (32 zones without CPUs)" {
 		t.Error(&out)
 	}

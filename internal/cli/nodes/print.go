@@ -9,19 +9,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 )
 
-var verdictStyles = map[cluster.Verdict]screen.Style{cluster.Matches: screen.Green, cluster.Differs: screen.Red, cluster.None: screen.Yellow, cluster.Unknown: screen.Dim}
+var matchStyles = map[cluster.Match]screen.Style{cluster.Matches: screen.Green, cluster.Differs: screen.Red, cluster.None: screen.Yellow, cluster.Unknown: screen.Dim}
 
 // Print shows the table and a summary. Rows printed to the same table later line up with it.
 func (o Overview) Print(table *screen.Table) {
 	table.Print([]string{"NODE", "POLICY", "FINGERPRINT", "LARGEST POD", "ZONE", "FREE CPUS", "FREE MEMORY", "OTHER FREE"}, Rows(o.Nodes))
 	states, differ := map[State]int{}, 0
 	for _, node := range o.Nodes {
-		if states[node.State]++; node.Fingerprint.Verdict == cluster.Differs {
+		states[node.State]++
+		if node.Fingerprint.Match == cluster.Differs {
 			differ++
 		}
 	}
@@ -54,15 +55,15 @@ func (n Node) leadCells() screen.Row {
 	if n.State == NoObject || n.State == Gone {
 		return screen.Row{{Text: n.Name}, state}
 	}
-	verdict := screen.Cell{Text: string(n.Fingerprint.Verdict), Style: verdictStyles[n.Fingerprint.Verdict]}
+	match := screen.Cell{Text: string(n.Fingerprint.Match), Style: matchStyles[n.Fingerprint.Match]}
 	if n.State == NoNode {
-		verdict = state
+		match = state
 	}
 	largest := screen.Cell{Text: "none", Style: screen.Red}
 	if fit := n.LargestPod; fit != nil {
 		largest = screen.Cell{Text: screen.Count(int(fit.CPUs), "CPU") + ", " + screen.Amount(corev1.ResourceMemory, fit.MemoryBytes)}
 	}
-	return append(screen.Cells(n.Name, cmp.Or(n.Policy, "unknown")), verdict, largest)
+	return append(screen.Cells(n.Name, cmp.Or(n.Policy, "unknown")), match, largest)
 }
 
 // zoneRows folds the zones that have neither CPUs nor devices into one row. Some machines have dozens.
@@ -80,7 +81,9 @@ func zoneRows(zones []consumer.Zone) (rows []screen.Row) {
 			continue
 		}
 		own := zone.Resource(memory.Name)
-		bare, memory.Allocatable, memory.Available = append(bare, zone.ID), memory.Allocatable+own.Allocatable, memory.Available+own.Available
+		bare = append(bare, zone.ID)
+		memory.Allocatable += own.Allocatable
+		memory.Available += own.Available
 	}
 	if len(bare) > 0 {
 		note := screen.Cell{Text: "(" + screen.Count(len(bare), "zone") + " without CPUs)", Style: screen.Dim}

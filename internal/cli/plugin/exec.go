@@ -17,7 +17,6 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
 
@@ -46,7 +45,8 @@ func (s *session) askExporter(ctx context.Context, node string, subcommand ...st
 	target := []string{"exec", "--namespace=" + found.pod.Namespace, found.pod.Name, "--container=" + found.container.Name, "--"}
 	kubectl := exec.CommandContext(ctx, "kubectl", slices.Concat(s.kubectlArgs(), target, found.commandLine(subcommand))...)
 	var stderr bytes.Buffer
-	kubectl.Stderr, kubectl.WaitDelay = &stderr, time.Second
+	kubectl.Stderr = &stderr
+	kubectl.WaitDelay = time.Second
 	stdout, err := kubectl.StdoutPipe()
 	if err == nil {
 		err = kubectl.Start()
@@ -69,23 +69,20 @@ func (s *session) askExporter(ctx context.Context, node string, subcommand ...st
 
 // findExporter looks in every namespace, unless --namespace names one.
 func (s *session) findExporter(ctx context.Context, node string) (exporter, error) {
-	api, err := s.connect()
+	client, err := s.connect()
 	if err != nil {
 		return exporter{}, err
 	}
-	defer api.Close()
-	pods := kube.Pods
-	if namespace := s.overrides.Context.Namespace; namespace != "" {
-		pods = kube.PodsIn(namespace)
-	}
+	selector := fields.SelectorFromSet(fields.Set{"spec.nodeName": node, "status.phase": string(corev1.PodRunning)})
+	pods, err := client.Pods(ctx, s.overrides.Context.Namespace, selector)
 	var found []exporter
 	var names []string
-	selector := fields.SelectorFromSet(fields.Set{"spec.nodeName": node, "status.phase": string(corev1.PodRunning)})
-	_, err = kube.ListAll(ctx, api, pods, selector.String(), func(pod *corev1.Pod) {
+	for _, pod := range pods {
 		if i := slices.IndexFunc(pod.Spec.Containers, runsExporter); i >= 0 && pod.DeletionTimestamp == nil {
-			found, names = append(found, exporter{pod, pod.Spec.Containers[i]}), append(names, pod.Namespace+"/"+pod.Name)
+			found = append(found, exporter{pod, pod.Spec.Containers[i]})
+			names = append(names, pod.Namespace+"/"+pod.Name)
 		}
-	})
+	}
 	switch {
 	case err != nil:
 		return exporter{}, fmt.Errorf("find the exporter, whose namespace --namespace can name: %w", err)

@@ -6,89 +6,81 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 )
 
 const program = "kubectl nrt"
 
+// usageError is a wrong flag, or a wrong number of arguments.
+type usageError struct{ error }
+
 // Main runs a command line in this process, and returns the exit status.
 func Main(args []string) int {
-	return run(context.Background(), command.ThisProcess(), args)
-}
-
-func run(ctx context.Context, p command.Process, args []string) int {
-	if len(args) > 0 && args[0] == "help" {
-		args = slices.Concat(args[1:], []string{"--help"})
-	}
-	chosen, isNamed := choose(args)
-	s := newSession(p)
-	flags := s.flagsOf(chosen)
-	switch err := flags.Parse(withTwoDashes(args, flags)); {
-	case errors.Is(err, pflag.ErrHelp):
-		printHelp(p.Stdout.Out, chosen, isNamed)
-		return command.ExitOK
-	case err != nil:
-		// One of the daemon's settings, such as --sysfs, makes it the exporter's own subcommand, on this machine.
-		for _, local := range [][]string{args, append([]string{chosen.name}, args...)} {
-			if cli.Accepts(local) {
-				return cli.Main(local)
-			}
+	s := newSession(command.ThisProcess())
+	root := s.rootCommand()
+	root.SetArgs(withTwoDashes(args, root))
+	chosen, err := root.ExecuteContextC(context.Background())
+	if _, isMisuse := errors.AsType[usageError](err); !isMisuse {
+		if chosen.Name() == "fit" {
+			// Its status 1 means that the pod does not fit.
+			return s.Exit(program, err, command.ExitError)
 		}
-		return p.Exit(program, fmt.Errorf("%w; see %s --help", err, program), command.ExitError)
-	case s.printVersion:
-		p.Stdout.Line(screen.Plain, "kubectl-nrt "+version.String())
-		return command.ExitOK
+		return s.Exit(program, err, command.ExitFailed)
 	}
-	names := flags.Args()
-	if isNamed {
-		names = names[1:]
-	} else if len(names) > 0 {
-		return p.Exit(program, fmt.Errorf("%q is not a command; see %s --help", names[0], program), command.ExitError)
+	if !chosen.HasParent() && !cli.Accepts(args) {
+		args = slices.Insert(args, 0, "nodes")
 	}
-	err := chosen.run(ctx, s, names)
-	if _, isMisuse := errors.AsType[usageError](err); isMisuse {
-		return p.Exit(program, fmt.Errorf("%w (usage: %s %s %s)", err, program, chosen.name, chosen.arguments), command.ExitError)
+	// One of the daemon's settings, such as --sysfs, makes it the exporter's own subcommand, on this machine.
+	if s.hasForeignFlag && cli.Accepts(args) {
+		return cli.Main(args)
 	}
-	return p.Exit(program, err, chosen.onError)
+	return s.Exit(program, fmt.Errorf("%w; see %s --help", err, chosen.CommandPath()), command.ExitError)
 }
 
-// choose returns the subcommand whose flags leave its name as the first argument, or else the default one.
-func choose(args []string) (chosen subcommand, isNamed bool) {
-	for i, candidate := range subcommands() {
-		flags := newSession(command.Process{}).flagsOf(candidate)
-		_ = flags.Parse(withTwoDashes(args, flags)) // The arguments before a wrong flag are kept, and the real run reports it.
-		if flags.Arg(0) == candidate.name {
-			return subcommands()[i], true
+// rootCommand is nodes, with the other commands below it.
+func (s *session) rootCommand() *cobra.Command {
+	root := s.nodesCommand()
+	root.Use = "kubectl-nrt"
+	root.Short = "Show what each NUMA zone of a cluster has left, and why a pod does not fit. With no command it runs nodes."
+	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: program}
+	root.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return usageError{fmt.Errorf("%q is not a command", args[0])}
 		}
+		return nil
 	}
-	return subcommands()[0], false
+	root.SilenceErrors = true
+	root.SilenceUsage = true
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		s.hasForeignFlag = true
+		return usageError{err}
+	})
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "rpad .Name .NamePadding", "rpad .Use 20"))
+	root.SetVersionTemplate("kubectl-nrt {{.Version}}\n")
+	s.addFlags(root.PersistentFlags())
+	root.AddCommand(s.nodesCommand(), s.whyCommand(), s.fitCommand(), s.inspectCommand(), s.doctorCommand())
+	return root
 }
 
-// withTwoDashes lets a long flag have one dash, as in the exporter's own command line.
-func withTwoDashes(args []string, flags *pflag.FlagSet) []string {
-	args = slices.Clone(args)
-	for i, arg := range args {
-		name, _, _ := strings.Cut(strings.TrimPrefix(arg, "-"), "=")
-		if strings.HasPrefix(arg, "-") && len(name) > 1 && flags.Lookup(name) != nil {
-			args[i] = "-" + arg
-		}
+// newCommand makes a command of one that the exporter shares. Its flags take kubectl's style, where -ojson is -o json.
+func newCommand(use, summary string, addFlags func(*flag.FlagSet), run func(ctx context.Context, args []string) error) *cobra.Command {
+	c := &cobra.Command{
+		Use:     use,
+		Short:   summary,
+		Version: version.String(),
+		RunE:    func(c *cobra.Command, args []string) error { return run(c.Context(), args) },
 	}
-	return args
-}
-
-// ownFlags returns a subcommand's flags in kubectl's style, where -ojson is -o json.
-func (c subcommand) ownFlags() *pflag.FlagSet {
-	plain, own := flag.NewFlagSet(c.name, flag.ContinueOnError), pflag.NewFlagSet(c.name, pflag.ContinueOnError)
-	c.flags(plain)
+	plain := flag.NewFlagSet(use, flag.ContinueOnError)
+	addFlags(plain)
 	letters := map[string]string{}
 	plain.VisitAll(func(f *flag.Flag) {
 		if name, isShorthand := strings.CutPrefix(f.Usage, command.ShorthandUsage); isShorthand {
@@ -100,22 +92,21 @@ func (c subcommand) ownFlags() *pflag.FlagSet {
 		if len(f.Name) > 1 && f.Name != "context" {
 			converted := pflag.PFlagFromGoFlag(f)
 			converted.Shorthand = letters[f.Name]
-			own.AddFlag(converted)
+			c.Flags().AddFlag(converted)
 		}
 	})
-	return own
+	return c
 }
 
-func printHelp(out io.Writer, chosen subcommand, isNamed bool) {
-	s := newSession(command.Process{})
-	if isNamed {
-		fmt.Fprintf(out, "Usage: %s %s %s [flags]\n\n%s\n\nFlags:\n%s", program, chosen.name, chosen.arguments, chosen.summary, chosen.ownFlags().FlagUsages())
-	} else {
-		fmt.Fprintf(out, "Usage: %s [command] [flags]\n\nShow what each NUMA zone of a cluster has left, and why a pod does not fit. With no command it runs nodes.\n\nCommands:\n", program)
-		for _, c := range subcommands() {
-			fmt.Fprintf(out, "  %-20s %s\n", c.name+" "+c.arguments, c.summary)
+// withTwoDashes lets a long flag have one dash, as in the exporter's own command line.
+func withTwoDashes(args []string, root *cobra.Command) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		name, _, _ := strings.Cut(strings.TrimPrefix(arg, "-"), "=")
+		hasFlag := func(c *cobra.Command) bool { return c.Flag(name) != nil || name == "help" || name == "version" }
+		if strings.HasPrefix(arg, "-") && len(name) > 1 && slices.ContainsFunc(root.Commands(), hasFlag) {
+			args[i] = "-" + arg
 		}
-		fmt.Fprintf(out, "\n%s COMMAND --help shows a command's own flags.\n", program)
 	}
-	fmt.Fprintf(out, "\nFlags of every command:\n%s\nkubectl's flags:\n%s", s.common.FlagUsages(), s.kubectlFlags.FlagUsages())
+	return args
 }

@@ -9,21 +9,17 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
 const barWidth = 20
 
 // Amount spells a number of CPUs, bytes or devices.
 func Amount(resource corev1.ResourceName, n int64) string {
-	if !node.IsMemory(resource) || n < 1024 {
-		return strconv.FormatInt(n, 10)
+	if node.IsMemory(resource) {
+		return units.Bytes(n)
 	}
-	value, unit := float64(n)/1024, 0
-	for ; value >= 1024; unit++ {
-		value /= 1024
-	}
-	// Rounding down keeps it true that a request of the printed size fits.
-	return strconv.FormatFloat(math.Floor(value*100)/100, 'f', -1, 64) + "KMGTPE"[unit:unit+1] + "i"
+	return strconv.FormatInt(n, 10)
 }
 
 // Bar draws how much of a total is used. It is empty or full only when the amount is.

@@ -102,18 +102,22 @@ func (m *Mirror[V]) State() State[V] {
 	return *m.state.Load()
 }
 
-// Fetch lists the objects once, for a caller that does not Run the mirror.
+// Fetch lists the objects once, as they are now, for a caller that does not Run the mirror.
 func (m *Mirror[V]) Fetch(ctx context.Context) State[V] {
-	state, _ := m.fetch(ctx, "")
+	state, _ := m.fetchWith(ctx, metav1.ListOptions{FieldSelector: m.selector})
 	return state
 }
 
 // fetch never returns a list that is older than notBefore, as another API server's cache might have.
 func (m *Mirror[V]) fetch(ctx context.Context, notBefore string) (State[V], string) {
-	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-	defer cancel()
 	// With a version, the API server uses its cache and its index by node. Without, it may scan the whole cluster in etcd.
 	options := metav1.ListOptions{FieldSelector: m.selector, ResourceVersion: cmp.Or(notBefore, "0"), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+	return m.fetchWith(ctx, options)
+}
+
+func (m *Mirror[V]) fetchWith(ctx context.Context, options metav1.ListOptions) (State[V], string) {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
 	items, meta, err := m.list(ctx, options)
 	// That version never comes if etcd was restored from a backup.
 	if apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {

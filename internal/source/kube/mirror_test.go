@@ -118,7 +118,13 @@ func TestExpiredVersionIsFollowedByAListThatIsNotOlder(t *testing.T) {
 	must(t, plane.StartAPIServer(t.Context()))
 	r := newRig(t)
 	first := r.createPod("first")
-	r.eventually("the server's cache", func() bool { return len(r.pods.Fetch(t.Context()).Items) == 1 })
+	if fetched := r.pods.Fetch(t.Context()); len(fetched.Items) != 1 || r.requests(faultproxy.List)[0].Query.Has("resourceVersion") {
+		t.Fatalf("a command's list is not current: %+v", fetched)
+	}
+	r.eventually("the server's cache", func() bool {
+		cached, _ := r.pods.fetch(t.Context(), "")
+		return len(cached.Items) == 1
+	})
 	before := len(r.requests(faultproxy.List))
 	r.rewrite(faultproxy.Watch, "resourceVersion", "1")
 	r.run()
@@ -219,20 +225,6 @@ func TestUnansweredRequestRevivesTheWatchesOnAHalfOpenConnection(t *testing.T) {
 		t.Errorf("the next request went down the same connection: %v", err)
 	}
 	r.await(Current, 1)
-}
-
-func TestListAllFollowsPages(t *testing.T) {
-	r := newRig(t)
-	want := []string{"a", "b", "c"}
-	for _, name := range want {
-		r.createPod(name)
-	}
-	r.rewrite(faultproxy.List, "limit", "2")
-	var got []string
-	version, err := ListAll(t.Context(), r.Client, Pods, "spec.nodeName="+r.name, func(pod *corev1.Pod) { got = append(got, pod.Name) })
-	if err != nil || version == "" || !slices.Equal(got, want) || len(r.requests(faultproxy.List)) != 2 {
-		t.Errorf("got %v at version %q, %v, by %+v", got, version, err, r.proxy.Requests())
-	}
 }
 
 func TestListThatIsCutShortIsAnError(t *testing.T) {

@@ -1,4 +1,4 @@
-package why
+package survey
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // state is how far a pod has come.
@@ -17,6 +18,12 @@ type state struct {
 	needsNode     bool
 }
 
+// OfAdmitted returns the survey of a pod that needs no node, since a kubelet has admitted it.
+func OfAdmitted(pod *corev1.Pod) (s Survey, isAdmitted bool) {
+	state := stateOf(pod)
+	return Survey{Pod: pod.Namespace + "/" + pod.Name, QOSClass: node.QOSClass(pod), State: state.Text, Groups: []Group{}, Notes: []string{}}, !state.needsNode
+}
+
 func stateOf(pod *corev1.Pod) state {
 	status, node := pod.Status, pod.Spec.NodeName
 	switch {
@@ -24,7 +31,8 @@ func stateOf(pod *corev1.Pod) state {
 		s := state{Text: "is Pending, and no scheduler has looked at it: is " + pod.Spec.SchedulerName + " running?", needsNode: true}
 		for _, condition := range status.Conditions {
 			if condition.Type == corev1.PodScheduled {
-				s.Text, s.Message = "is Pending: "+condition.Reason, condition.Message
+				s.Text = "is Pending: " + condition.Reason
+				s.Message = condition.Message
 			}
 		}
 		return s

@@ -1,4 +1,4 @@
-package why
+package survey
 
 import (
 	"slices"
@@ -8,7 +8,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 )
 
 // placementRules are the pod's own conditions on a node.
@@ -22,7 +22,7 @@ func newPlacementRules(pod *corev1.Pod) placementRules {
 }
 
 // rulesOut says why no scheduler would consider the node, or returns "".
-func (r placementRules) rulesOut(m cluster.Member) string {
+func (r placementRules) rulesOut(m *cluster.Member) string {
 	name := r.pod.Spec.NodeName
 	if name != "" && name != m.Name {
 		return "the pod names another node"

@@ -9,51 +9,53 @@ import (
 
 // Fingerprint compares the published fingerprint with the scheduler's.
 type Fingerprint struct {
-	Verdict   Verdict            `json:"verdict"`
+	Match     Match              `json:"verdict"`
 	Method    fingerprint.Method `json:"method,omitempty"`
 	Published string             `json:"published,omitempty"`
 	Expected  string             `json:"expected,omitempty"`
 }
 
-// Verdict is the result of that comparison.
-type Verdict string
+// Match is the result of that comparison.
+type Match string
 
-// The verdicts. While one Differs, the scheduler keeps its own pessimistic numbers for the node.
+// The results. While a fingerprint Differs, the scheduler keeps its own pessimistic numbers for the node.
 const (
-	Matches Verdict = "matches"
-	Differs Verdict = "differs"
-	None    Verdict = "none"
+	Matches Match = "matches"
+	Differs Match = "differs"
+	None    Match = "none"
 	// Unknown means that Pods may not be listed, or that the method is not one of the scheduler's.
-	Unknown Verdict = "unknown"
+	Unknown Match = "unknown"
 )
 
 // Fingerprint computes the fingerprint as the scheduler would. The member must have an object.
-func (m Member) Fingerprint(rule fingerprint.Rule) Fingerprint {
+func (c *Cluster) Fingerprint(m *Member, rule fingerprint.Rule) Fingerprint {
 	f := Fingerprint{Method: m.Object.Method, Published: m.Object.Fingerprint}
 	switch {
 	case f.Published == "":
-		f.Verdict = None
-	case !m.KnowsPods || f.Method != fingerprint.All && f.Method != fingerprint.Exclusive:
-		f.Verdict = Unknown
+		f.Match = None
+	case c.HidesPods || f.Method != fingerprint.All && f.Method != fingerprint.Exclusive:
+		f.Match = Unknown
 	default:
-		if f.Expected, f.Verdict = fingerprint.Sign(m.Hashed(rule)), Differs; f.Expected == f.Published {
-			f.Verdict = Matches
+		f.Expected = fingerprint.Sign(m.Hashed(rule))
+		f.Match = Differs
+		if f.Expected == f.Published {
+			f.Match = Matches
 		}
 	}
 	return f
 }
 
 // Hashed returns the pods that the scheduler hashes. The rule's method is not used, since each object names its own.
-func (m Member) Hashed(rule fingerprint.Rule) []node.PodName {
+func (m *Member) Hashed(rule fingerprint.Rule) []node.PodName {
 	rule.Method = m.Object.Method
 	return m.Named(func(pod *node.Pod) bool { return rule.Omits(pod, m.Object.Offers) == fingerprint.Hashed })
 }
 
 // Named returns the names of some of the node's pods, in order.
-func (m Member) Named(isChosen func(*node.Pod) bool) (names []node.PodName) {
-	for i := range m.Pods {
-		if isChosen(&m.Pods[i]) {
-			names = append(names, m.Pods[i].Name)
+func (m *Member) Named(isChosen func(*node.Pod) bool) (names []node.PodName) {
+	for _, pod := range m.Pods {
+		if isChosen(&pod.Pod) {
+			names = append(names, pod.Name)
 		}
 	}
 	return slices.Clip(names)

@@ -1,4 +1,4 @@
-package why
+package survey
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -24,12 +24,12 @@ type fault struct {
 }
 
 // faultOf looks for one. An object's age alone is none, since an idle node may not write for hours.
-func (q question) faultOf(m cluster.Member, kubelet *admission.Node) fault {
+func (q question) faultOf(m *cluster.Member, kubelet *admission.Node) fault {
 	if m.Node != nil && m.Object.Owner != "" && m.Object.Owner != m.Node.UID {
 		return fault{cause: Stale, detail: "the object belongs to an earlier Node of this name"}
 	}
-	verdict := m.Fingerprint(q.rule).Verdict
-	if readAt := m.Object.ReadAt; verdict != cluster.Matches && !readAt.IsZero() {
+	match := q.cluster.Fingerprint(m, q.rule).Match
+	if readAt := m.Object.ReadAt; match != cluster.Matches && !readAt.IsZero() {
 		unseen := m.Named(func(pod *node.Pod) bool {
 			return !pod.Finished() && pod.HasStarted() && kubelet.Aligns(pod) && pod.BoundAt.After(readAt) && q.now.Sub(pod.BoundAt) > ledger.OverdueAfter
 		})
@@ -37,7 +37,7 @@ func (q question) faultOf(m cluster.Member, kubelet *admission.Node) fault {
 			return fault{Stale, fmt.Sprintf("the object was read %s ago, before the binding of %s", q.now.Sub(readAt).Round(time.Second), list(unseen)), unseen}
 		}
 	}
-	if verdict != cluster.Differs {
+	if match != cluster.Differs {
 		return fault{}
 	}
 	detail, pods := explainMismatch(m, q.rule)
@@ -45,7 +45,7 @@ func (q question) faultOf(m cluster.Member, kubelet *admission.Node) fault {
 }
 
 // explainMismatch finds the pods behind a published fingerprint. A hash cannot be undone, so it tries the likely sets.
-func explainMismatch(m cluster.Member, rule fingerprint.Rule) (string, []node.PodName) {
+func explainMismatch(m *cluster.Member, rule fingerprint.Rule) (string, []node.PodName) {
 	published, expected := m.Object.Fingerprint, m.Hashed(rule)
 	if fingerprint.Unmatchable(expected) == published {
 		if waiting := m.Named(func(pod *node.Pod) bool { return pod.MayHold() && !pod.HasStarted() }); len(waiting) > 0 {
@@ -79,9 +79,9 @@ func explainMismatch(m cluster.Member, rule fingerprint.Rule) (string, []node.Po
 }
 
 // likelyOmissions returns the finished pods, and of those that were bound last each one alone and with all later ones.
-func likelyOmissions(m cluster.Member, expected []node.PodName) (sets [][]node.PodName) {
-	latestFirst := slices.DeleteFunc(slices.Clone(m.Pods), func(pod node.Pod) bool { return !has(expected, pod.Name) })
-	slices.SortStableFunc(latestFirst, func(a, b node.Pod) int { return b.BoundAt.Compare(a.BoundAt) })
+func likelyOmissions(m *cluster.Member, expected []node.PodName) (sets [][]node.PodName) {
+	latestFirst := slices.DeleteFunc(slices.Clone(m.Pods), func(pod *cluster.Pod) bool { return !has(expected, pod.Name) })
+	slices.SortStableFunc(latestFirst, func(a, b *cluster.Pod) int { return b.BoundAt.Compare(a.BoundAt) })
 	sets = append(sets, m.Named(func(pod *node.Pod) bool { return pod.Finished() && has(expected, pod.Name) }))
 	var latest []node.PodName
 	for _, pod := range latestFirst[:min(len(latestFirst), mostGuessed)] {
@@ -105,13 +105,13 @@ func list(pods []node.PodName) string {
 	for _, pod := range pods {
 		names = append(names, pod.String())
 	}
-	return abridge(names)
+	return Abridge(names)
 }
 
-// abridge names the first few, and counts the rest.
-func abridge(names []string) string {
-	if len(names) <= mostShown {
+// Abridge names the first few, and counts the rest.
+func Abridge(names []string) string {
+	if len(names) <= MostShown {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostShown], ", "), len(names)-mostShown)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:MostShown], ", "), len(names)-MostShown)
 }

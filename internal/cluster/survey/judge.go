@@ -1,14 +1,13 @@
-package why
+package survey
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
@@ -16,19 +15,20 @@ import (
 func (q question) judge(n *Node) {
 	kubelet := q.kubelet(n.member)
 	if absent := absentResource(kubelet, &q.trimmed); absent != "" {
-		n.cause, n.Detail, n.shortfall = NodeFull, "the node has no "+string(absent), 1
+		n.Finding = Finding{NodeFull, "the node has no " + string(absent), 1}
 		return
 	}
-	outcome := fit.Describe(kubelet.Admit(&q.trimmed))
+	outcome := explain.Describe(kubelet.Admit(&q.trimmed))
 	if n.member.Object == nil && outcome.Verdict == admission.Admitted {
-		n.cause, n.Detail = NoObject, "the scheduler checks no zone here, so the kubelet may reject the pod"
+		n.Finding = Finding{Cause: NoObject, Detail: "the scheduler checks no zone here, so the kubelet may reject the pod"}
 		return
 	}
-	n.Kubelet, n.Zones = outcome.Verdict, outcome.Zones
+	n.Kubelet = outcome.Verdict
+	n.Zones = outcome.Zones
 	for _, rejection := range outcome.Rejections {
 		n.Reasons = append(n.Reasons, rejection.Reason)
 	}
-	n.cause, n.Detail, n.shortfall = q.causeOf(kubelet, outcome)
+	n.Finding = FindingOf(kubelet, &q.trimmed, outcome)
 	if n.member.Object == nil {
 		return
 	}
@@ -36,7 +36,9 @@ func (q question) judge(n *Node) {
 		q.notes[caveat] = true
 	}
 	if fault := q.faultOf(n.member, kubelet); fault.cause != "" {
-		n.cause, n.Pods, n.Detail = fault.cause, fault.pods, fault.detail+". By its numbers: "+n.Detail
+		n.Cause = fault.cause
+		n.Detail = fault.detail + ". By its numbers: " + n.Detail
+		n.Pods = fault.pods
 		return
 	}
 	n.Disagreement = disagreement(n.member.Object, kubelet, &q.trimmed, outcome)
@@ -52,31 +54,34 @@ func absentResource(kubelet *admission.Node, pod *node.Pod) corev1.ResourceName 
 	return ""
 }
 
-func (q question) causeOf(kubelet *admission.Node, outcome fit.Outcome) (cause Cause, detail string, shortfall float64) {
+// FindingOf puts the outcome of a pod's admission into words.
+func FindingOf(kubelet *admission.Node, pod *node.Pod, outcome explain.Outcome) Finding {
 	switch {
 	case outcome.Verdict == admission.Uncertain:
-		return Uncertain, "it depends on " + strings.Join(outcome.DependsOn, ", and "), 0
-	case outcome.Verdict == admission.Admitted && !q.trimmed.Guaranteed && !kubelet.Aligns(&q.trimmed):
-		return NotAligned, "it fits, on shared CPUs and any memory", 0
+		return Finding{Cause: Uncertain, Detail: "it depends on " + strings.Join(outcome.DependsOn, ", and ")}
+	case outcome.Verdict == admission.Admitted && !pod.Guaranteed && !kubelet.Aligns(pod):
+		return Finding{Cause: NotAligned, Detail: "it fits, on shared CPUs and any memory"}
 	case outcome.Verdict == admission.Admitted:
-		return Fits, "it fits, " + outcome.Where(), float64(len(outcome.Zones))
+		return Finding{Fits, "it fits, " + outcome.Where(), float64(len(outcome.Zones))}
 	}
 	rejection := outcome.Rejections[0]
-	switch cause = NoZone; {
+	cause := NoZone
+	switch {
 	case rejection.Reason == admission.SMTAlignmentError:
 		cause = NoWholeCores
 	case len(rejection.Rooms) == 1 && rejection.Rooms[0].Zone == "":
 		cause = NodeFull
 	}
+	detail := rejection.Lacks()
+	shortfall := shortfallOf(rejection)
 	// Where some zone lacks nothing, or one zone would never do, the amounts do not tell the cause.
-	detail, shortfall = rejection.Lacks(), shortfallOf(rejection)
 	if shortfall == 0 || cause == NoZone && kubelet.Policy.Topology != node.SingleNUMANode {
 		detail = rejection.Sentence()
 	}
-	return cause, outcome.Reasons() + ": " + cmp.Or(detail, rejection.Sentence()), shortfall
+	return Finding{cause, outcome.Reasons() + ": " + detail, shortfall}
 }
 
-func shortfallOf(rejection fit.Rejection) float64 {
+func shortfallOf(rejection explain.Rejection) float64 {
 	var shares []float64
 	for _, room := range rejection.Rooms {
 		share := 0.0

@@ -1,4 +1,4 @@
-package why
+package survey
 
 import (
 	"slices"
@@ -6,13 +6,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // disagreement says how the scheduler of scheduler-plugins would differ from the kubelet, or returns "".
-func disagreement(object *consumer.Stored, kubelet *admission.Node, pod *node.Pod, outcome fit.Outcome) string {
+func disagreement(object *consumer.Stored, kubelet *admission.Node, pod *node.Pod, outcome explain.Outcome) string {
 	// Both check the Node's allocatable alike.
 	if !kubelet.HasAllocatableFor(pod) {
 		return ""
@@ -26,7 +26,7 @@ func disagreement(object *consumer.Stored, kubelet *admission.Node, pod *node.Po
 	return ""
 }
 
-func whatSchedulerOverlooks(object *consumer.Stored, pod *node.Pod, rejection fit.Rejection) string {
+func whatSchedulerOverlooks(object *consumer.Stored, pod *node.Pod, rejection explain.Rejection) string {
 	hasRole := func(role node.Role) bool {
 		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Role == role })
 	}
@@ -35,7 +35,7 @@ func whatSchedulerOverlooks(object *consumer.Stored, pod *node.Pod, rejection fi
 		return "the scheduler knows nothing of " + node.FullPCPUsOnlyOption
 	case object.Policy.Topology != node.SingleNUMANode:
 		return "the scheduler checks zones only under single-numa-node"
-	case slices.ContainsFunc(rejection.Rooms, func(room fit.Room) bool { return room.MemoryGroup != nil }):
+	case slices.ContainsFunc(rejection.Rooms, func(room explain.Room) bool { return room.MemoryGroup != nil }):
 		return "the scheduler knows nothing of memory that spans zones"
 	case hasRole(node.Sidecar):
 		return "the scheduler does not add a sidecar's requests to the other containers'"

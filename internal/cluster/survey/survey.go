@@ -1,4 +1,5 @@
-package why
+// Package survey asks of every node in a cluster whether a pod fits there, and why not, from the API's objects alone.
+package survey
 
 import (
 	"cmp"
@@ -10,14 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// mostShown is how many nodes of a group the table shows. Only those get a remedy worked out.
-const mostShown = 5
+// MostShown is how many nodes of a group the table shows. Only those get a remedy worked out.
+const MostShown = 5
 
 // Survey is the answer for the whole cluster. Its JSON is for scripts, so fields are only ever added.
 type Survey struct {
@@ -40,29 +41,10 @@ type Group struct {
 	Nodes []Node `json:"nodes"`
 }
 
-// Cause is what decides the pod's fate on a node.
-type Cause string
-
-// The causes.
-const (
-	Fits         Cause = "fits"
-	NotAligned   Cause = "notAligned"
-	Uncertain    Cause = "uncertain"
-	NoZone       Cause = "noZoneHasRoom"
-	NoWholeCores Cause = "noWholeCores"
-	NodeFull     Cause = "nodeIsFull"
-	Mismatch     Cause = "fingerprintDiffers"
-	Stale        Cause = "objectIsStale"
-	NoObject     Cause = "objectIsMissing"
-	RuledOut     Cause = "ruledOut"
-)
-
-var causeOrder = []Cause{Fits, NotAligned, Uncertain, NoZone, NoWholeCores, NodeFull, Mismatch, Stale, NoObject, RuledOut}
-
 // Node is the answer for one node.
 type Node struct {
-	Name   string `json:"name"`
-	Detail string `json:"detail"`
+	Name string `json:"name"`
+	Finding
 	// Kubelet is what the kubelet would do, if the object is right. It is empty where there is nothing to go by.
 	Kubelet admission.Verdict  `json:"kubelet,omitempty"`
 	Reasons []admission.Reason `json:"reasons,omitempty"`
@@ -70,44 +52,72 @@ type Node struct {
 	// Disagreement is set if the scheduler would decide otherwise, and says why.
 	Disagreement string `json:"disagreement,omitempty"`
 	// Pods are those that make the object stale, or its fingerprint differ.
-	Pods            []node.PodName `json:"pods,omitempty"`
-	LargestRequests []fit.Request  `json:"largestRequests,omitempty"`
+	Pods            []node.PodName    `json:"pods,omitempty"`
+	LargestRequests []explain.Request `json:"largestRequests,omitempty"`
 
-	cause  Cause
-	member cluster.Member
+	member *cluster.Member
+}
+
+// Finding is why a pod fits on a node, or does not.
+type Finding struct {
+	Cause  Cause  `json:"-"`
+	Detail string `json:"detail"`
 	// shortfall is the share of the request that the best zone lacks.
 	shortfall float64
 }
 
 // question is one pod, put to every node.
 type question struct {
-	pod  *corev1.Pod
-	rule fingerprint.Rule
-	now  time.Time
+	cluster *cluster.Source
+	pod     *corev1.Pod
+	rule    fingerprint.Rule
+	now     time.Time
 	// boundTo is the node that has the pod already, if any.
 	boundTo string
 	trimmed node.Pod
 	notes   map[string]bool
 }
 
-func (q question) survey(members []cluster.Member) Survey {
-	q.trimmed, q.notes = node.TrimPod(q.pod), map[string]bool{}
+// OfManifest returns the survey for a pod that is not in the cluster.
+func OfManifest(c *cluster.Source, rule fingerprint.Rule, pod *corev1.Pod) Survey {
+	return question{cluster: c, pod: pod, rule: rule}.survey()
+}
+
+// OfPod returns the survey for a Pending or rejected pod: where it, or the one that replaces it, could go.
+func OfPod(c *cluster.Source, rule fingerprint.Rule, pod *corev1.Pod) Survey {
+	unbound := pod.DeepCopy()
+	unbound.Spec.NodeName = ""
+	s := question{cluster: c, pod: unbound, rule: rule, boundTo: pod.Spec.NodeName}.survey()
+	state := stateOf(pod)
+	s.State = state.Text
+	s.Message = state.Message
+	if pod.Spec.SchedulerName == corev1.DefaultSchedulerName {
+		s.Notes = append(s.Notes, "The pod's schedulerName is default-scheduler. Unless that has the topology plugin, it knows nothing of zones.")
+	}
+	return s
+}
+
+func (q question) survey() Survey {
+	q.now = time.Now()
+	q.trimmed = node.TrimPod(q.pod)
+	q.notes = map[string]bool{}
 	s := Survey{Pod: strings.TrimPrefix(q.trimmed.Name.String(), "/"), QOSClass: node.QOSClass(q.pod), Requests: corev1.ResourceList{}, Groups: []Group{}}
 	for _, request := range q.trimmed.Requests() {
 		if request.Name != corev1.ResourcePods {
 			s.Requests[request.Name] = request.Quantity()
 		}
 	}
-	byCause, placement := map[Cause][]Node{}, newPlacementRules(q.pod)
-	for _, m := range members {
-		if m.KnowsNodes && m.Node == nil {
+	byCause := map[Cause][]Node{}
+	placement := newPlacementRules(q.pod)
+	for _, m := range q.cluster.Members() {
+		if !q.cluster.HidesNodes && m.Node == nil {
 			continue
 		}
-		n := Node{Name: m.Name, member: m, cause: RuledOut, Detail: placement.rulesOut(m)}
+		n := Node{Name: m.Name, member: m, Finding: Finding{Cause: RuledOut, Detail: placement.rulesOut(m)}}
 		if n.Detail == "" {
 			q.judge(&n)
 		}
-		byCause[n.cause] = append(byCause[n.cause], n)
+		byCause[n.Cause] = append(byCause[n.Cause], n)
 	}
 	for _, cause := range causeOrder {
 		if nodes := byCause[cause]; len(nodes) > 0 {
@@ -116,15 +126,18 @@ func (q question) survey(members []cluster.Member) Survey {
 		}
 	}
 	s.Fits = len(byCause[Fits])+len(byCause[NotAligned]) > 0
-	s.Notes = slices.Concat(fit.PodNotes(q.pod), slices.Sorted(maps.Keys(q.notes)), []string{
+	s.Notes = slices.Concat(explain.PodNotes(q.pod), slices.Sorted(maps.Keys(q.notes)), []string{
 		"The objects have counts, not ids: a device on two zones counts twice. `kubectl nrt fit NODE -f FILE` asks the node itself, and names the pods in the way.",
 		"The scheduler's cache is not visible, nor are volumes, ports and rules between pods taken into account.",
 	})
+	for _, missing := range q.cluster.Missing {
+		s.Notes = append(s.Notes, "Missing: "+missing)
+	}
 	return s
 }
 
 // kubelet returns the node without the pod in question.
-func (q question) kubelet(m cluster.Member) *admission.Node {
+func (q question) kubelet(m *cluster.Member) *admission.Node {
 	return m.Kubelet().Without(func(t node.Tenant) bool { return m.Name == q.boundTo && t.Name == q.trimmed.Name })
 }
 
@@ -136,9 +149,9 @@ func (q question) rank(nodes []Node) {
 		return n.shortfall
 	}
 	slices.SortStableFunc(nodes, func(a, b Node) int { return cmp.Compare(key(a), key(b)) })
-	for i := range nodes[:min(len(nodes), mostShown)] {
+	for i := range nodes[:min(len(nodes), MostShown)] {
 		if n := &nodes[i]; n.Kubelet == admission.Rejected {
-			n.LargestRequests = fit.LargestRequests(q.kubelet(n.member), &q.trimmed)
+			n.LargestRequests = explain.LargestRequests(q.kubelet(n.member), &q.trimmed)
 		}
 	}
 }

@@ -1,0 +1,74 @@
+package nodes
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
+)
+
+// gatherFor is how long changes are gathered. A pod's event and its exporter's write mostly fall within one such
+// span, so that the moment between them does not show as a fingerprint that differs.
+const gatherFor = 250 * time.Millisecond
+
+// follow prints each node again when it changes, until a signal comes.
+func (v *view) follow(ctx context.Context, p command.Process, show func([]Node) error) error {
+	ctx, stop := command.UntilSignal(ctx)
+	defer stop()
+	go v.source.Follow(ctx, func(err error) {
+		if err != nil {
+			p.Warn("retrying: " + err.Error())
+		}
+	})
+	for backoff.Sleep(ctx, gatherFor) {
+		if err := show(v.changes()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// view is the nodes that were asked for, as they were last shown.
+type view struct {
+	source   *cluster.Source
+	rule     fingerprint.Rule
+	isChosen func(*cluster.Member) bool
+	shown    map[string]shownNode
+}
+
+type shownNode struct {
+	Node
+	from *cluster.Member
+}
+
+// changes returns the nodes that differ from what was shown. One that is no longer chosen is gone, as in kubectl.
+func (v *view) changes() []Node {
+	changed := []Node{}
+	current := map[string]shownNode{}
+	for _, m := range v.source.Members() {
+		if !v.isChosen(m) {
+			continue
+		}
+		before := v.shown[m.Name]
+		now := before
+		if before.from != m {
+			now = shownNode{describe(v.source.Cluster, m, v.rule), m}
+			if !reflect.DeepEqual(before.Node, now.Node) {
+				changed = append(changed, now.Node)
+			}
+		}
+		current[m.Name] = now
+		delete(v.shown, m.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.shown)) {
+		changed = append(changed, Node{Name: name, State: Gone})
+	}
+	v.shown = current
+	return changed
+}
