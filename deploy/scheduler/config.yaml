@@ -20,4 +20,5 @@ profiles:
             # Another scheduler's pod closes its node until the next resync only if it can hold something in a zone.
             foreignPodsDetect: OnlyExclusiveResources
             # With the default, All, the scheduler keeps a core busy for good once the API server ends its watch.
+            # With this it learns of a kubelet's new policy only at that node's next resync.
             resyncScope: OnlyResources

@@ -90,20 +90,3 @@ func printRejection(out screen.Screen, r explain.Rejection) {
 		out.Table([]string{"ZONE", "RESOURCE", "WANTED", "FREE", "LACKS"}, rows)
 	}
 }
-
-func (r Remedy) lines() []string {
-	smaller, ending := "No smaller request was found that would fit.", "Ending other pods would not help: it does not fit on this node even alone."
-	if len(r.LargestRequests) > 0 {
-		smaller = "Ask for less: " + explain.SpellRequests(r.LargestRequests) + "."
-	}
-	if r.EndPods != nil {
-		var names []string
-		for _, name := range r.EndPods.Pods {
-			names = append(names, name.String())
-		}
-		if ending = "End " + screen.Count(len(names), "pod") + ": " + strings.Join(names, ", ") + "."; !r.EndPods.IsFewest {
-			ending += " Fewer might do, but there are too many sets to try."
-		}
-	}
-	return []string{smaller, ending}
-}

@@ -27,12 +27,6 @@ type Result struct {
 	Notes []string `json:"notes"`
 }
 
-// Remedy has two ways to make a rejected pod fit. Either is enough, and either is empty if it cannot help.
-type Remedy struct {
-	LargestRequests []explain.Request    `json:"largestRequests,omitempty"`
-	EndPods         *admission.Clearance `json:"endPods,omitempty"`
-}
-
 // Ask judges a pod on the node of a snapshot. The pod must have its defaults.
 func Ask(taken *snapshot.Snapshot, pod *corev1.Pod) Result {
 	report, trimmed := taken.Report(), node.TrimPod(pod)
@@ -45,8 +39,9 @@ func Ask(taken *snapshot.Snapshot, pod *corev1.Pod) Result {
 	if result.Notes == nil {
 		result.Notes = []string{}
 	}
-	if result.Fits = result.Verdict == admission.Admitted; len(result.Rejections) > 0 {
-		result.Remedy = &Remedy{explain.LargestRequests(kubelet, &trimmed), kubelet.MakeRoom(&trimmed)}
+	result.Fits = result.Verdict == admission.Admitted
+	if len(result.Rejections) > 0 {
+		result.Remedy = remedyFor(kubelet, &trimmed)
 	}
 	return result
 }
