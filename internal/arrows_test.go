@@ -24,10 +24,9 @@ var mayImport = map[string][]string{
 	"consumer":   {"node", "ledger", "accounting"},
 	"explain":    {"node", "admission", "consumer"},
 	"cluster":    {"node", "ledger", "accounting", "admission", "consumer", "explain"},
-	"annotator":  {"node", "accounting", "consumer"},
 	"exporter":   {"node", "source", "ledger", "accounting", "consumer"},
 	"config":     {"node", "relay", "source", "accounting", "consumer"},
-	"daemon":     {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "annotator", "exporter", "config"},
+	"daemon":     {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "exporter", "config"},
 	"cli":        {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "explain", "cluster", "config", "daemon"},
 }
 

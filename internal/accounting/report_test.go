@@ -20,7 +20,7 @@ type held = node.Resources
 const running = corev1.PodRunning
 
 func build(r *node.Reading, published ...node.ZoneDevice) *Report {
-	return Build(ledger.Replay(r, ledger.Memory{}, published), Exclusions{})
+	return Build(ledger.Replay(r, ledger.History{}, published), Exclusions{})
 }
 
 func expectAmounts(t *testing.T, report *Report, zone int, want Resource) {

@@ -92,11 +92,14 @@ func (c *Config) CheckRelay() func() error {
 // Scan returns the options of a scanner. api may be nil, unless /configz is to be read.
 func (c *Config) Scan(api *kube.Client) (source.Options, error) {
 	options := source.Options{
-		Socket: c.Socket, SysfsRoot: c.SysfsRoot, KubeletDir: c.KubeletDir, CheckRelay: c.CheckRelay(),
+		Socket: c.Socket, SysfsRoot: c.SysfsRoot, KubeletDir: c.KubeletDir,
 		Policy: source.PolicySources{
 			Topology: c.TopologyPolicy, Scope: c.TopologyScope, ConfigzURL: c.Configz, RelayDir: c.RelayDir,
 			Files: kubeletconfig.Files{Main: c.KubeletConfigFile, MainOptional: c.KubeletConfigFile == c.defaultKubeletConfigFile(), DropIns: c.KubeletConfigDir},
 		},
+	}
+	if c.RelayDir != "" {
+		options.Relay = volume.Relay(c.RelayDir)
 	}
 	if c.Configz == "" {
 		return options, nil

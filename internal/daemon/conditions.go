@@ -2,7 +2,7 @@ package daemon
 
 import (
 	"context"
-	"time"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,9 +13,9 @@ import (
 
 // conditions mirrors the loop's health in the readiness gates of the exporter's own pod.
 type conditions struct {
-	current gates
-	// wanted holds the latest gates that have not been taken up. The loop never waits for their write.
-	wanted chan gates
+	wanted atomic.Pointer[gates]
+	// writing runs in the background, so the loop never waits for it.
+	writing *backoff.Task
 }
 
 // gates are the two conditions' statuses. An empty one is not known yet.
@@ -31,13 +31,23 @@ func (d *daemon) addConditions() {
 		d.log.Info("pod readiness conditions are off: REFERENCE_NAMESPACE and REFERENCE_POD_NAME name no pod")
 		return
 	}
-	c := &conditions{wanted: make(chan gates, 1)}
+	c := &conditions{writing: backoff.NewTask()}
+	c.wanted.Store(new(gates))
 	d.observe(c)
-	d.spawn(func(ctx context.Context) { d.writeConditions(ctx, c.wanted) })
+	warnings := d.warnings()
+	write := func(ctx context.Context) error {
+		err := d.api.SetConditions(ctx, d.OwnPod, c.wanted.Load().conditions())
+		// The loop reports an API server that fails, and a conflict with the kubelet is routine.
+		if err == nil || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			warnings.SetError("the pod's readiness conditions are not set", err)
+		}
+		return err
+	}
+	d.spawn(func(ctx context.Context) { c.writing.Run(ctx, write) })
 }
 
 func (c *conditions) Observe(outcome exporter.Outcome) {
-	next := c.current
+	next := *c.wanted.Load()
 	if outcome.Report != nil {
 		next.fetched = corev1.ConditionTrue
 	}
@@ -46,48 +56,11 @@ func (c *conditions) Observe(outcome exporter.Outcome) {
 		next.fetched = corev1.ConditionFalse
 	case outcome.Failed == exporter.Publish:
 		next.updated = corev1.ConditionFalse
-	case outcome.Worked():
+	case outcome.Worked:
 		next.updated = corev1.ConditionTrue
 	}
-	if next == c.current {
-		return
-	}
-	c.current = next
-	select {
-	case <-c.wanted:
-	default:
-	}
-	c.wanted <- next
-}
-
-func (d *daemon) writeConditions(ctx context.Context, wanted <-chan gates) {
-	warnings := d.warnings()
-	var outage backoff.Outage
-	var latest gates
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case latest = <-wanted:
-			if retry != nil {
-				continue
-			}
-		case <-retry:
-		}
-		switch err := d.api.SetConditions(ctx, d.OwnPod, latest.conditions()); {
-		case err == nil:
-			retry = nil
-			outage.End()
-			warnings.Set()
-		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
-			retry = time.After(outage.Refuse())
-			warnings.SetError("the pod's readiness conditions are not set", err)
-		default:
-			// The loop reports an API server that fails, and a conflict with the kubelet is routine.
-			retry = time.After(outage.Fail())
-			d.log.Debug("cannot set the pod's readiness conditions", "cause", err)
-		}
+	if last := c.wanted.Swap(&next); *last != next {
+		c.writing.Request()
 	}
 }
 

@@ -11,9 +11,10 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/annotator"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/annotator"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/object"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
@@ -22,12 +23,18 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
+// backgroundNews wakes the loop for an answer that it has asked for itself. It is none of the public causes, so it
+// neither calls the kubelet nor makes a write reactive.
+const backgroundNews notification.Cause = 1 << 7
+
 // daemon is the parts while they are put together.
 type daemon struct {
 	*config.Config
 	log     *slog.Logger
 	api     *kube.Client
-	options exporter.Options
+	trigger *notification.Trigger
+	loop    exporter.Options
+	writer  object.Options
 	// spawn runs a task until the loop ends.
 	spawn func(func(context.Context))
 }
@@ -41,10 +48,13 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	} else if !cfg.NoPublish || !errors.Is(err, kube.ErrNoConfig) {
 		return err
 	}
+	d := &daemon{Config: cfg, log: log, api: api, trigger: notification.NewTrigger()}
 	scanOptions, err := cfg.Scan(api)
 	if err != nil {
 		return err
 	}
+	// No file event marks the kubelet's end. Only a call that fails confirms it.
+	scanOptions.HungUp = d.firing(notification.Poll)
 	scanner := source.New(scanOptions)
 	defer scanner.Close()
 	log.Info("starting", "version", version.String(), "node", cfg.NodeName, "socket", cfg.Socket, "kubeletDir", cfg.KubeletDir)
@@ -53,13 +63,13 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	defer tasks.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	d := &daemon{Config: cfg, log: log, api: api, spawn: func(task func(context.Context)) { tasks.Go(func() { task(ctx) }) }}
-	d.options = exporter.Options{
-		Log: log, Trigger: notification.NewTrigger(), Cluster: kube.NoCluster, Scanner: scanner, Exclusions: cfg.Exclusions(), Profile: cfg.Profile(),
-		OneShot: cfg.OneShot, OwnedByNode: cfg.OwnedByNode, TouchLimit: d.touchLimit(),
-		ExposeTiming: cfg.ExposeTiming, PollInterval: cfg.PollInterval,
+	d.spawn = func(task func(context.Context)) { tasks.Go(func() { task(ctx) }) }
+	d.loop = exporter.Options{Log: log, Trigger: d.trigger, Cluster: kube.NoCluster, Scanner: scanner, Exclusions: cfg.Exclusions(), OneShot: cfg.OneShot}
+	d.writer = object.Options{
+		Log: log, Profile: cfg.Profile(), Store: &printer{name: cfg.NodeName, out: stdout}, OwnedByNode: cfg.OwnedByNode,
+		TouchLimit: d.touchLimit(), ExposeTiming: cfg.ExposeTiming, PollInterval: cfg.PollInterval,
 	}
-	d.addStore(stdout)
+	d.watchCluster()
 	d.addStatusFiles()
 	d.addConditions()
 	ready := new(readiness)
@@ -67,16 +77,13 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	if err := d.serveMetrics(ctx); err != nil {
 		return err
 	}
-	loop := exporter.New(d.options)
+	d.addPublishers()
+	loop := exporter.New(d.loop)
 	if err := d.serveHealth(ctx, loop.Alive, ready.check); err != nil {
 		return err
 	}
 	if !cfg.OneShot {
-		d.spawn(func(ctx context.Context) { d.options.Trigger.PollEvery(ctx, cfg.PollInterval) })
-		d.watchFiles()
-		if check := cfg.CheckRelay(); check != nil {
-			d.spawn(func(ctx context.Context) { watchRelay(ctx, check, d.options.Trigger) })
-		}
+		d.watchNode(scanner)
 	}
 	if cfg.LogTracking {
 		log.Info("tracking node resources")
@@ -84,8 +91,12 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	return loop.Run(ctx)
 }
 
+func (d *daemon) firing(cause notification.Cause) func() {
+	return func() { d.trigger.Fire(cause) }
+}
+
 func (d *daemon) observe(observer exporter.Observer) {
-	d.options.Observers = append(d.options.Observers, observer)
+	d.loop.Observers = append(d.loop.Observers, observer)
 }
 
 func (d *daemon) warnings() logging.Warnings {
@@ -99,29 +110,47 @@ func (d *daemon) touchLimit() rate.Limit {
 	return rate.Limit(float64(d.TouchesPerUnit) / d.TouchUnit.Seconds())
 }
 
-// addStore decides where the object goes, and starts the watches of the API server.
-func (d *daemon) addStore(stdout io.Writer) {
-	d.options.Store = &printer{name: d.NodeName, out: stdout}
+// addPublishers puts the annotator first, since it does not wait for its patches.
+func (d *daemon) addPublishers() {
+	staysInCluster := !d.NoPublish && !d.OneShot
+	if staysInCluster && d.AnnotatePods {
+		pods := annotator.New(d.log, d.api.Annotate)
+		d.loop.Publishers = append(d.loop.Publishers, pods)
+		d.spawn(pods.Run)
+	}
+	if staysInCluster {
+		d.writer.Heartbeat = d.Heartbeat
+	}
+	writer := object.NewWriter(d.writer)
+	d.spawn(func(ctx context.Context) { writer.CountNodes(ctx, d.api.CountTopologies, d.firing(backgroundNews)) })
+	d.loop.Publishers = append(d.loop.Publishers, writer)
+	d.loop.Stored = writer.Stored
+}
+
+// watchNode starts whatever wakes the loop from the node's side.
+func (d *daemon) watchNode(scanner *source.Scanner) {
+	d.spawn(func(ctx context.Context) { d.trigger.PollEvery(ctx, d.PollInterval) })
+	d.spawn(func(ctx context.Context) { scanner.FollowConfigz(ctx, d.firing(backgroundNews)) })
+	d.watchFiles()
+	if check := d.CheckRelay(); check != nil {
+		d.spawn(func(ctx context.Context) { watchRelay(ctx, check, d.trigger) })
+	}
+}
+
+// watchCluster starts the watches of the API server, and sends the object there unless it is to be printed.
+func (d *daemon) watchCluster() {
 	if d.api == nil {
 		d.log.Warn("there is no API server: the fingerprint is taken from the kubelet's list")
 		return
 	}
 	view := d.api.View(d.NodeName)
-	d.options.Cluster = view.State
-	fire := func() { d.options.Trigger.Fire(notification.Cluster) }
+	d.loop.Cluster = view.State
+	fire := d.firing(notification.Cluster)
 	topologyChanged := fire
 	if !d.NoPublish {
 		updater := nrtupdater.New(d.api, d.NodeName)
-		d.options.Store = updater
+		d.writer.Store = updater
 		topologyChanged = ignoringOwnWrites(view.Topology, updater, fire)
-	}
-	if !d.NoPublish && !d.OneShot {
-		d.options.Heartbeat, d.options.CountNodes = d.Heartbeat, d.api.CountTopologies
-		if d.AnnotatePods {
-			pods := annotator.New(d.log, d.api.SetPlacement)
-			d.options.BeforeWrite = pods.Take
-			d.spawn(pods.Run)
-		}
 	}
 	d.spawn(func(ctx context.Context) { view.Pods.Run(ctx, fire) })
 	d.spawn(func(ctx context.Context) { view.Node.Run(ctx, fire) })
@@ -135,7 +164,8 @@ func ignoringOwnWrites(mirror *kube.Mirror[kube.ResourceVersion], updater *nrtup
 	return func() {
 		state := mirror.State()
 		isEvent := state.Status == last.Status && !slices.Equal(state.Items, last.Items)
-		if last = state; len(state.Items) == 0 {
+		last = state
+		if len(state.Items) == 0 {
 			updater.Forget()
 		} else if !updater.Notice(string(state.Items[0])) && isEvent {
 			return

@@ -27,7 +27,8 @@ func (d *daemon) watchDRADevices(ctx context.Context) func() []node.DRADevice {
 		defer mutex.Unlock()
 		if state := versions.State(); state.Status == kube.Current && !slices.Equal(state.Items, listed) {
 			offered, err := d.api.DRADevices(ctx, d.NodeName)
-			if listWarnings.SetError("the devices of DRA drivers are out of date", err); err == nil {
+			listWarnings.SetError("the devices of DRA drivers are out of date", err)
+			if err == nil {
 				listed, devices = state.Items, offered
 			}
 		}

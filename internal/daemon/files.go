@@ -31,7 +31,7 @@ func (d *daemon) watchFiles() {
 	d.spawn(func(ctx context.Context) {
 		// The host's limit on inotify instances is shared with everything that root runs.
 		for outage := new(backoff.Outage); ; {
-			if err := d.options.Trigger.WatchPaths(ctx, paths); err != nil {
+			if err := d.trigger.WatchPaths(ctx, paths); err != nil {
 				report(err)
 			}
 			if !backoff.Sleep(ctx, outage.Fail()) {

@@ -3,8 +3,6 @@ package daemon
 import (
 	"runtime"
 	"runtime/debug"
-
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/timerslack"
 )
 
 // gcPercent is under the default since, with so small a live heap, the room left for garbage sets the peak.
@@ -21,5 +19,4 @@ func TuneRuntime(getenv func(string) string) {
 	}
 	// Nothing reads the heap profile, whose table would grow with every new stack.
 	runtime.MemProfileRate = 0
-	timerslack.Widen()
 }

@@ -21,7 +21,7 @@ type readiness struct {
 }
 
 func (r *readiness) Observe(outcome exporter.Outcome) {
-	if err := outcome.Err; err != nil || outcome.Worked() {
+	if err := outcome.Err; err != nil || outcome.Worked {
 		r.last.Store(&err)
 	}
 }
@@ -43,7 +43,7 @@ func (d *daemon) serveHealth(ctx context.Context, alive, ready func() error) err
 	return d.serve(ctx, "health", d.HealthAddress, routes, nil)
 }
 
-func (d *daemon) serveMetrics(ctx context.Context) (err error) {
+func (d *daemon) serveMetrics(ctx context.Context) error {
 	settings := d.Metrics
 	if settings.Mode == config.MetricsDisabled {
 		return nil
@@ -57,9 +57,11 @@ func (d *daemon) serveMetrics(ctx context.Context) (err error) {
 		if settings.WantClientCert {
 			files.ClientCAFile = settings.Path(settings.ClientCAFile)
 		}
-		if secure, err = files.Config(d.log); err != nil {
+		loaded, err := files.Config(d.log)
+		if err != nil {
 			return err
 		}
+		secure = loaded
 	} else if settings.WantClientCert {
 		d.log.Warn("--metrics-want-cli-auth has no effect without --metrics-mode=httptls: anyone can read the metrics")
 	}
@@ -68,6 +70,7 @@ func (d *daemon) serveMetrics(ctx context.Context) (err error) {
 		collected.AddRelay(d.NodeName, check)
 	}
 	d.observe(collected)
+	d.writer.Observers = append(d.writer.Observers, collected.ObserveWriter)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", collected.Handler())
 	return d.serve(ctx, "metrics", net.JoinHostPort(settings.Address, strconv.Itoa(settings.Port)), routes, secure)

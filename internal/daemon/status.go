@@ -8,7 +8,7 @@ import (
 
 	"github.com/k8stopologyawareschedwg/podfingerprint"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/object"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
@@ -31,21 +31,19 @@ func (d *daemon) addStatusFiles() {
 	if d.StatusHistoryDir != "" {
 		files.historyPath = filepath.Join(d.StatusHistoryDir, strings.ReplaceAll(d.NodeName, ".", "_"))
 	}
-	d.observe(files)
+	d.writer.Observers = append(d.writer.Observers, files.observe)
 }
 
-func (s *statusFiles) Observe(outcome exporter.Outcome) {
-	if outcome.Report == nil {
-		return
-	}
-	signed := outcome.Fingerprint
+func (s *statusFiles) observe(result object.Result) {
+	signed := result.Fingerprint
 	if len(s.history) == 0 || s.history[len(s.history)-1].FingerprintComputed != signed.Value {
 		status := podfingerprint.MakeStatus(s.node)
 		for _, pod := range signed.Pods {
 			status.Add(pod.Namespace, pod.Name)
 		}
 		status.Sign(signed.Value)
-		s.history, s.saved = append(s.history[max(0, len(s.history)+1-statusHistory):], status), false
+		s.history = append(s.history[max(0, len(s.history)+1-statusHistory):], status)
+		s.saved = false
 	}
 	if !s.saved {
 		err := errors.Join(saveJSON(s.latestPath, s.history[len(s.history)-1]), saveJSON(s.historyPath, s.history))

@@ -3,103 +3,132 @@ package exporter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
 // incompletePatience is how long a starting kubelet may keep the first write back before that counts as a failure.
 const incompletePatience = 20 * time.Second
 
-// cycle takes one reading and makes at most one write. It also returns when the next cycle is due, or zero.
-func (e *Exporter) cycle(ctx context.Context, wakeup notification.Wakeup, began time.Time) (Outcome, time.Time) {
-	scanner := e.options.Scanner
-	outcome := e.begin(wakeup, began)
-	if err := e.recall(ctx); err != nil {
-		return outcome.failed(Publish, err), e.writer.retryAt
+// cycle takes one reading, and hands its report to the publishers.
+func (e *Exporter) cycle(ctx context.Context, c *Cycle) Outcome {
+	outcome := Outcome{Cycle: c}
+	if err := e.recall(ctx, c); err != nil {
+		outcome.fail(Publish, err)
+		return outcome
 	}
 
-	cluster := e.options.Cluster()
-	reading, scanErr := scanner.Scan(ctx, cluster)
-	outcome.ScanTook = time.Since(began)
-	statement := e.ledger.Update(reading)
-	e.followUp.plan(statement)
-	callsAt := scanner.CallsDueAt(time.Now())
-	dueAt := backoff.Earliest(cmp.Or(callsAt, e.followUp.listAt), statement.FollowUp.ChangesAt, scanner.PolicyRetryAt())
-	if outcome.Incomplete = statement.Incomplete; statement.Incomplete != nil {
-		return outcome.failed(Scan, cmp.Or(scanErr, e.overdue(statement))), dueAt
+	statement := e.ledger.Update(e.scan(ctx, c))
+	e.agenda.noteStatement(statement)
+	c.AwaitsCall = e.agenda.wanted != 0
+	c.Incomplete = statement.Incomplete
+	if c.Incomplete != nil {
+		outcome.fail(Scan, cmp.Or(c.KubeletErr, e.overdue(c)))
+		return outcome
 	}
 
-	report := accounting.Build(statement, e.options.Exclusions)
-	if e.options.BeforeWrite != nil {
-		e.options.BeforeWrite(report)
+	c.Report = accounting.Build(statement, e.options.Exclusions)
+	e.publish(ctx, &outcome)
+	e.warn(c)
+	if c.Cluster.Pods.Status == kube.Failing {
+		outcome.fail(Publish, c.Cluster.Pods.Err)
 	}
-	object := e.options.Profile.Object(report)
-	outcome.Report, outcome.Fingerprint = report, object.Fingerprint
-
-	outcome, writeAt := e.writer.publish(ctx, outcome, draft{object.Content, reading, cluster, e.pending, began, scanErr != nil})
-	if outcome.Worked() && callsAt.IsZero() && e.writer.isUpToDate {
-		e.pending = notification.Wakeup{}
-	}
-	e.warn(report, cluster)
-	if cluster.Pods.Status == kube.Failing {
-		outcome = outcome.failed(Publish, cluster.Pods.Err)
-	}
-	return outcome.failed(Scan, scanErr), backoff.Earliest(dueAt, writeAt)
-}
-
-// begin tells the scanner and the writer why the cycle runs.
-func (e *Exporter) begin(wakeup notification.Wakeup, now time.Time) Outcome {
-	var sources source.Sources
-	if wakeup.Causes.Has(notification.Kubelet | notification.Touch) {
-		sources |= source.KubeletFiles
-		e.followUp.eventAt = now
-	}
-	if wakeup.Causes.Has(notification.Poll) {
-		sources |= source.Everything
-	}
-	if e.writer.notice(wakeup, e.options.Cluster(), now) {
-		sources |= source.List
-	}
-	if followUp := e.followUp.due(now); followUp != 0 {
-		sources |= followUp
-		wakeup = wakeup.With(notification.Wakeup{Causes: notification.Kubelet, Since: now})
-	}
-	e.options.Scanner.Request(sources)
-	e.pending = e.pending.With(wakeup)
-
-	outcome := Outcome{Reason: nrtupdater.RTEUpdatePeriodic, Slept: now.Sub(cmp.Or(e.lastBegan, now))}
-	if e.writer.published != nil && (e.pending.Causes|e.writer.touch.Causes)&^notification.Poll != 0 {
-		outcome.Reason = nrtupdater.RTEUpdateReactive
-	}
-	e.lastBegan = now
+	outcome.fail(Scan, c.KubeletErr)
 	return outcome
 }
 
 // recall takes from the object of an earlier run what the node itself no longer tells.
-func (e *Exporter) recall(ctx context.Context) error {
+func (e *Exporter) recall(ctx context.Context, c *Cycle) error {
 	if e.hasRecalled {
 		return nil
 	}
-	stored, err := e.writer.stored(ctx, e.options.Cluster())
-	if e.hasRecalled = err == nil; stored != nil {
+	stored, due, err := e.options.Stored(ctx, c)
+	// Until that works there is nothing to ask the kubelet for.
+	e.agenda = agenda{publishers: due}
+	if err != nil {
+		return err
+	}
+	e.hasRecalled = true
+	e.agenda.wanted = source.Everything
+	if stored != nil {
 		e.ledger.RecallDeviceNames(consumer.Devices(stored.Zones))
 		e.options.Scanner.RecallPolicy(consumer.Policy(stored))
 	}
-	return err
+	return nil
+}
+
+// scan reads the files, and calls the kubelet if the plan says so.
+func (e *Exporter) scan(ctx context.Context, c *Cycle) *node.Reading {
+	scanner := e.options.Scanner
+	causes := c.Wakeup.Causes
+	hadEvent := causes.Has(notification.Kubelet | notification.Touch)
+	e.agenda.wanted |= scanner.Look(c.Cluster, hadEvent)
+	if causes.Has(notification.Touch) {
+		e.agenda.wanted |= source.List
+	}
+	if causes.Has(notification.Poll) {
+		e.agenda.wanted |= source.Everything
+	}
+	if hadEvent {
+		e.agenda.blindEventAt = c.Began
+	}
+	// A new kubelet need not pay for the failures of the old one.
+	if hadEvent && scanner.HasNewKubelet() {
+		e.agenda.retryAt = time.Time{}
+	}
+
+	if ask := plan(e.agenda, c.Began).ask; ask != 0 {
+		e.ask(ctx, c, ask)
+	}
+	c.KubeletErr = e.kubeletErr
+	c.ScanTook = time.Since(c.Began)
+	return scanner.Reading()
+}
+
+func (e *Exporter) ask(ctx context.Context, c *Cycle, ask source.Sources) {
+	// What a follow-up finds is the late result of some event.
+	if at := e.agenda.followUpAt(); !at.IsZero() && !at.After(c.Began) {
+		c.Wakeup = c.Wakeup.With(notification.Wakeup{Causes: notification.Kubelet, Since: c.Began})
+	}
+	e.agenda.noteCalls(ask, c.Began)
+	c.CallErr = e.options.Scanner.Ask(ctx, ask)
+	e.kubeletErr = c.CallErr
+	if c.CallErr == nil {
+		e.kubeletOutage.End()
+	} else {
+		e.agenda.retryAt = time.Now().Add(e.kubeletOutage.Fail())
+	}
+}
+
+func (e *Exporter) publish(ctx context.Context, outcome *Outcome) {
+	outcome.Worked = true
+	var all Due
+	for _, publisher := range e.options.Publishers {
+		due, err := publisher.Publish(ctx, outcome.Cycle)
+		all.CycleAt = backoff.Earliest(all.CycleAt, due.CycleAt)
+		all.ListAt = backoff.Earliest(all.ListAt, due.ListAt)
+		if errors.Is(err, ErrTryAgain) {
+			outcome.Worked = false
+		} else {
+			outcome.fail(Publish, err)
+		}
+	}
+	e.agenda.publishers = all
 }
 
 // overdue returns an error once statements have been incomplete for too long.
-func (e *Exporter) overdue(s *ledger.Statement) error {
-	if e.incompleteSince = cmp.Or(e.incompleteSince, s.Reading.At); s.Reading.At.Sub(e.incompleteSince) > incompletePatience {
-		return s.Incomplete
+func (e *Exporter) overdue(c *Cycle) error {
+	e.incompleteSince = cmp.Or(e.incompleteSince, c.Began)
+	if c.Began.Sub(e.incompleteSince) > incompletePatience {
+		return c.Incomplete
 	}
 	return nil
 }

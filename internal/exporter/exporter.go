@@ -1,10 +1,11 @@
-// Package exporter is the loop that keeps a node's object right.
+// Package exporter is the loop that reads a node, and hands each report to its publishers.
 //
 // One goroutine runs every cycle, so no reading overtakes another. A cause that arrives during a cycle
 // gives one more, and a failed write is followed by a new reading, never by a replay.
 package exporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -12,16 +13,14 @@ import (
 	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
-	"golang.org/x/time/rate"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
 const (
@@ -31,13 +30,6 @@ const (
 	oneShotPatience = 3 * time.Second
 )
 
-// Store is where the object is kept.
-type Store interface {
-	Stored(context.Context) (*v1alpha2.NodeResourceTopology, error)
-	Write(context.Context, nrtupdater.Content, nrtupdater.Stamp) (*v1alpha2.NodeResourceTopology, error)
-	Forget()
-}
-
 // Options are the loop's parts and settings.
 type Options struct {
 	Log     *slog.Logger
@@ -46,62 +38,48 @@ type Options struct {
 	Cluster    func() kube.Cluster
 	Scanner    *source.Scanner
 	Exclusions accounting.Exclusions
-	Profile    consumer.Profile
-	Store      Store
-	// BeforeWrite, if set, gets each report as soon as it is made. It must not block.
-	BeforeWrite func(*accounting.Report)
-	Observers   []Observer
-
+	// Stored returns the object of an earlier run, or nil.
+	Stored     func(context.Context, *Cycle) (*v1alpha2.NodeResourceTopology, Due, error)
+	Publishers []Publisher
+	Observers  []Observer
 	// OneShot ends the loop at the first cycle that works.
 	OneShot bool
-	// OwnedByNode makes the Node the object's owner.
-	OwnedByNode bool
-	// TouchLimit limits the writes that only acknowledge a touch.
-	TouchLimit rate.Limit
-	// Heartbeat is how often the cluster as a whole needs a write, or zero. CountNodes must be set with it.
-	Heartbeat  time.Duration
-	CountNodes func(context.Context) (int64, error)
-	// ExposeTiming publishes PollInterval and the time slept.
-	ExposeTiming bool
-	PollInterval time.Duration
 }
 
-// Exporter is the loop and its memory.
+// Exporter is the loop and what it remembers.
 type Exporter struct {
 	options  Options
 	ledger   *ledger.Ledger
-	followUp followUp
-	writer   *writer
+	agenda   agenda
 	failures failures
 	warnings logging.Warnings
 
-	// pending holds the wake-ups since the last cycle that left nothing to do.
-	pending notification.Wakeup
+	// kubeletErr is from the last call.
+	kubeletErr    error
+	kubeletOutage backoff.Outage
 	// hasRecalled tells that the object of an earlier run has been looked at.
-	hasRecalled                bool
-	lastBegan, incompleteSince time.Time
-	loggedPolicy               string
-	busySince                  atomic.Pointer[time.Time]
+	hasRecalled     bool
+	incompleteSince time.Time
+	loggedPolicy    string
+	busySince       atomic.Pointer[time.Time]
 }
 
 // New returns a loop that is not running yet.
 func New(options Options) *Exporter {
-	return &Exporter{
-		options: options, ledger: ledger.New(), writer: newWriter(options),
-		failures: failures{log: options.Log}, warnings: logging.Warnings{Log: options.Log},
-	}
+	return &Exporter{options: options, ledger: ledger.New(), failures: failures{log: options.Log}, warnings: logging.Warnings{Log: options.Log}}
 }
 
 // Run turns the loop until ctx ends. Only with OneShot does it end by itself, or fail.
 func (e *Exporter) Run(ctx context.Context) error {
 	e.options.Trigger.Fire(notification.Poll)
-	for dueAt := (time.Time{}); ; {
-		wakeup := e.wait(ctx, dueAt)
+	var lastBegan time.Time
+	for {
+		wakeup := e.wait(ctx)
 		began := time.Now()
 		e.busySince.Store(&began)
-		var outcome Outcome
-		outcome, dueAt = e.cycle(ctx, wakeup, began)
+		outcome := e.cycle(ctx, &Cycle{Began: began, Slept: began.Sub(cmp.Or(lastBegan, began)), Wakeup: wakeup, Cluster: e.options.Cluster()})
 		e.busySince.Store(nil)
+		lastBegan = began
 		if ctx.Err() != nil {
 			break
 		}
@@ -109,7 +87,8 @@ func (e *Exporter) Run(ctx context.Context) error {
 		for _, observer := range e.options.Observers {
 			observer.Observe(outcome)
 		}
-		if e.options.OneShot && (outcome.Worked() || outcome.Err != nil && e.failures.length() > oneShotPatience) {
+		hasGivenUp := outcome.Err != nil && e.failures.length() > oneShotPatience
+		if e.options.OneShot && (outcome.Worked || hasGivenUp) {
 			return outcome.Err
 		}
 	}
@@ -119,12 +98,13 @@ func (e *Exporter) Run(ctx context.Context) error {
 	return nil
 }
 
-// wait returns when something has happened, when dueAt has come unless it is zero, or when ctx has ended.
-func (e *Exporter) wait(ctx context.Context, dueAt time.Time) (wakeup notification.Wakeup) {
+// wait returns when something has happened, when the plan calls for a cycle, or when ctx has ended.
+func (e *Exporter) wait(ctx context.Context) notification.Wakeup {
 	var alarm <-chan time.Time
-	if !dueAt.IsZero() {
-		alarm = time.After(time.Until(dueAt))
+	if at := plan(e.agenda, time.Now()).cycleAt; !at.IsZero() {
+		alarm = time.After(time.Until(at))
 	}
+	var wakeup notification.Wakeup
 	for {
 		select {
 		case <-ctx.Done():
@@ -133,11 +113,11 @@ func (e *Exporter) wait(ctx context.Context, dueAt time.Time) (wakeup notificati
 			return wakeup.With(e.options.Trigger.Take())
 		case <-e.options.Trigger.Ready():
 			wakeup = wakeup.With(e.options.Trigger.Take())
-			// A touch only asks for a call. If one is already waiting for its turn, the touch waits with it.
-			joinsCall := wakeup.Causes == notification.Touch && !e.options.Scanner.CallsDueAt(time.Now()).IsZero()
-			if !joinsCall && !e.options.Cluster().IsStarting() {
-				return wakeup
-			}
+		}
+		// A touch only asks for a call. If one is already waiting for its turn, the touch waits with it.
+		joinsCall := wakeup.Causes == notification.Touch && e.agenda.wanted != 0
+		if !joinsCall && !e.options.Cluster().IsStarting() {
+			return wakeup
 		}
 	}
 }

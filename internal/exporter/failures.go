@@ -24,7 +24,7 @@ func (f *failures) note(outcome Outcome, cluster kube.Cluster) {
 	// A write can get through while a watch still waits for its answer, and then fails from the same outage.
 	awaitsWatch := f.stage == Publish && cluster.IsStale()
 	switch err := outcome.Err; {
-	case outcome.Worked() && f.stage != "" && !awaitsWatch:
+	case outcome.Worked && f.stage != "" && !awaitsWatch:
 		f.log.Info("recovered", "after", f.length().Round(time.Millisecond))
 		f.stage = ""
 	case err == nil:

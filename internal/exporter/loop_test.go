@@ -1,4 +1,4 @@
-package exporter
+package exporter_test
 
 import (
 	"context"
@@ -13,6 +13,8 @@ import (
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/object"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node/nodetest"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
@@ -25,10 +27,11 @@ import (
 // idleNode is a kubelet and a store for tests of the loop's timing, on a virtual clock.
 type idleNode struct {
 	trigger *notification.Trigger
-	loop    *Exporter
+	loop    *exporter.Exporter
 
 	sync.Mutex
 	calls, attempts int
+	lastList        time.Time
 	writes          []nrtupdater.Stamp
 	stored          *v1alpha2.NodeResourceTopology
 	writeErr        error
@@ -39,11 +42,14 @@ type idleNode struct {
 
 func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode {
 	n := &idleNode{trigger: notification.NewTrigger(), cluster: kube.NoCluster()}
-	n.loop = New(Options{
-		Log: slog.New(slog.NewTextHandler(&n.log, nil)), Trigger: n.trigger, Store: n, Cluster: n.Cluster, TouchLimit: 1,
-		Scanner:   source.NewWithKubelet(source.Options{SysfsRoot: machine.Write(t), KubeletDir: t.TempDir()}, n),
-		Heartbeat: heartbeat, CountNodes: func(context.Context) (int64, error) { return nodes, nil },
+	log := slog.New(slog.NewTextHandler(&n.log, nil))
+	writer := object.NewWriter(object.Options{Log: log, Store: n, TouchLimit: 1, Heartbeat: heartbeat})
+	n.loop = exporter.New(exporter.Options{
+		Log: log, Trigger: n.trigger, Cluster: n.Cluster, Stored: writer.Stored, Publishers: []exporter.Publisher{writer},
+		Scanner: source.NewWithKubelet(source.Options{SysfsRoot: machine.Write(t), KubeletDir: t.TempDir()}, n),
 	})
+	count := func(context.Context) (int64, error) { return nodes, nil }
+	go writer.CountNodes(t.Context(), count, func() { n.trigger.Fire(notification.Cluster) })
 	go func() { _ = n.loop.Run(t.Context()) }()
 	synctest.Wait()
 	return n
@@ -74,6 +80,7 @@ func (n *idleNode) List(context.Context) ([]node.PodResources, time.Time, error)
 	n.Lock()
 	defer n.Unlock()
 	n.calls++
+	n.lastList = time.Now()
 	return nil, time.Time{}, nil
 }
 
@@ -206,23 +213,16 @@ func TestClusterBeatsOnceInAnInterval(t *testing.T) {
 	}
 }
 
-func TestNewFleetBeatsOnceInAnIntervalFromTheStart(t *testing.T) {
-	const nodes, interval, window = 10_000, 100 * time.Millisecond, 100 * time.Second
-	start, beats := time.Now(), 0
-	for range nodes {
-		h := heartbeat{interval: interval, count: func(context.Context) (int64, error) { return nodes, nil }}
-		for h.restart(start); h.dueAt().Before(start.Add(window)); {
-			due := h.dueAt()
-			if h.countIfDue(t.Context(), due); !h.dueAt().After(due) {
-				beats++
-				h.restart(due)
+func TestHeartbeatRestsOnANewList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startIdleNode(t, 5*time.Second, 1)
+		n.at(0, func() { n.cluster.Pods.Status = kube.Current })
+		n.at(time.Minute+time.Second, func() {
+			if beat := n.writes[len(n.writes)-1]; len(n.writes) < 10 || !beat.ReadAt.Equal(n.lastList) {
+				t.Errorf("the last List was at %v; writes: %v", n.lastList, n.writes)
 			}
-		}
-	}
-	// The standard deviation is about 30. With a uniform first wait there would be 500.
-	if want := int(window / interval); beats < want-200 || beats > want+200 {
-		t.Errorf("%d beats, want about %d", beats, want)
-	}
+		})
+	})
 }
 
 func TestLoopIsAliveWhenIdleAndNotWhenStuck(t *testing.T) {
@@ -235,7 +235,7 @@ func TestLoopIsAliveWhenIdleAndNotWhenStuck(t *testing.T) {
 			n.hang = make(chan struct{})
 		})
 		n.trigger.Fire(notification.Poll)
-		n.at(stuckAfter+time.Second, func() {
+		n.at(2*time.Minute, func() {
 			if n.loop.Alive() == nil {
 				t.Error("a stuck loop counts as alive")
 			}

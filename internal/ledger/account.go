@@ -10,99 +10,93 @@ import (
 // account follows one Pod object from its binding to its end.
 type account struct {
 	object *node.Pod
+	phase  phase
 	// entry is the pod in the last List, or nil if that lacked it.
 	entry *node.PodResources
+	// isIdentified tells that the state files have that entry's holdings under the pod's UID.
+	isIdentified bool
 	// listed is what the pod is known to hold, its plain init containers aside. Once it is admitted, this never shrinks.
-	listed   *node.PodResources
-	admitted bool
-	// mayShowNamesake tells that an earlier pod of the same name may be the one in List, which has no UIDs.
-	mayShowNamesake bool
+	listed *node.PodResources
+	// recorded is what the state files have shown of it, even if they have since been deleted.
+	recorded []node.ContainerResources
 
-	doubt      Doubt
-	doubtSince time.Time
-	// askSince is when the pod was bound or, once hasStarted is set, when its status said so.
-	askSince   time.Time
-	hasStarted bool
+	openedAt, doubtSince time.Time
+	hasStarted           bool
+	// startedAt is the first reading in which the pod had started.
+	startedAt time.Time
 }
 
-// judge decides whether the pod is admitted, and whether it is in doubt.
-func (a *account) judge(r *node.Reading, m managers) {
+// update moves the account to its next phase.
+func (a *account) update(r *node.Reading, k *kubelet) {
 	if !a.hasStarted && a.object.HasStarted() {
-		a.hasStarted, a.askSince = true, r.At
+		a.hasStarted = true
+		a.startedAt = r.At
 	}
-	entries := r.State.Pods[a.object.UID]
-	if a.admitted {
-		if !r.SkippedList {
-			a.judgeAdmitted(r.At)
-		}
-		return
-	}
-	if !r.SkippedList {
+	a.recorded = withRemembered(r.State.Pods[a.object.UID], a.recorded)
+	last := a.phase
+	if !r.SkippedList && !last.isPastAdmission() {
 		a.listed = a.entry
 	}
-	switch isListAfterStart := a.hasStarted && !r.SkippedList; {
-	case isListAfterStart && a.entry == nil:
-		a.setDoubt(NeverListed, r.At)
-	case isListAfterStart && a.stateFilesAreBehind(r.State, m):
-		a.setDoubt(NotInStateFiles, r.At)
-	// The kubelet sets the start time after the admission. So this needs no guess at what it pins.
-	case isListAfterStart && !m.areStarting, a.doubt != NeverListed && a.holdsAllItRequests(r.State, m):
-		if a.mayShowNamesake && !isListAfterStart {
-			a.listed = nil
-		}
-		a.admitted, a.listed = true, withGapsFilled(a.listed, a.withoutInitContainers(entries))
-		a.setDoubt(NoDoubt, r.At)
-	}
-}
+	e := a.evidence(r, k)
+	a.phase = last.next(e)
 
-// judgeAdmitted keeps the holdings that List has stopped showing, as it does while the kubelet starts.
-func (a *account) judgeAdmitted(now time.Time) {
-	doubt := NoDoubt
-	if a.listed.Holds() && (a.entry == nil || !a.entry.Holds()) {
-		doubt = Lost
+	switch {
+	case !a.phase.isPastAdmission():
+	case last == replacing && !(e.hasList && (e.hasStarted || e.isIdentified)):
+		// What List showed may be the predecessor's.
+		a.listed = a.recordedWithoutInit()
+	case !last.isPastAdmission():
+		a.listed = withGapsFilled(a.listed, a.recordedWithoutInit())
+	case e.hasList:
+		a.listed = withGapsFilled(a.entry, a.listed)
 	}
-	a.setDoubt(doubt, now)
-	a.listed = withGapsFilled(a.entry, a.listed)
-}
 
-// setDoubt keeps the time at which the first of a row of doubts began.
-func (a *account) setDoubt(doubt Doubt, now time.Time) {
-	if doubt == NoDoubt {
+	// A row of doubts counts from the first.
+	if a.phase == admitted {
 		a.doubtSince = time.Time{}
-	} else if a.doubt == NoDoubt {
-		a.doubtSince = now
+	} else if last == admitted {
+		a.doubtSince = r.At
 	}
-	a.doubt = doubt
 }
 
-// holdsAllItRequests tells whether List or the state files show everything that the kubelet usually pins.
-// A pod that gets less, as many do, is admitted by its start time instead.
-func (a *account) holdsAllItRequests(state node.State, m managers) bool {
-	listed := a.listed
-	if a.mayShowNamesake {
-		listed = nil
+func (a *account) evidence(r *node.Reading, k *kubelet) evidence {
+	needs := needsOf(a.object, k.managers())
+	inFiles := holdingsOf(nil, a.recorded)
+	inBoth := holdingsOf(a.listed, a.recorded)
+	// A pod with pod-level resources gets less than it requests or, with a feature gate, all of it. Only its start tells.
+	isPredictable := len(a.object.PodLevel) == 0
+	return evidence{
+		hasList:             !r.SkippedList,
+		isListed:            a.entry != nil,
+		listsHoldings:       a.entry != nil && a.entry.Holds(),
+		isIdentified:        a.isIdentified,
+		managersAreStarting: k.managersAreStarting(),
+		hasStarted:          a.hasStarted,
+		filesShowAll:        isPredictable && len(inFiles) > 0 && areMet(needs, inFiles, r.State),
+		bothShowAll:         isPredictable && (a.listed != nil || len(inFiles) > 0) && areMet(needs, inBoth, r.State),
+		filesMayLackInit:    slices.ContainsFunc(needs, func(n need) bool { return n.isInit && a.filesMayLack(n, inFiles, r.State, k) }),
+		heldBefore:          a.listed != nil && a.listed.Holds(),
 	}
-	held, needs := holdingsOf(listed, state.Pods[a.object.UID]), needsOf(a.object, m)
-	return len(a.object.PodLevel) == 0 && (listed != nil || len(held) > 0) && !slices.ContainsFunc(needs, func(n need) bool {
-		// Without its state file, nothing would ever show what an init container holds.
-		return !n.isMetBy(held) && (!n.isInit || state.Has(n.file))
-	})
 }
 
-// stateFilesAreBehind tells that a file which would show what an init container holds is older than the admission.
-func (a *account) stateFilesAreBehind(state node.State, m managers) bool {
-	inFiles, inList := holdingsOf(nil, state.Pods[a.object.UID]), holdingsOf(a.entry, nil)
-	return slices.ContainsFunc(needsOf(a.object, m), func(n need) bool {
-		if !n.isInit || !state.Has(n.file) || n.isMetBy(inFiles) {
-			return false
-		}
-		return !state.IsCurrent(n.file) || showsPartOf(n.file, inList) && !showsPartOf(n.file, inFiles)
-	})
+// filesMayLack tells whether an init container may hold something which its state file has not shown.
+func (a *account) filesMayLack(n need, inFiles []Holding, state node.State, k *kubelet) bool {
+	switch {
+	case !state.Follows(n.file):
+		return false
+	case state.IsStale(n.file) && !state.Reaches(n.file, k.readmittedBy(a.openedAt)):
+		return true
+	case n.isMetBy(inFiles):
+		return false
+	}
+	// The kubelet may rightly pin nothing for it. Only a file that is newer than the admission proves that.
+	isBehindList := showsPartOf(n.file, holdingsOf(a.entry, nil)) && !showsPartOf(n.file, inFiles)
+	return isBehindList || !state.Reaches(n.file, a.startedAt)
 }
 
-func (a *account) withoutInitContainers(entries []node.ContainerResources) *node.PodResources {
+func (a *account) recordedWithoutInit() *node.PodResources {
 	pod := &node.PodResources{Name: a.object.Name}
-	for _, entry := range entries {
+	for _, entry := range a.recorded {
 		isInit := func(c node.Container) bool { return c.Name == entry.Name && c.Role == node.Init }
 		if entry.Name == "" {
 			pod.Shared = entry.Resources
@@ -114,25 +108,25 @@ func (a *account) withoutInitContainers(entries []node.ContainerResources) *node
 }
 
 // report adds the pod to a statement.
-func (a *account) report(s *Statement, m managers) {
-	state := s.Reading.State
-	entries := state.Pods[a.object.UID]
+func (a *account) report(s *Statement, k *kubelet) {
+	recorded := a.recorded
 	// The kubelet writes its files one by one. Charging each step of an admission would cost a write for each.
-	if a.doubt == AwaitsAdmission && !a.hasStarted {
-		entries = nil
+	if a.phase.doubt() == AwaitsAdmission && !a.hasStarted && !k.isRestoring {
+		recorded = nil
 	}
-	s.Pods = append(s.Pods, Pod{a.object.Name, a.object, holdingsOf(a.listed, entries), a.doubt, a.doubtSince})
-	if a.doubt == NoDoubt {
-		return
+	s.Pods = append(s.Pods, Pod{a.object.Name, a.object, holdingsOf(a.listed, recorded), a.phase.doubt(), a.doubtSince})
+
+	if a.phase != admitted {
+		s.FollowUp.Unsettled = true
 	}
-	s.FollowUp.Unsettled = true
-	if a.admitted {
-		return
+	if !a.phase.isFullyCharged() {
+		s.CanMatch = false
 	}
-	s.CanMatch = false
-	needs := needsOf(a.object, m)
-	filesWillShowIt := state.ShowsAdmissions() && len(needs) > 0 && !slices.ContainsFunc(needs, func(n need) bool { return !state.Has(n.file) })
-	if a.hasStarted || !filesWillShowIt {
-		s.FollowUp.ask(a.askSince)
+	switch {
+	case a.phase.isPastAdmission():
+	case a.hasStarted:
+		s.FollowUp.ask(a.startedAt)
+	case !filesWillShow(needsOf(a.object, k.managers()), s.Reading.State):
+		s.FollowUp.ask(a.openedAt)
 	}
 }

@@ -38,24 +38,17 @@ func (n deviceNames) add(device node.ZoneDevice) {
 	n[device.Resource].zones[device.Zone] = true
 }
 
-// zonesOf returns the pairs of a zone and a name.
-func zonesOf(devices node.Devices) []node.ZoneDevice {
-	var pairs []node.ZoneDevice
-	for _, pool := range devices {
-		for _, zone := range pool.Zones {
-			pairs = append(pairs, node.ZoneDevice{Zone: zone, Resource: pool.Resource})
-		}
-	}
-	return pairs
-}
-
-func (n deviceNames) report(s *Statement, healthy []node.ZoneDevice) {
-	now, hasZone := s.Reading.At, map[corev1.ResourceName]bool{}
-	for _, device := range healthy {
-		isZone := slices.ContainsFunc(s.Reading.Machine.Zones, func(zone node.Zone) bool { return zone.ID == device.Zone })
-		if hasZone[device.Resource] = hasZone[device.Resource] || isZone; isZone {
-			n.add(device)
-			n[device.Resource].missingSince = time.Time{}
+func (n deviceNames) report(s *Statement, healthy node.Devices) {
+	now := s.Reading.At
+	hasZone := map[corev1.ResourceName]bool{}
+	for _, pool := range healthy {
+		zones := slices.DeleteFunc(slices.Clone(pool.Zones), func(id int) bool {
+			return !slices.ContainsFunc(s.Reading.Machine.Zones, func(zone node.Zone) bool { return zone.ID == id })
+		})
+		hasZone[pool.Resource] = hasZone[pool.Resource] || len(zones) > 0
+		for _, zone := range zones {
+			n.add(node.ZoneDevice{Zone: zone, Resource: pool.Resource})
+			n[pool.Resource].missingSince = time.Time{}
 		}
 	}
 	for resource, isOnZone := range hasZone {

@@ -54,15 +54,35 @@ func withGapsFilled(newer, older *node.PodResources) *node.PodResources {
 	if newer == nil {
 		return older
 	}
-	if !older.Holds() {
+	if older == nil {
 		return newer
 	}
-	filled := &node.PodResources{Name: newer.Name, Shared: newer.Shared.OrElse(older.Shared), Containers: slices.Clone(newer.Containers)}
-	for _, c := range older.Containers {
-		if i, found := node.IndexOfContainer(filled.Containers, c.Name); found {
-			filled.Containers[i].Resources = filled.Containers[i].OrElse(c.Resources)
-		} else {
-			filled.Containers = slices.Insert(filled.Containers, i, c)
+	return &node.PodResources{
+		Name:       newer.Name,
+		Shared:     newer.Shared.OrElse(older.Shared),
+		Containers: fillGaps(newer.Containers, older.Containers),
+	}
+}
+
+// withRemembered returns a pod's entries in the state files, plus what only their earlier versions showed.
+// The memory manager takes back an init container's memory, so whatever memory the files show is all of it.
+func withRemembered(entries, remembered []node.ContainerResources) []node.ContainerResources {
+	if slices.ContainsFunc(entries, func(c node.ContainerResources) bool { return len(c.Memory) > 0 }) {
+		remembered = slices.Clone(remembered)
+		for i := range remembered {
+			remembered[i].Memory = nil
+		}
+	}
+	return fillGaps(entries, remembered)
+}
+
+func fillGaps(newer, older []node.ContainerResources) []node.ContainerResources {
+	filled := slices.Clone(newer)
+	for _, c := range older {
+		if i, found := node.IndexOfContainer(filled, c.Name); found {
+			filled[i].Resources = filled[i].OrElse(c.Resources)
+		} else if !c.Empty() {
+			filled = slices.Insert(filled, i, c)
 		}
 	}
 	return filled

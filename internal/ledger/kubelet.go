@@ -23,9 +23,10 @@ type kubelet struct {
 	cpu, memory manager
 	// awaitsAllocatable tells that this run of the kubelet has not been asked yet whether its managers are up.
 	awaitsAllocatable bool
-	// allocatable is the last complete reply, and deviceZones has its device names. hasReplied tells that there was one.
+	// isRestoring lasts from the kubelet's end until its successor has the API server's pods. Until then it frees nothing.
+	isRestoring bool
+	// allocatable is the last complete reply. hasReplied tells that there was one.
 	allocatable node.Resources
-	deviceZones []node.ZoneDevice
 	hasReplied  bool
 	// hasReported tells that some statement could be published.
 	hasReported bool
@@ -63,8 +64,19 @@ func (m *manager) restartSilence(now time.Time) {
 	}
 }
 
-func (k *kubelet) managers() managers {
-	return managers{k.cpu.off, k.memory.off, k.isSilent() || k.awaitsAllocatable}
+func (k *kubelet) managers() node.Managers {
+	return node.Managers{PinsCPUs: !k.cpu.off, PinsMemory: !k.memory.off}
+}
+
+func (k *kubelet) managersAreStarting() bool { return k.isSilent() || k.awaitsAllocatable }
+
+// readmittedBy returns when the running kubelet had admitted a pod at the earliest, given since when the pod is known.
+// A kubelet admits every pod again when it starts. If its state files were deleted, it may choose other CPUs.
+func (k *kubelet) readmittedBy(knownSince time.Time) time.Time {
+	if knownSince.Before(k.started) {
+		return k.started.Add(startsWithin)
+	}
+	return k.started
 }
 
 func (k *kubelet) isSilent() bool { return k.cpu.isSilent() || k.memory.isSilent() }
@@ -77,13 +89,32 @@ func (k *kubelet) observe(r *node.Reading) {
 		k.cpu.restartSilence(r.At)
 		k.memory.restartSilence(r.At)
 		k.awaitsAllocatable = true
+		k.isRestoring = k.isRestoring || k.hasReplied
 	}
 	if k.startingAt.After(r.At) {
 		k.started, k.startingAt = r.At, r.At // The clock was set back.
 	}
-	if r.SkippedAllocatable {
-		return
+	if !r.SkippedAllocatable {
+		k.observeAllocatable(r)
 	}
+	switch {
+	case r.KubeletIsDown:
+		k.isRestoring = true
+	case !r.SkippedList && (listsPodFromAPI(r) || !k.mayListTooLittle(r.At)):
+		k.isRestoring = false
+	}
+}
+
+// listsPodFromAPI tells whether List has a pod that the kubelet can only have from the API server.
+func listsPodFromAPI(r *node.Reading) bool {
+	return slices.ContainsFunc(r.Listed, func(entry node.PodResources) bool {
+		object := r.Object(entry.Name)
+		// A mirror pod has two UIDs. A snapshot keeps only one.
+		return object != nil && (object.Metadata.UID == object.UID || object.Metadata.UID == "")
+	})
+}
+
+func (k *kubelet) observeAllocatable(r *node.Reading) {
 	k.awaitsAllocatable = false
 	cpuFile, memoryFile := r.State.IsCurrent(node.CPUFile), r.State.IsCurrent(node.MemoryFile)
 	k.cpu.observe(r.At, len(r.Allocatable.CPUs) > 0, r.Policy.CPU == node.CPUNone,
@@ -91,7 +122,8 @@ func (k *kubelet) observe(r *node.Reading) {
 	k.memory.observe(r.At, len(r.Allocatable.Memory) > 0, r.Policy.Memory == node.MemoryNone,
 		memoryFile && r.State.MemoryPolicy == node.MemoryStatic, memoryFile && r.State.MemoryPolicy == node.MemoryNone)
 	if !k.isSilent() {
-		k.allocatable, k.deviceZones, k.hasReplied = r.Allocatable, zonesOf(r.Allocatable.Devices), true
+		k.allocatable = r.Allocatable
+		k.hasReplied = true
 	} else if k.hasReplied {
 		k.startingAt = r.At
 	}
@@ -100,7 +132,7 @@ func (k *kubelet) observe(r *node.Reading) {
 func (k *kubelet) report(s *Statement) {
 	r := s.Reading
 	s.Allocatable, s.CPUManagerOff, s.MemoryManagerOff = k.allocatable, k.cpu.off, k.memory.off
-	if k.isSilent() || k.mayListTooLittle(r.At) {
+	if k.managersAreStarting() || k.mayListTooLittle(r.At) {
 		s.FollowUp.KubeletIsStarting = true
 		s.FollowUp.ask(k.started)
 	}

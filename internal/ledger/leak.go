@@ -31,7 +31,8 @@ func (l *leak) report(s *Statement) {
 	if len(l.cpus) == 0 {
 		l.since = r.At
 	}
-	if l.cpus = cpus; len(cpus) == 0 {
+	l.cpus = cpus
+	if len(cpus) == 0 {
 		return
 	}
 	s.LeakedCPUs, s.LeakedSince = cpus, l.since

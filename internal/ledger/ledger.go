@@ -8,6 +8,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -24,20 +25,22 @@ type Ledger struct {
 	kubelet  kubelet
 	names    deviceNames
 	leak     leak
-	// lastState is what the state files said in the reading before.
-	lastState map[types.UID][]node.ContainerResources
+	// lastEntries is what the state files said in the reading before.
+	lastEntries node.Entries
 	// occupied has the names under which the last List showed holdings. It is nil before the first List.
 	occupied map[node.PodName]bool
 	// isBlind is set when a pod may hold something unseen, until a List beside current Pod objects tells.
 	isBlind bool
-	// resumed is used by the first reading, and then dropped.
-	resumed Memory
+	// resumed is set only by Replay.
+	resumed *History
 }
 
 type podKey struct {
 	name node.PodName
 	uid  types.UID
 }
+
+func keyOf(object *node.Pod) podKey { return podKey{object.Name, object.UID} }
 
 // New returns a ledger that has seen nothing.
 func New() *Ledger {
@@ -46,93 +49,104 @@ func New() *Ledger {
 
 // Update takes the next reading, and returns what is known after it.
 func (l *Ledger) Update(r *node.Reading) *Statement {
-	s := &Statement{Reading: r}
 	l.kubelet.observe(r)
-	accounts := l.followObjects(r)
-	if r.SkippedList {
-		l.noteUnknownEntries(r)
-	} else {
+	l.followObjects(r)
+	l.noteUnknownEntries(r)
+	if !r.SkippedList {
 		l.applyList(r)
 	}
-	l.lastState, l.resumed = r.State.Pods, Memory{}
 	l.isBlind = r.ObjectsAreStale || l.isBlind && r.SkippedList
-	if s.CanMatch = !l.isBlind; l.isBlind && !r.ObjectsAreStale {
+
+	s := &Statement{Reading: r, CanMatch: !l.isBlind}
+	if l.isBlind && !r.ObjectsAreStale {
 		s.FollowUp.ask(r.At)
 	}
-
-	s.Pods = make([]Pod, 0, len(r.Objects)+len(l.orphans))
-	for i, a := range accounts {
-		if a != nil {
-			a.judge(r, l.kubelet.managers())
-			a.report(s, l.kubelet.managers())
+	// While a state file is stale, only List shows a static pod.
+	s.FollowUp.Unsettled = len(r.State.Stale) > 0
+	for i := range r.Objects {
+		object := &r.Objects[i]
+		if a := l.accounts[keyOf(object)]; a != nil {
+			a.update(r, &l.kubelet)
+			a.report(s, &l.kubelet)
 		} else {
-			s.Pods = append(s.Pods, Pod{Name: r.Objects[i].Name, Object: &r.Objects[i]})
+			s.Pods = append(s.Pods, Pod{Name: object.Name, Object: object})
 		}
 	}
-	for _, o := range l.orphans {
-		o.report(s)
+	for i := range l.orphans {
+		l.orphans[i].report(s, &l.kubelet)
 	}
-	if len(l.orphans) > 0 {
-		slices.SortStableFunc(s.Pods, func(a, b Pod) int { return a.Name.Compare(b.Name) })
+	if l.kubelet.isRestoring {
+		l.reportDeadEntries(s)
 	}
+	slices.SortStableFunc(s.Pods, func(a, b Pod) int { return a.Name.Compare(b.Name) })
 	l.kubelet.report(s)
-	l.names.report(s, l.kubelet.deviceZones)
+	l.names.report(s, l.kubelet.allocatable.Devices)
 	l.leak.report(s)
 	return s
 }
 
 // followObjects opens an account for each new pod, and closes those of pods that have finished or are gone.
-// It returns the account of each object, which is nil for one that can hold nothing.
-func (l *Ledger) followObjects(r *node.Reading) []*account {
-	accounts := make([]*account, len(r.Objects))
-	for _, a := range l.accounts {
-		a.object = nil
-	}
-	for i := range r.Objects {
-		if object := &r.Objects[i]; object.MayHold() {
-			if accounts[i] = l.accounts[podKey{object.Name, object.UID}]; accounts[i] != nil {
-				accounts[i].object = object
-			}
-		}
-	}
+func (l *Ledger) followObjects(r *node.Reading) {
 	for key, a := range l.accounts {
-		if a.object == nil {
-			l.close(key, a, r)
+		object := r.Object(key.name)
+		switch {
+		case object == nil || object.UID != key.uid:
+			// A pod that was deleted by force keeps its holdings until the kubelet hears of that.
+			l.orphans = append(l.orphans, orphan{key.name, key.uid, a.listed, a.recorded, r.At, a.phase.isFullyCharged()})
+			l.isBlind = l.isBlind || !a.phase.isPastAdmission()
+			delete(l.accounts, key)
+		case object.MayHold():
+			a.object = object
+		default:
+			delete(l.accounts, key)
 		}
-	}
-	unclaimed := make(map[types.UID]bool, len(l.orphans))
-	for _, o := range l.orphans {
-		unclaimed[o.uid] = true
 	}
 	for i := range r.Objects {
 		object := &r.Objects[i]
-		delete(unclaimed, object.UID)
-		if accounts[i] == nil && object.MayHold() {
-			accounts[i] = l.open(object, r.At)
-			l.accounts[podKey{object.Name, object.UID}] = accounts[i]
+		if object.MayHold() && l.accounts[keyOf(object)] == nil {
+			l.accounts[keyOf(object)] = l.open(object, r.At)
 		}
 	}
-	l.orphans = slices.DeleteFunc(l.orphans, func(o orphan) bool { return !unclaimed[o.uid] })
-	return accounts
-}
-
-func (l *Ledger) close(key podKey, a *account, r *node.Reading) {
-	delete(l.accounts, key)
-	// A pod that was deleted by force keeps its holdings until the kubelet hears of that.
-	if object := r.Object(key.name); object == nil || object.UID != key.uid {
-		l.orphans = append(l.orphans, orphan{name: key.name, uid: key.uid, listed: a.listed, since: r.At})
-		l.isBlind = l.isBlind || !a.admitted
-	}
+	l.orphans = slices.DeleteFunc(l.orphans, func(o orphan) bool { return hasObject(r, o.uid) })
 }
 
 func (l *Ledger) open(object *node.Pod, now time.Time) *account {
+	a := &account{object: object, phase: bound, openedAt: now, doubtSince: now}
 	isFirstReading := l.occupied == nil
 	// A predecessor may have been admitted since the last List.
 	hasPredecessor := l.occupied[object.Name] || slices.ContainsFunc(l.orphans, func(o orphan) bool { return o.name == object.Name })
-	a := &account{object: object, doubt: AwaitsAdmission, doubtSince: now, askSince: now, mayShowNamesake: isFirstReading || hasPredecessor}
+	if isFirstReading || hasPredecessor {
+		a.phase = replacing
+	}
 	if isFirstReading && !object.HasStarted() && !object.BoundAt.IsZero() && object.BoundAt.Before(now) {
 		a.doubtSince = object.BoundAt
 	}
-	l.resumed.restore(a, object)
+	if i := slices.IndexFunc(l.orphans, func(o orphan) bool { return o.uid == object.UID }); i >= 0 {
+		a.recorded = l.orphans[i].recorded
+	}
+	if l.resumed != nil {
+		l.resumed.restore(a)
+	}
 	return a
+}
+
+// reportDeadEntries charges what the state files still give to pods that have ended. A kubelet that starts restores
+// every entry, and admits the pods that were bound meanwhile before it frees any.
+func (l *Ledger) reportDeadEntries(s *Statement) {
+	state := s.Reading.State
+	isCharged := map[types.UID]bool{}
+	for key := range l.accounts {
+		isCharged[key.uid] = true
+	}
+	for _, o := range l.orphans {
+		isCharged[o.uid] = true
+	}
+	for _, uid := range slices.Sorted(maps.Keys(state.Pods)) {
+		if !isCharged[uid] {
+			s.Pods = append(s.Pods, Pod{Holdings: holdingsOf(nil, state.Pods[uid])})
+		}
+	}
+	if len(state.Stale) > 0 {
+		s.CanMatch = false
+	}
 }

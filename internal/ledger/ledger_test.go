@@ -95,7 +95,7 @@ func TestStateFilesShowAnAdmissionWithNoCall(t *testing.T) {
 	h := newHistory(t)
 	h.SkippedList = true
 	h.writeState("dead", container("a", true, 6, 7))
-	h.ledger.lastState = h.State.Pods
+	h.ledger.lastEntries = h.State.Pods
 	pod := h.bind("one")
 	if s := h.expect("bound", false, AwaitsAdmission); !s.FollowUp.AskSince.IsZero() {
 		t.Error("the kubelet is to be asked")

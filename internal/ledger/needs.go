@@ -10,46 +10,68 @@ import (
 
 // need is one thing that the kubelet is expected to pin for a container.
 type need struct {
-	container string
-	isInit    bool
-	resource  corev1.ResourceName
+	// shownBy has the containers whose holdings show that the kubelet has dealt with it.
+	shownBy  []string
+	isInit   bool
+	resource corev1.ResourceName
 	// file is the state file of the manager that pins it.
 	file node.StateFile
 }
 
-// managers is the state of the kubelet's resource managers.
-type managers struct {
-	// cpuOff and memoryOff tell which are known to pin nothing.
-	cpuOff, memoryOff bool
-	// areStarting tells that List may show pods without their holdings.
-	areStarting bool
-}
-
-func needsOf(pod *node.Pod, m managers) []need {
+func needsOf(pod *node.Pod, managers node.Managers) []need {
 	var needs []need
-	pinsContainers := len(pod.PodLevel) == 0
 	for _, c := range pod.Containers {
-		isInit := c.Role == node.Init
-		if pinsContainers && !m.cpuOff && pod.PinnedCPUs(c) > 0 {
-			needs = append(needs, need{c.Name, isInit, corev1.ResourceCPU, node.CPUFile})
-		}
-		// The app containers take over an init container's memory, so its entry may rightly be empty.
-		if pinsContainers && !m.memoryOff && pod.PinnedMemory(c) > 0 && !isInit {
-			needs = append(needs, need{c.Name, isInit, corev1.ResourceMemory, node.MemoryFile})
-		}
-		for _, request := range c.Extended {
-			if request.Count > 0 && !slices.Contains(pod.ServedByDRA, request.Name) {
-				needs = append(needs, need{c.Name, isInit, request.Name, node.DeviceFile})
+		for _, request := range managers.Pinned(pod, c) {
+			n := need{shownBy: []string{c.Name}, isInit: c.Role == node.Init, resource: request.Name, file: fileOf(request.Name)}
+			// The app containers come last and take over an init container's memory, so its entry may rightly be gone.
+			if n.isInit && n.file == node.MemoryFile {
+				n.shownBy = append(n.shownBy, appNames(pod)...)
+			}
+			if request.Count > 0 {
+				needs = append(needs, n)
 			}
 		}
 	}
 	return needs
 }
 
+func appNames(pod *node.Pod) []string {
+	var names []string
+	for _, c := range pod.Containers {
+		if c.Role == node.App {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+func fileOf(resource corev1.ResourceName) node.StateFile {
+	switch {
+	case resource == corev1.ResourceCPU:
+		return node.CPUFile
+	case node.IsMemory(resource):
+		return node.MemoryFile
+	}
+	return node.DeviceFile
+}
+
+// areMet passes over an init container whose state file cannot be had, since nothing would ever show what it holds.
+func areMet(needs []need, holdings []Holding, state node.State) bool {
+	return !slices.ContainsFunc(needs, func(n need) bool {
+		return !n.isMetBy(holdings) && (!n.isInit || state.Follows(n.file))
+	})
+}
+
+// filesWillShow tells whether an admission with these needs is sure to bring a file event.
+func filesWillShow(needs []need, state node.State) bool {
+	lacksFile := func(n need) bool { return !state.Has(n.file) }
+	return state.ShowsAdmissions() && len(needs) > 0 && !slices.ContainsFunc(needs, lacksFile)
+}
+
 // isMetBy compares no amounts: each manager assigns to a container in one step, and a resize changes the request first.
 func (n need) isMetBy(holdings []Holding) bool {
 	return slices.ContainsFunc(holdings, func(h Holding) bool {
-		if h.Container != n.container {
+		if !slices.Contains(n.shownBy, h.Container) {
 			return false
 		}
 		if n.file == node.DeviceFile {
@@ -62,6 +84,13 @@ func (n need) isMetBy(holdings []Holding) bool {
 // showsPartOf tells whether the holdings include anything of the kind that a state file records.
 func showsPartOf(file node.StateFile, holdings []Holding) bool {
 	return slices.ContainsFunc(holdings, func(h Holding) bool {
-		return file == node.CPUFile && len(h.CPUs) > 0 || file == node.MemoryFile && len(h.Memory) > 0 || file == node.DeviceFile && len(h.Devices) > 0
+		switch file {
+		case node.CPUFile:
+			return len(h.CPUs) > 0
+		case node.MemoryFile:
+			return len(h.Memory) > 0
+		default:
+			return len(h.Devices) > 0
+		}
 	})
 }

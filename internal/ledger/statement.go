@@ -60,7 +60,7 @@ func (f *FollowUp) changesAt(at time.Time) {
 
 // Pod is one pod and what it is charged for.
 type Pod struct {
-	// Name is empty for a pod that only the state files have shown so far.
+	// Name is empty for a pod that only the state files show.
 	Name node.PodName
 	// Object is nil for a pod that the API does not show, such as a static pod before its mirror exists.
 	Object *node.Pod

@@ -11,13 +11,17 @@ type Reading struct {
 	At time.Time `json:"at"`
 	// KubeletStarted is when the kubelet made its socket.
 	KubeletStarted time.Time `json:"kubeletStarted"`
-	Machine        Machine   `json:"machine"`
-	Policy         Policy    `json:"policy"`
+	// KubeletIsDown tells that nothing listens on that socket.
+	KubeletIsDown bool    `json:"-"`
+	Machine       Machine `json:"machine"`
+	Policy        Policy  `json:"policy"`
+	// WaitingPolicy is what the kubelet's files say now, if it has yet to be restarted for that.
+	WaitingPolicy *Policy `json:"waitingPolicy,omitempty"`
 	// HasObjects is false where Pod objects cannot be read.
 	HasObjects bool `json:"hasObjects"`
 	// ObjectsAreStale tells that their watch is down, so pods may have come and gone since.
 	ObjectsAreStale bool `json:"objectsAreStale,omitempty"`
-	// Objects were taken before Listed, and Listed before State. Objects and Listed are in order of name.
+	// Objects were taken before State, and State before Listed. Objects and Listed are in order of name.
 	Objects     []Pod          `json:"objects"`
 	Listed      []PodResources `json:"listed"`
 	Allocatable Resources      `json:"allocatable"`
@@ -32,7 +36,6 @@ type Reading struct {
 
 // Object returns the Pod object of a name, or nil.
 func (r *Reading) Object(name PodName) *Pod {
-	// A search by value would copy a Pod at each step.
 	i, found := sort.Find(len(r.Objects), func(i int) int { return name.Compare(r.Objects[i].Name) })
 	if !found {
 		return nil

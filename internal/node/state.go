@@ -2,6 +2,7 @@ package node
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -15,6 +16,9 @@ const (
 	MemoryFile StateFile = "memory_manager_state"
 	DeviceFile StateFile = "device-plugins/kubelet_internal_checkpoint"
 )
+
+// StateFiles lists them all.
+var StateFiles = []StateFile{CPUFile, MemoryFile, DeviceFile}
 
 // State is what the state files say. The zero State has read no file.
 type State struct {
@@ -30,8 +34,11 @@ type State struct {
 	MemoryPolicy MemoryPolicy `json:"memoryPolicy,omitempty"`
 	// Read lists the files that have been understood.
 	Read []StateFile `json:"read,omitempty"`
-	// Stale lists those of them that cannot be read now. The other fields keep what they last said.
+	// Stale lists the files that are known to be out of date. The other fields keep what they last said, if anything.
 	Stale []StateFile `json:"stale,omitempty"`
+	// AsOf tells, for a stale file or a relay's copy, up to when it has all that the kubelet wrote.
+	// Any other file was read after the Pod objects were taken.
+	AsOf map[StateFile]time.Time `json:"asOf,omitempty"`
 	// Problems has a line for each file that is stale, or that is there and never could be read.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -65,9 +72,29 @@ func (s State) Has(file StateFile) bool {
 	return slices.Contains(s.Read, file)
 }
 
+// IsStale tells whether a file is known to be out of date.
+func (s State) IsStale(file StateFile) bool {
+	return slices.Contains(s.Stale, file)
+}
+
 // IsCurrent tells whether a file was understood as it is now.
 func (s State) IsCurrent(file StateFile) bool {
-	return s.Has(file) && !slices.Contains(s.Stale, file)
+	return s.Has(file) && !s.IsStale(file)
+}
+
+// Follows tells whether a file is worth waiting for. It is not where the exporter has no way to it.
+func (s State) Follows(file StateFile) bool {
+	_, lags := s.AsOf[file]
+	return lags || s.Has(file)
+}
+
+// Reaches tells whether a file has all that the kubelet had written by a time, which is not after this reading.
+func (s State) Reaches(file StateFile, at time.Time) bool {
+	asOf, lags := s.AsOf[file]
+	if lags || s.IsStale(file) {
+		return !asOf.Before(at)
+	}
+	return true
 }
 
 // ShowsAdmissions tells whether the files can be relied on to show each admission as it happens.

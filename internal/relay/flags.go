@@ -34,7 +34,8 @@ func (n nodeFiles) kubeletFlags(procDir string) ([]volume.Flag, error) {
 		}
 	}
 	// A child of the kubelet looks like its parent until it starts its own program.
-	switch found = slices.CompactFunc(found, slices.Equal); len(found) {
+	found = slices.CompactFunc(found, slices.Equal)
+	switch len(found) {
 	case 0:
 		return nil, errors.New("the node has no process named kubelet")
 	case 1:
@@ -72,7 +73,8 @@ func pickFlags(args []string) []volume.Flag {
 	for i := 0; i < len(args); i++ {
 		name, value, hasValue := strings.Cut(args[i], "=")
 		name, isFlag := strings.CutPrefix(name, "--")
-		if name = strings.ReplaceAll(name, "_", "-"); !isFlag || !slices.Contains(passedFlags, name) {
+		name = strings.ReplaceAll(name, "_", "-")
+		if !isFlag || !slices.Contains(passedFlags, name) {
 			continue
 		}
 		if !hasValue && i+1 < len(args) {

@@ -26,8 +26,10 @@ const (
 
 // output writes the volume. Files pass through fixed buffers, so that a large one costs the process no memory.
 type output struct {
-	dir          string
-	heartbeat    *os.File
+	dir       string
+	heartbeat *os.File
+	// problem is the text that the heartbeat holds.
+	problem      string
 	ours, theirs [32 << 10]byte
 }
 
@@ -39,7 +41,7 @@ func openOutput(dir string) (*output, error) {
 		}
 	}
 	var err error
-	o.heartbeat, err = os.OpenFile(o.path(volume.HeartbeatFile), os.O_CREATE|os.O_WRONLY, 0o600)
+	o.heartbeat, err = os.OpenFile(o.path(volume.HeartbeatFile), os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	return o, err
 }
 
@@ -53,10 +55,16 @@ func (o *output) lock() error {
 }
 
 // beat rewrites the heartbeat in place, since the lock belongs to the file.
-func (o *output) beat(problem string) error {
-	_, err := o.heartbeat.WriteAt([]byte(problem), 0)
-	now := time.Now()
-	return cmp.Or(err, o.heartbeat.Truncate(int64(len(problem))), os.Chtimes(o.heartbeat.Name(), now, now))
+func (o *output) beat(problem string, began time.Time) error {
+	// A write moves the file's time to now, so there is one only if the text changes.
+	if problem != o.problem {
+		_, err := o.heartbeat.WriteAt([]byte(problem), 0)
+		if err := cmp.Or(err, o.heartbeat.Truncate(int64(len(problem)))); err != nil {
+			return err
+		}
+		o.problem = problem
+	}
+	return os.Chtimes(o.heartbeat.Name(), began, began)
 }
 
 // signal gives the exporter one event.

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -45,11 +46,11 @@ type relay struct {
 	setup  setupCopy
 	// watchErr is why some change may go unheard.
 	watchErr error
-	// problem is the text that the heartbeat holds.
-	problem string
+	// dirs has the directories as they were when the relay started.
+	dirs map[string]fs.FileInfo
 }
 
-// Run copies until ctx ends. It fails if inotify or the volume cannot be used at all.
+// Run copies until ctx ends. It fails if inotify or the volume cannot be used at all, or if only a restart can help.
 func Run(ctx context.Context, options Options, log *slog.Logger) error {
 	out, err := openOutput(options.Out)
 	if err != nil {
@@ -69,6 +70,7 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 		{dir: options.KubeletDir, copy: "cpu_manager_state"},
 		{dir: options.KubeletDir, copy: "memory_manager_state"},
 	}}
+	r.dirs = r.statDirs()
 	if err := r.run(); ctx.Err() == nil {
 		return err
 	}
@@ -83,11 +85,16 @@ func (r *relay) run() error {
 	if err := r.out.lock(); err != nil {
 		return err
 	}
+	if err := r.out.signal(); err != nil {
+		return err
+	}
 	r.log.Info("relaying", "kubeletDir", r.KubeletDir, "out", r.Out)
-	for next := time.Now().Add(volume.HeartbeatInterval); ; {
+	next := time.Now().Add(volume.HeartbeatInterval)
+	for {
 		events, err := r.events.read(next)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			next, err = time.Now().Add(volume.HeartbeatInterval), r.heartbeat()
+			next = time.Now().Add(volume.HeartbeatInterval)
+			err = r.heartbeat()
 		} else if err == nil {
 			err = r.handle(events)
 		}
@@ -99,6 +106,10 @@ func (r *relay) run() error {
 
 // heartbeat looks at everything, which also makes up for a lost event and retries what failed.
 func (r *relay) heartbeat() error {
+	began := time.Now()
+	if err := r.checkDirs(); err != nil {
+		return err
+	}
 	r.watchErr = r.watch()
 	for _, state := range r.states {
 		state.update(r.node, r.out)
@@ -106,7 +117,7 @@ func (r *relay) heartbeat() error {
 	if err := r.copySetup(); err != nil {
 		return err
 	}
-	return r.report()
+	return r.report(began)
 }
 
 // watch follows the directories that are there now. Only the kubelet's own has to exist.
@@ -163,17 +174,16 @@ func (r *relay) handle(events []event) error {
 }
 
 // report renews the heartbeat, with whatever keeps the copies from being current.
-func (r *relay) report() error {
+func (r *relay) report(began time.Time) error {
 	problems := []error{r.watchErr}
 	for _, state := range r.states {
 		problems = append(problems, state.err)
 	}
 	problem := problemText(errors.Join(problems...))
-	if problem != r.problem && problem != "" {
+	if problem != r.out.problem && problem != "" {
 		r.log.Warn("the copies are out of date", "cause", problem)
-	} else if problem != r.problem {
+	} else if problem != r.out.problem {
 		r.log.Info("the copies are current again")
 	}
-	r.problem = problem
-	return r.out.beat(problem)
+	return r.out.beat(problem, began)
 }

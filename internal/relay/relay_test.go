@@ -144,11 +144,12 @@ func TestEachChangeIsOneEventInTheKubeletsOrder(t *testing.T) {
 	n.write(cpuFile, "CPU")
 	n.expectEvents(node.MemoryFile, node.DeviceFile, node.CPUFile)
 
-	// Neither the same content again, nor a heartbeat, nor a restart of the relay is a change.
+	// Neither the same content again nor a heartbeat is a change. A restart of the relay only tells that it is back.
 	n.write(cpuFile, "CPU")
 	n.awaitHeartbeat()
 	n.stop()
 	n.start()
+	n.expectEvents(volume.EventFile)
 	n.write(memoryFile, large+"2")
 	n.expectEvents(node.MemoryFile)
 	if n.copyOf(node.MemoryFile) != large+"2" || n.copyOf(node.CPUFile) != "CPU" || n.copyOf(node.DeviceFile) != "DEVICE" {
@@ -232,5 +233,21 @@ func TestADeadOrStuckRelayIsToldFromAQuietOne(t *testing.T) {
 	testfiles.Must(t, errors.Join(stuck.lock(), os.Chtimes(stuck.path(volume.HeartbeatFile), long, long)))
 	if err := volume.Check(n.Out); !errors.Is(err, volume.ErrStuck) {
 		t.Errorf("a stuck relay gives %v", err)
+	}
+}
+
+func TestHeartbeatIsNotLaterThanTheLookThatItReports(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, testfiles.Tree{})
+	// A write in place, with the file still open, brings no event. Only a heartbeat finds it.
+	file, err := os.OpenFile(filepath.Join(n.Root, cpuFile), os.O_WRONLY|os.O_APPEND, 0)
+	testfiles.Must(t, err)
+	defer file.Close()
+	_, err = file.WriteString(" and more")
+	testfiles.Must(t, err)
+	written := time.Now()
+	n.await("a later heartbeat", func() bool { return volume.Relay(n.Out).LastBeat().After(written) })
+	if got := n.copyOf(node.CPUFile); got != "cpu and more" {
+		t.Errorf("the copy is %q", got)
 	}
 }

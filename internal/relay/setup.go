@@ -42,10 +42,14 @@ func (r *relay) copySetup() error {
 	s.DropIns = readConfig(r.ConfigDir, reader.DropIns)
 
 	content, err := json.Marshal(s.Kubelet)
-	if err == nil {
-		_, err = r.out.replace(volume.KubeletFile, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), time.Now())
+	if err != nil {
+		return err
 	}
-	return err
+	changed, err := r.out.replace(volume.KubeletFile, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), time.Now())
+	if !changed {
+		return err
+	}
+	return r.out.signal()
 }
 
 func problemText(err error) string {

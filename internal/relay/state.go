@@ -32,7 +32,9 @@ func (s *stateFile) update(node nodeFiles, out *output) (changed bool) {
 		s.copied = nil
 		changed, s.err = out.remove(s.copy)
 		return changed
-	} else if s.err = err; err != nil {
+	}
+	s.err = err
+	if err != nil {
 		return false
 	}
 	defer original.Close()
@@ -42,7 +44,8 @@ func (s *stateFile) update(node nodeFiles, out *output) (changed bool) {
 		return false
 	}
 	s.copied = nil
-	if changed, s.err = out.replace(s.copy, io.NewSectionReader(original, 0, info.Size()), info.ModTime()); s.err == nil {
+	changed, s.err = out.replace(s.copy, io.NewSectionReader(original, 0, info.Size()), info.ModTime())
+	if s.err == nil {
 		s.copied = info
 	}
 	return changed

@@ -14,9 +14,6 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
-// ConfigzOfNode, as the URL of /configz, stands for the address and port in the Node object.
-const ConfigzOfNode = "auto"
-
 // PolicySources are the places that the kubelet's policies can be learned from, strongest first.
 type PolicySources struct {
 	// Topology and Scope are the operator's own settings.
@@ -34,49 +31,67 @@ type PolicySources struct {
 // may not be what they say now.
 type policyKeeper struct {
 	PolicySources
+	// configz is nil unless Configz is set.
+	configz *configzReader
+	// published is the policy in the stored object when this exporter started. It may be empty.
+	published node.Policy
+
 	last node.Policy
+	// waiting is what the files say, if the kubelet has yet to be restarted for it.
+	waiting *node.Policy
 	// inForceSince is the start of the kubelet that is known to run with last, or zero.
 	inForceSince time.Time
 	// err is why the configuration could not be read, and doubt why what was read may not be in force.
-	err     error
-	doubt   *kubeletconfig.Doubt
-	outage  backoff.Outage
-	retryAt time.Time
+	err   error
+	doubt *kubeletconfig.Doubt
 }
 
-// runningKubelet is what tells which configuration is in force.
-type runningKubelet struct {
-	// started is when it made its socket, or zero if that is not known.
-	started time.Time
-	// nodes holds its Node object, if there is one.
-	nodes []kube.Node
-	// published is the policy in the stored object when this exporter started. It may be empty.
-	published node.Policy
-}
-
-func (k *policyKeeper) refresh(ctx context.Context, kubelet runningKubelet) {
-	found, err := k.read(ctx, kubelet)
-	k.err, k.doubt, k.retryAt = err, found.Doubt, time.Time{}
-	// A restarted kubelet opens its HTTPS port, and the relay sees its flags, at another moment than we see its socket.
-	early := err != nil && (k.Configz != nil || errors.Is(err, kubeletconfig.ErrRelayBehind))
-	if early {
-		k.retryAt = time.Now().Add(k.outage.Fail())
-	} else {
-		k.outage.End()
+func newPolicyKeeper(sources PolicySources) policyKeeper {
+	k := policyKeeper{PolicySources: sources}
+	if sources.Configz != nil {
+		k.configz = &configzReader{client: sources.Configz, url: sources.ConfigzURL, task: backoff.NewTask()}
 	}
+	return k
+}
 
-	edited := !kubelet.started.IsZero() && found.Modified.After(kubelet.started)
-	if (edited || early) && k.last.Topology == "" && kubelet.published.Topology != "" {
+// refresh reads the policy of the kubelet that started at a time, which is zero if that is not known.
+func (k *policyKeeper) refresh(ctx context.Context, started time.Time, nodes []kube.Node) {
+	if k.configz != nil {
+		k.configz.request(ctx, nodes)
+	}
+	k.update(started)
+}
+
+// catchUp takes an answer that has come since the last refresh.
+func (k *policyKeeper) catchUp(started time.Time) {
+	if k.isEarly() || k.configz != nil && k.configz.answer.Load() != nil {
+		k.update(started)
+	}
+}
+
+// isEarly tells that the answer is on its way. A restarted kubelet opens its HTTPS port, and the relay sees its flags,
+// at another moment than we see its socket.
+func (k *policyKeeper) isEarly() bool {
+	return k.err != nil && (k.configz != nil || errors.Is(k.err, kubeletconfig.ErrRelayBehind))
+}
+
+func (k *policyKeeper) update(started time.Time) {
+	found, err := k.read(started)
+	k.err, k.doubt, k.waiting = err, found.Doubt, nil
+
+	edited := !started.IsZero() && found.Modified.After(started)
+	if (edited || k.isEarly()) && k.last.Topology == "" && k.published.Topology != "" {
 		// An earlier exporter saw what the files said before.
-		k.last = withGapsFilled(kubelet.published, found.Policy)
+		k.last = withGapsFilled(k.published, found.Policy)
 		k.last.Source = "the stored object"
 		if edited {
-			k.inForceSince = kubelet.started
+			k.inForceSince = started
 		}
 	}
-	switch known := !kubelet.started.IsZero() && k.inForceSince.Equal(kubelet.started); {
+	switch known := !started.IsZero() && k.inForceSince.Equal(started); {
 	case err != nil:
-	case known && !samePolicy(k.last, found.Policy) && k.Configz == nil:
+	case known && !samePolicy(k.last, found.Policy) && k.configz == nil:
+		k.waiting = &found.Policy
 		k.doubt = &kubeletconfig.Doubt{
 			Reason: "the kubelet has not been restarted since its configuration changed (" + found.Policy.Source + "), so the policies that it started with stay published",
 			Remedy: "Restart the kubelet, or undo the change.",
@@ -88,7 +103,7 @@ func (k *policyKeeper) refresh(ctx context.Context, kubelet runningKubelet) {
 			Remedy: "Restart the kubelet.",
 		}
 	default:
-		k.last, k.inForceSince = found.Policy, kubelet.started
+		k.last, k.inForceSince = found.Policy, started
 	}
 }
 
@@ -103,25 +118,15 @@ func samePolicy(a, b node.Policy) bool {
 		maps.Equal(a.TopologyOptions, b.TopologyOptions) && maps.Equal(a.CPUOptions, b.CPUOptions)
 }
 
-func (k *policyKeeper) read(ctx context.Context, kubelet runningKubelet) (kubeletconfig.Found, error) {
+func (k *policyKeeper) read(started time.Time) (kubeletconfig.Found, error) {
 	switch {
-	case k.Configz != nil:
-		policy, err := k.readConfigz(ctx, kubelet.nodes)
-		return kubeletconfig.Found{Policy: policy}, err
+	case k.configz != nil:
+		answer := k.configz.answer.Load()
+		return kubeletconfig.Found{Policy: answer.policy}, answer.err
 	case k.RelayDir != "":
-		return kubeletconfig.ReadRelayed(k.RelayDir, kubelet.started)
+		return kubeletconfig.ReadRelayed(k.RelayDir, started)
 	}
 	return k.Files.Read()
-}
-
-func (k *policyKeeper) readConfigz(ctx context.Context, nodes []kube.Node) (node.Policy, error) {
-	switch {
-	case k.ConfigzURL != ConfigzOfNode:
-		return k.Configz.Read(ctx, k.ConfigzURL)
-	case len(nodes) == 0 || nodes[0].Address == "" || nodes[0].KubeletPort == 0:
-		return node.Policy{}, errors.New("no Node object tells the kubelet's address and port for /configz")
-	}
-	return k.Configz.Read(ctx, kubeletconfig.ConfigzURL(nodes[0].Address, nodes[0].KubeletPort))
 }
 
 // policy lays the operator's settings over what was read.
@@ -131,7 +136,8 @@ func (k *policyKeeper) policy() node.Policy {
 		return policy
 	}
 	policy.Topology, policy.Scope = cmp.Or(k.Topology, policy.Topology), cmp.Or(k.Scope, policy.Scope)
-	if policy.Source = "the exporter's settings"; k.last.Source != "" {
+	policy.Source = "the exporter's settings"
+	if k.last.Source != "" {
 		policy.Source += ", over " + k.last.Source
 	}
 	return policy

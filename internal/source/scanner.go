@@ -1,7 +1,7 @@
 // Package source takes readings of a node, for the daemon and the subcommands alike.
 //
-// It calls the kubelet only where the answer can have changed. Where the state files can be read, they show an
-// admission as soon as List does, and the Pod objects show every other step of a pod's life.
+// A scan has two steps. Look reads what costs nothing, and tells which calls that cannot stand in for. Ask calls the
+// kubelet. The caller decides when, since the kubelet limits the calls of all its clients together.
 package source
 
 import (
@@ -10,45 +10,43 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
-// The kubelet allows all its clients together 100 calls a second, and 10 at once. This stays under half in any second.
-const (
-	callsPerSecond = 40
-	callsAtOnce    = 8
-)
-
-// Sources is a set of things to read.
+// Sources is a set of things for Ask to read.
 type Sources uint8
 
-// The sources.
+// The sources. Each comes with List.
 const (
-	// KubeletFiles tells that the state files or the socket have changed. What they show may call for more.
-	KubeletFiles Sources = 1 << iota
-	List
+	List Sources = 1 << iota
 	Allocatable
 	// Configuration is sysfs and the kubelet's policies.
 	Configuration
 
-	Everything = KubeletFiles | List | Allocatable | Configuration
+	Everything = List | Allocatable | Configuration
 )
+
+// Relay is what keeps the copies of the kubelet's files current. Neither method may block.
+type Relay interface {
+	// Check returns why the copies cannot be taken as current, or nil.
+	Check() error
+	// LastBeat returns up to when they are known to be, if Check then passes.
+	LastBeat() time.Time
+}
 
 // Options say where a node's sources are.
 type Options struct {
 	Socket     string
 	SysfsRoot  string
 	KubeletDir string
-	// CheckRelay is set where KubeletDir holds a relay's copies. It returns why they cannot be taken as current, or nil.
-	// It is called in each scan, so it must not block.
-	CheckRelay func() error
-	Policy     PolicySources
+	// Relay is set where KubeletDir holds a relay's copies.
+	Relay  Relay
+	Policy PolicySources
+	// HungUp, if set, is called from another goroutine when the kubelet closes the connection.
+	HungUp func()
 }
 
 // Scanner reads one node, again and again. It is not safe for concurrent use.
@@ -58,30 +56,21 @@ type Scanner struct {
 	files   *checkpoint.Reader
 	policy  policyKeeper
 	// last has the latest value of each source.
-	last      node.Reading
-	nodes     []kube.Node
-	published node.Policy
+	last  node.Reading
+	nodes []kube.Node
+	// relayErr is why the copies are stale, and relayedAt the relay's last good heartbeat.
 	relayErr  error
-
-	// due holds the sources that have been requested and not read yet.
-	due     Sources
-	calls   *rate.Limiter
-	err     error
-	outage  backoff.Outage
-	retryAt time.Time
+	relayedAt time.Time
 }
 
 // New returns a scanner that has read nothing yet.
 func New(options Options) *Scanner {
-	return NewWithKubelet(options, newSocket(options.Socket))
+	return NewWithKubelet(options, newSocket(options.Socket, options.HungUp))
 }
 
 // NewWithKubelet is New with another way to reach the kubelet than its socket.
 func NewWithKubelet(options Options, kubelet Kubelet) *Scanner {
-	return &Scanner{
-		options: options, kubelet: kubelet, files: checkpoint.NewReader(options.KubeletDir), policy: policyKeeper{PolicySources: options.Policy},
-		due: Everything, calls: rate.NewLimiter(callsPerSecond, callsAtOnce),
-	}
+	return &Scanner{options: options, kubelet: kubelet, files: checkpoint.NewReader(options.KubeletDir), policy: newPolicyKeeper(options.Policy)}
 }
 
 // Close drops the connection to the kubelet.
@@ -93,133 +82,107 @@ func (s *Scanner) Close() error {
 func (s *Scanner) RecallPolicy(published node.Policy, at time.Time) {
 	// An older one is that of an earlier kubelet.
 	if at.After(s.kubelet.Started()) {
-		s.published = published
+		s.policy.published = published
 	}
 }
 
-// Request makes a scan read some sources: the next scan, unless the kubelet has to be spared until CallsDueAt.
-func (s *Scanner) Request(sources Sources) {
-	s.due |= sources
+// HasNewKubelet tells whether the socket is another than the one that last answered.
+func (s *Scanner) HasNewKubelet() bool {
+	return !s.kubelet.Started().Equal(s.last.KubeletStarted)
 }
 
-// CallsDueAt returns when a scan may make the calls that have been put off, or zero if there are none.
-func (s *Scanner) CallsDueAt(now time.Time) time.Time {
-	if s.due&^KubeletFiles == 0 {
-		return time.Time{}
-	}
-	return backoff.Latest(s.retryAt, backoff.WhenAllowed(s.calls, now, s.callsDue()))
-}
-
-func (s *Scanner) callsDue() int {
-	if s.due&Allocatable != 0 {
-		return 2
-	}
-	return 1
-}
-
-// PolicyRetryAt returns when a scan will try again to read the policies, or zero. That failure does not fail a scan.
-func (s *Scanner) PolicyRetryAt() time.Time {
-	return s.policy.retryAt
-}
-
-// Scan reads what is due, and takes the rest from earlier scans. The caller takes the cluster's state first, so that
-// the kubelet's reply is the newer of the two.
+// Look begins a scan, and returns what the kubelet has to be asked. hadEvent tells that it has changed some file.
 //
-// While the kubelet fails, Scan returns that error beside a reading without List, since Pods still come and go.
-func (s *Scanner) Scan(ctx context.Context, cluster kube.Cluster) (*node.Reading, error) {
+// The state files are read every time, after the Pod objects were taken. A file's event can come after the Pod's,
+// and a finished pod would then free what a successor of its name holds.
+func (s *Scanner) Look(cluster kube.Cluster, hadEvent bool) Sources {
 	r := &s.last
-	r.Objects, r.HasObjects, r.ObjectsAreStale = cluster.Pods.Items, cluster.Pods.IsReadable(), cluster.Pods.IsStale()
-	r.SkippedList, r.SkippedAllocatable = true, true
-	if !reflect.DeepEqual(cluster.Node.Items, s.nodes) {
-		s.nodes, s.due = cluster.Node.Items, s.due|Allocatable
-		for _, object := range s.nodes {
-			r.NodeAllocatable = object.Allocatable
-		}
+	r.Objects = cluster.Pods.Items
+	r.HasObjects = cluster.Pods.IsReadable()
+	r.ObjectsAreStale = cluster.Pods.IsStale()
+	r.Listed, r.SkippedList, r.SkippedAllocatable = nil, true, true
+	pluginsChanged := s.readState()
+	nodeChanged := s.readNode(cluster.Node.Items)
+	s.policy.catchUp(r.KubeletStarted)
+
+	switch {
+	case s.HasNewKubelet():
+		return Everything
+	case pluginsChanged, nodeChanged, hadEvent && !r.State.ShowsAdmissions():
+		return List | Allocatable
+	// Nothing else would tell of a pod that was deleted by force.
+	case !r.TrustsObjects():
+		return List
 	}
-	if s.due&KubeletFiles != 0 {
-		s.readKubeletFiles()
-	} else {
-		// A file's event can come after the Pod's. Then a finished pod would free what a successor of its name holds.
-		s.readState()
-	}
-	var listed []node.PodResources
-	if now := time.Now(); s.due != 0 && !s.CallsDueAt(now).After(now) {
-		s.calls.ReserveN(now, s.callsDue())
-		if listed, s.err = s.askKubelet(ctx); s.err != nil {
-			s.retryAt = time.Now().Add(s.outage.Fail())
-		} else {
-			s.outage.End()
-		}
-	}
-	if retryAt := s.policy.retryAt; !retryAt.IsZero() && !time.Now().Before(retryAt) {
-		s.refreshPolicy(ctx, s.nodes)
-	}
-	reading := *r
-	reading.At, reading.Listed = time.Now(), listed
-	return &reading, s.err
+	return 0
 }
 
-// readKubeletFiles also requests the calls that the files cannot stand in for.
-func (s *Scanner) readKubeletFiles() {
-	s.due &^= KubeletFiles
-	s.readState()
-	if !s.last.State.ShowsAdmissions() {
-		s.due |= List | Allocatable
-	} else if !s.last.TrustsObjects() {
-		s.due |= List
+func (s *Scanner) readNode(nodes []kube.Node) (changed bool) {
+	changed = !reflect.DeepEqual(nodes, s.nodes)
+	s.nodes = nodes
+	for _, object := range nodes {
+		s.last.NodeAllocatable = object.Allocatable
 	}
-	if !s.kubelet.Started().Equal(s.last.KubeletStarted) {
-		s.due, s.retryAt = s.due|List|Allocatable|Configuration, time.Time{}
-	}
+	return changed
 }
 
-func (s *Scanner) readState() {
+func (s *Scanner) readState() (pluginsChanged bool) {
+	relay := s.options.Relay
+	if relay == nil {
+		s.last.State, pluginsChanged = s.files.Read()
+		return pluginsChanged
+	}
+	beat := relay.LastBeat()
+	s.relayErr = relay.Check()
+	if s.relayErr == nil {
+		s.relayedAt = beat
+	}
 	state, pluginsChanged := s.files.Read()
-	if pluginsChanged {
-		s.due |= Allocatable
-	}
-	if s.options.CheckRelay != nil {
-		if s.relayErr = s.options.CheckRelay(); s.relayErr != nil {
-			state.Stale, state.Problems = state.Read, []string{s.relayErr.Error()}
+	damaged := state.AsOf
+	state.AsOf = map[node.StateFile]time.Time{}
+	for _, file := range node.StateFiles {
+		state.AsOf[file] = s.relayedAt
+		if goodAt, isDamaged := damaged[file]; isDamaged && goodAt.Before(s.relayedAt) {
+			state.AsOf[file] = goodAt
 		}
+	}
+	// A file that has not been copied yet may well be on the node.
+	if s.relayErr != nil {
+		state.Stale = node.StateFiles
+		state.Problems = []string{s.relayErr.Error()}
 	}
 	s.last.State = state
+	return pluginsChanged
 }
 
-// askKubelet calls for allocatable before List. A kubelet that has filled the first has restored what pods hold.
-func (s *Scanner) askKubelet(ctx context.Context) ([]node.PodResources, error) {
-	r, asksAllocatable := &s.last, s.due&Allocatable != 0
+// Ask adds the kubelet's replies to the scan. If it fails, the reading goes without them, since Pods still come and go.
+func (s *Scanner) Ask(ctx context.Context, sources Sources) error {
+	r := &s.last
 	allocatable := r.Allocatable
-	var err error
-	if asksAllocatable {
-		if allocatable, err = s.kubelet.Allocatable(ctx); err != nil {
-			return nil, err
+	// A kubelet that has filled this reply has restored what pods hold. So it comes before List.
+	if sources&Allocatable != 0 {
+		reply, err := s.kubelet.Allocatable(ctx)
+		if err != nil {
+			r.KubeletIsDown = isDown(err)
+			return err
 		}
+		allocatable = reply
 	}
 	listed, started, err := s.kubelet.List(ctx)
+	r.KubeletIsDown = isDown(err)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if !started.Equal(r.KubeletStarted) {
-		r.KubeletStarted, s.due = started, s.due|Allocatable|Configuration
-	}
-	if s.due&Configuration != 0 {
-		s.refreshPolicy(ctx, s.nodes)
+	if sources&Configuration != 0 || !started.Equal(r.KubeletStarted) {
+		s.policy.refresh(ctx, started, s.nodes)
 		if err := s.readMachine(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if s.due &^= List | Configuration; asksAllocatable {
-		s.due &^= Allocatable
-	}
-	s.readState()
-	r.Allocatable, r.SkippedList, r.SkippedAllocatable = allocatable, false, !asksAllocatable
-	return listed, nil
-}
-
-func (s *Scanner) refreshPolicy(ctx context.Context, nodes []kube.Node) {
-	s.policy.refresh(ctx, runningKubelet{started: s.last.KubeletStarted, nodes: nodes, published: s.published})
-	s.last.Policy = s.policy.policy()
+	r.KubeletStarted = started
+	r.Listed, r.SkippedList = listed, false
+	r.Allocatable, r.SkippedAllocatable = allocatable, sources&Allocatable == 0
+	return nil
 }
 
 func (s *Scanner) readMachine() error {
@@ -227,14 +190,32 @@ func (s *Scanner) readMachine() error {
 	if err != nil {
 		return err
 	}
-	hasSameCPUs := slices.EqualFunc(machine.Zones, s.last.Machine.Zones, func(a, b node.Zone) bool { return slices.Equal(a.CPUs, b.CPUs) })
-	if machine.Cores = s.last.Machine.Cores; !hasSameCPUs {
-		if machine.Cores, err = sysfs.ReadCores(s.options.SysfsRoot, machine); err != nil {
+	// The cores take several files for each CPU, and change only with the CPUs.
+	machine.Cores = s.last.Machine.Cores
+	if !slices.EqualFunc(machine.Zones, s.last.Machine.Zones, func(a, b node.Zone) bool { return slices.Equal(a.CPUs, b.CPUs) }) {
+		machine.Cores, err = sysfs.ReadCores(s.options.SysfsRoot, machine)
+		if err != nil {
 			return err
 		}
 	}
 	s.last.Machine = machine
 	return nil
+}
+
+// Reading ends a scan. What it has not read is taken from earlier ones.
+func (s *Scanner) Reading() *node.Reading {
+	reading := s.last
+	reading.At = time.Now()
+	reading.Policy = s.policy.policy()
+	reading.WaitingPolicy = s.policy.waiting
+	return &reading
+}
+
+// Scan reads every source.
+func (s *Scanner) Scan(ctx context.Context, cluster kube.Cluster) (*node.Reading, error) {
+	s.Look(cluster, true)
+	err := s.Ask(ctx, Everything)
+	return s.Reading(), err
 }
 
 // Warnings tells which sources the last scan went without.
@@ -251,6 +232,6 @@ func (s *Scanner) Warnings() []string {
 
 // Policy reads the kubelet's policies alone. With an error, it still returns what the settings tell.
 func (s *Scanner) Policy(ctx context.Context, nodes []kube.Node) (node.Policy, error) {
-	s.refreshPolicy(ctx, nodes)
-	return s.last.Policy, s.policy.problem()
+	s.policy.refresh(ctx, s.last.KubeletStarted, nodes)
+	return s.policy.policy(), s.policy.problem()
 }

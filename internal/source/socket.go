@@ -2,12 +2,18 @@ package source
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/podres"
 )
+
+// maxReplyBytes keeps the daemon within the chart's memory limit. Decoded, a reply takes over ten times its size.
+const maxReplyBytes = 12 << 20
 
 // Kubelet is the podresources API.
 type Kubelet interface {
@@ -25,7 +31,17 @@ type socket struct {
 	path string
 }
 
-func newSocket(path string) socket { return socket{podres.NewClient(path), path} }
+func newSocket(path string, hungUp func()) socket {
+	client := podres.NewClient(path)
+	client.MaxReplyBytes = maxReplyBytes
+	client.HungUp = hungUp
+	return socket{client, path}
+}
+
+// isDown tells a kubelet that is not there from one that fails a call.
+func isDown(err error) bool {
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
+}
 
 func (s socket) Started() time.Time {
 	info, err := os.Stat(s.path)

@@ -38,6 +38,11 @@ type Snapshot struct {
 
 // Client follows one socket path across restarts of the kubelet. It is not safe for concurrent use.
 type Client struct {
+	// MaxReplyBytes is 64 MiB unless it is changed before the first call.
+	MaxReplyBytes int
+	// HungUp, if set, is called from another goroutine when the kubelet closes the connection, as it does when it ends.
+	HungUp func()
+
 	path      string
 	socket    fs.FileInfo
 	conn      *grpc.ClientConn
@@ -46,10 +51,10 @@ type Client struct {
 
 // NewClient returns a client for a socket, given as a path or as unix://path. It connects in Read.
 func NewClient(socket string) *Client {
-	return &Client{path: strings.TrimPrefix(socket, "unix://")}
+	return &Client{MaxReplyBytes: maxReplyBytes, path: strings.TrimPrefix(socket, "unix://")}
 }
 
-// Read takes a snapshot. It gives up after 3 s, and refuses a reply over 64 MiB. Its error is a *CallError.
+// Read takes a snapshot. It gives up after 3 s, and refuses a reply over MaxReplyBytes. Its error is a *CallError.
 func (c *Client) Read(ctx context.Context) (Snapshot, error) {
 	return c.read(ctx, true, true)
 }
@@ -117,7 +122,7 @@ func (c *Client) connect() error {
 		grpc.WithIdleTimeout(0),
 		grpc.WithStaticStreamWindowSize(windowBytes),
 		grpc.WithStaticConnWindowSize(windowBytes),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(c.MaxReplyBytes)),
 	)
 	return err
 }
@@ -126,7 +131,24 @@ func (c *Client) connect() error {
 func (c *Client) dial(ctx context.Context, _ string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.path)
 	c.dialError.Store(&err)
-	return conn, err
+	if err != nil || c.HungUp == nil {
+		return conn, err
+	}
+	return watchedConn{conn, c.HungUp}, nil
+}
+
+// watchedConn tells when the other side ends it. gRPC is always reading.
+type watchedConn struct {
+	net.Conn
+	hungUp func()
+}
+
+func (c watchedConn) Read(buffer []byte) (int, error) {
+	n, err := c.Conn.Read(buffer)
+	if err != nil && !errors.Is(err, net.ErrClosed) {
+		c.hungUp()
+	}
+	return n, err
 }
 
 // Close drops the connection. A later Read makes a new one.

@@ -24,10 +24,11 @@ type CallError struct {
 	Method string
 	socket string
 	err    error
+	limit  int
 }
 
 func (e *CallError) Error() string {
-	return fmt.Sprintf("%s on %s: %s", e.Method, e.socket, likelyCause(e.err))
+	return fmt.Sprintf("%s on %s: %s", e.Method, e.socket, likelyCause(e.err, e.limit))
 }
 
 // Unwrap returns the file, dial or gRPC error.
@@ -40,10 +41,10 @@ func (c *Client) explain(method string, err error) error {
 	if dialed := c.dialError.Load(); status.Code(err) == codes.Unavailable && dialed != nil && *dialed != nil {
 		err = *dialed
 	}
-	return &CallError{Method: method, socket: c.path, err: err}
+	return &CallError{Method: method, socket: c.path, err: err, limit: c.MaxReplyBytes}
 }
 
-func likelyCause(err error) string {
+func likelyCause(err error, limit int) string {
 	switch code := status.Code(err); {
 	case errors.Is(err, fs.ErrNotExist):
 		return "no such file: the kubelet has not started, or the socket's directory is not mounted there"
@@ -57,7 +58,7 @@ func likelyCause(err error) string {
 		return "the kubelet did not answer in time"
 	// The kubelet's rate limit has the same code.
 	case code == codes.ResourceExhausted && strings.Contains(err.Error(), "larger than max"):
-		return fmt.Sprintf("the reply is larger than the limit of %d MiB", maxReplyBytes>>20)
+		return fmt.Sprintf("the reply is larger than the limit of %d MiB: does a device plugin offer hundreds of thousands of ids?", limit>>20)
 	}
 	return err.Error()
 }

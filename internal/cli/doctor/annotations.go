@@ -43,11 +43,13 @@ func (e *examination) judgeAnnotations(fresh *snapshot.Snapshot, _ *v1alpha2.Nod
 
 func wronglyAnnotated(report *accounting.Report) (wrong []node.PodName, right int) {
 	for _, pod := range report.Pods {
-		switch value := consumer.Annotations(report, pod).Placement; {
-		case pod.Object == nil || !pod.Live():
-		case value != pod.Object.Metadata.Placement:
+		if pod.Object == nil || !pod.Live() {
+			continue
+		}
+		switch wanted := consumer.Annotations(report, pod); {
+		case wanted != pod.Object.Metadata.Annotations:
 			wrong = append(wrong, pod.Name)
-		case value != "":
+		case wanted != node.Annotations{}:
 			right++
 		}
 	}

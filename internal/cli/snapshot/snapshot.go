@@ -41,10 +41,10 @@ type Snapshot struct {
 	// NodeResources are the names in the Node's allocatable.
 	NodeResources []corev1.ResourceName `json:"nodeResources,omitempty"`
 	// Missing has a line for each source that could not be read, with what that costs.
-	Missing  []string      `json:"missing,omitempty"`
-	Reading  *node.Reading `json:"reading"`
-	Verdict  ledger.Memory `json:"verdict"`
-	Settings Settings      `json:"settings"`
+	Missing  []string       `json:"missing,omitempty"`
+	Reading  *node.Reading  `json:"reading"`
+	Verdict  ledger.History `json:"verdict"`
+	Settings Settings       `json:"settings"`
 	// Published are the device names that the stored object listed.
 	Published []node.ZoneDevice `json:"published,omitempty"`
 	// DRADevices is set only with --dra-devices.

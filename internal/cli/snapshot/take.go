@@ -139,14 +139,10 @@ func (c *Camera) settle(ctx context.Context, s *Snapshot, cluster kube.Cluster, 
 	var firstRead time.Time
 	var outage backoff.Outage
 	for {
-		c.scanner.Request(source.Everything)
-		if !backoff.Sleep(ctx, time.Until(c.scanner.CallsDueAt(time.Now()))) {
-			return ctx.Err()
-		}
 		reading, err := c.scanner.Scan(ctx, cluster)
 		if err != nil {
-			outage.Fail()
-			if outage.Length() > kubeletPatience {
+			delay := outage.Fail()
+			if outage.Length() > kubeletPatience || !backoff.Sleep(ctx, delay) {
 				return err
 			}
 			continue
@@ -154,7 +150,7 @@ func (c *Camera) settle(ctx context.Context, s *Snapshot, cluster kube.Cluster, 
 		outage.End()
 		statement := books.Update(reading)
 		s.Reading = reading
-		s.Verdict = books.Memory(statement)
+		s.Verdict = books.History(statement)
 		firstRead = cmp.Or(firstRead, reading.At)
 		why := reasonToWait(statement, firstRead, patience)
 		if why == "" {

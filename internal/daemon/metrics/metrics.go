@@ -14,9 +14,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/object"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
@@ -98,7 +98,7 @@ func (m *Metrics) Handler() http.Handler {
 
 // Observe counts a cycle.
 func (m *Metrics) Observe(outcome exporter.Outcome) {
-	trigger := string(outcome.Reason)
+	trigger := string(object.ReasonOf(outcome.Wakeup))
 	m.wakeupDelay.WithLabelValues(trigger).Set(milliseconds(outcome.Slept))
 	if outcome.ScanTook > 0 {
 		m.operationDelay.WithLabelValues("podresources_scan", trigger).Set(milliseconds(outcome.ScanTook))
@@ -112,28 +112,28 @@ func (m *Metrics) Observe(outcome exporter.Outcome) {
 	if outcome.Err != nil {
 		m.cycleFailures.WithLabelValues(string(outcome.Failed)).Inc()
 	}
-	if call, ok := errors.AsType[*podres.CallError](outcome.Err); ok {
+	if call, ok := errors.AsType[*podres.CallError](outcome.CallErr); ok {
 		m.callFailures.WithLabelValues(functionNames[call.Method]).Inc()
 	}
-	if outcome.Wrote != "" {
-		m.writes.WithLabelValues(string(outcome.Wrote), trigger).Inc()
-		m.operationDelay.WithLabelValues("node_resource_object_update", trigger).Set(milliseconds(outcome.WriteTook))
-		m.latency.WithLabelValues(trigger).Observe(outcome.Latency.Seconds())
-	}
-	if outcome.Wrote == exporter.Update {
-		m.sizeRatio.Observe(1)
-	}
-	if outcome.Worked() {
-		m.observeReport(outcome.Report, outcome.Fingerprint.Source)
+	if outcome.Worked {
+		m.lastSuccess.SetToCurrentTime()
+		m.zones.set(outcome.Report.Zones)
+		m.waste.set(outcome.Report)
 	}
 }
 
-func (m *Metrics) observeReport(report *accounting.Report, signedFrom consumer.Source) {
-	m.lastSuccess.SetToCurrentTime()
-	m.zones.set(report.Zones)
-	m.waste.set(report)
+// ObserveWriter counts what the object's writer made of a cycle.
+func (m *Metrics) ObserveWriter(result object.Result) {
+	if trigger := string(result.Reason); result.Wrote != "" {
+		m.writes.WithLabelValues(string(result.Wrote), trigger).Inc()
+		m.operationDelay.WithLabelValues("node_resource_object_update", trigger).Set(milliseconds(result.Took))
+		m.latency.WithLabelValues(trigger).Observe(result.Latency.Seconds())
+	}
+	if result.Wrote == object.Update {
+		m.sizeRatio.Observe(1)
+	}
 	for _, source := range []consumer.Source{consumer.FromAPI, consumer.FromKubelet, consumer.Off} {
-		if source == signedFrom {
+		if source == result.Fingerprint.Source {
 			m.source.WithLabelValues(string(source)).Set(1)
 		} else {
 			m.source.DeleteLabelValues(string(source))

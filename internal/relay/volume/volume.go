@@ -21,7 +21,7 @@ const (
 	EventFile = "last-event"
 	// PrivateDir holds the files below.
 	PrivateDir = ".relay"
-	// HeartbeatFile is locked while the relay runs, and touched at each heartbeat.
+	// HeartbeatFile is locked while the relay runs. Its time is when the relay last began to look at every file.
 	// It is empty unless a state file could not be copied, and then holds the reason.
 	HeartbeatFile = PrivateDir + "/heartbeat"
 	// KubeletFile holds a Kubelet, as JSON.
@@ -42,6 +42,22 @@ var (
 	ErrNotRunning = errors.New("the relay is not running")
 	ErrStuck      = fmt.Errorf("the relay has done nothing for more than %s", stuckAfter)
 )
+
+// Relay is the directory of a relay's copies.
+type Relay string
+
+// Check is the function of that name.
+func (r Relay) Check() error { return Check(string(r)) }
+
+// LastBeat returns the time of the heartbeat, or zero. If Check passes after this call, the copies have all that the
+// kubelet had written by that time.
+func (r Relay) LastBeat() time.Time {
+	info, err := os.Stat(filepath.Join(string(r), HeartbeatFile))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
 
 // Check returns why the copies in dir may be out of date, or nil. It does not block.
 func Check(dir string) error {

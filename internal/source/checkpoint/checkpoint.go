@@ -33,6 +33,8 @@ type file struct {
 	content *content
 	err     error
 	version version
+	// goodAt is when content was last known to be what the file says.
+	goodAt time.Time
 }
 
 // version has a hash, since two writes within one tick of the kernel's clock can have the same time, size and inode.
@@ -78,21 +80,29 @@ func (r *Reader) Read() (state node.State, pluginsChanged bool) {
 
 func (r *Reader) refresh(f *file) {
 	path := filepath.Join(r.dir, string(f.name))
+	began := time.Now()
 	modified, err := smallfile.ReadInto(&r.buffer, path, maxBytes)
 	if err != nil {
 		f.err, f.version = err, version{}
 		return
 	}
-	now := version{modified, maphash.Bytes(r.seed, r.buffer.Bytes())}
-	if now == f.version {
-		return
-	}
-	f.version = now
-	if parsed, err := f.parse(r.buffer.Bytes()); err != nil {
-		f.err = fmt.Errorf("%s: %w", path, err)
-	} else {
+	if now := (version{modified, maphash.Bytes(r.seed, r.buffer.Bytes())}); now != f.version {
+		f.version = now
+		parsed, err := f.parse(r.buffer.Bytes())
+		if err != nil {
+			f.err = fmt.Errorf("%s: %w", path, err)
+			return
+		}
 		f.content, f.err = parsed, nil
 	}
+	if f.err == nil {
+		f.goodAt = began
+	}
+}
+
+// isStale is false for a file that has never been opened, since the exporter may have no way to it.
+func (f *file) isStale() bool {
+	return f.err != nil && (f.content != nil || f.version != version{})
 }
 
 // hasProblem is false for a file that has never been there.
@@ -102,7 +112,7 @@ func (f *file) hasProblem() bool {
 
 func (r *Reader) merge() node.State {
 	memory, cpu := r.files[0].content, r.files[1].content
-	state := node.State{Pods: make(node.Entries, len(r.state.Pods)+1)}
+	state := node.State{Pods: node.Entries{}, AsOf: map[node.StateFile]time.Time{}}
 	if cpu != nil {
 		state.UnleakedCPUs, state.CPUPolicy = cpu.unleakedCPUs, node.CPUPolicy(cpu.policy)
 	}
@@ -113,12 +123,14 @@ func (r *Reader) merge() node.State {
 		if f.hasProblem() {
 			state.Problems = append(state.Problems, f.err.Error())
 		}
+		if f.isStale() {
+			state.Stale = append(state.Stale, f.name)
+			state.AsOf[f.name] = f.goodAt
+		}
 		if f.content == nil {
 			continue
 		}
-		if state.Read = append(state.Read, f.name); f.err != nil {
-			state.Stale = append(state.Stale, f.name)
-		}
+		state.Read = append(state.Read, f.name)
 		for pod, containers := range f.content.entries {
 			for _, container := range containers {
 				state.Pods.Add(pod, container.Name, container.Resources)

@@ -12,9 +12,9 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// SetPlacement sets a pod's node.PlacementAnnotation, or removes it for "". It returns the pod's new resourceVersion.
+// Annotate sets both of a pod's annotations in one patch, and removes an empty one. It returns the pod's new resourceVersion.
 // The patch names the UID, which cannot change, so it fails on a later pod of the same name.
-func (c *Client) SetPlacement(ctx context.Context, pod node.PodName, uid types.UID, value string) (string, error) {
+func (c *Client) Annotate(ctx context.Context, pod node.PodName, uid types.UID, values node.Annotations) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	var patch struct {
@@ -23,9 +23,10 @@ func (c *Client) SetPlacement(ctx context.Context, pod node.PodName, uid types.U
 			Annotations map[string]*string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	patch.Metadata.UID, patch.Metadata.Annotations = uid, map[string]*string{node.PlacementAnnotation: nil}
-	if value != "" {
-		patch.Metadata.Annotations[node.PlacementAnnotation] = &value
+	patch.Metadata.UID = uid
+	patch.Metadata.Annotations = map[string]*string{
+		node.PlacementAnnotation:    nullIfEmpty(values.Placement),
+		node.MemoryGroupsAnnotation: nullIfEmpty(values.MemoryGroups),
 	}
 	body, err := json.Marshal(patch)
 	var patched metav1.PartialObjectMetadata
@@ -38,4 +39,11 @@ func (c *Client) SetPlacement(ctx context.Context, pod node.PodName, uid types.U
 		return "", fmt.Errorf("patch pod %s: %w", pod, err)
 	}
 	return patched.ResourceVersion, nil
+}
+
+func nullIfEmpty(value string) *string {
+	if value == "" {
+		return nil
+	}
+	return &value
 }

@@ -102,20 +102,13 @@ func (m *Mirror[V]) State() State[V] {
 	return *m.state.Load()
 }
 
-// Fetch lists the objects once, as they are now, for a caller that does not Run the mirror.
+// Fetch lists the objects as they are now, for a caller that does not Run the mirror.
 func (m *Mirror[V]) Fetch(ctx context.Context) State[V] {
-	state, _ := m.fetchWith(ctx, metav1.ListOptions{FieldSelector: m.selector})
+	state, _ := m.fetch(ctx, metav1.ListOptions{FieldSelector: m.selector})
 	return state
 }
 
-// fetch never returns a list that is older than notBefore, as another API server's cache might have.
-func (m *Mirror[V]) fetch(ctx context.Context, notBefore string) (State[V], string) {
-	// With a version, the API server uses its cache and its index by node. Without, it may scan the whole cluster in etcd.
-	options := metav1.ListOptions{FieldSelector: m.selector, ResourceVersion: cmp.Or(notBefore, "0"), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
-	return m.fetchWith(ctx, options)
-}
-
-func (m *Mirror[V]) fetchWith(ctx context.Context, options metav1.ListOptions) (State[V], string) {
+func (m *Mirror[V]) fetch(ctx context.Context, options metav1.ListOptions) (State[V], string) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	items, meta, err := m.list(ctx, options)
@@ -157,11 +150,16 @@ type mirrorRun[V any] struct {
 
 // listAndWatch follows the objects for as long as it can, and returns the time to wait before starting over.
 func (r *mirrorRun[V]) listAndWatch(ctx context.Context) time.Duration {
-	state, version := r.fetch(ctx, r.version)
+	// With a version, the API server uses its cache and its index by node. Without, it may scan the whole cluster in etcd.
+	// The list must not be older than the last event, as another API server's cache might be.
+	state, version := r.fetch(ctx, metav1.ListOptions{
+		FieldSelector: r.selector, ResourceVersion: cmp.Or(r.version, "0"), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
+	})
 	if state.Err != nil {
 		return r.fail(state.Err)
 	}
-	for r.version = version; ; {
+	r.version = version
+	for {
 		began := time.Now()
 		events, stop, err := r.open(ctx)
 		if err != nil {
@@ -177,7 +175,7 @@ func (r *mirrorRun[V]) listAndWatch(ctx context.Context) time.Duration {
 		} else if err == nil {
 			err = fmt.Errorf("watch %s: it ended at once", r.collection.plural)
 		}
-		if err = cmp.Or(ctx.Err(), err); err != nil {
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return r.fail(err)
 		}
 		// Watches end all the time, and load balancers cut idle ones. Nobody is woken unless this one stays down.
@@ -213,6 +211,10 @@ func (r *mirrorRun[V]) open(ctx context.Context) (events <-chan watch.Event, sto
 	if !unanswered.Stop() {
 		err = errors.Join(err, context.DeadlineExceeded)
 	}
+	// If the connection ends before the reply begins, client-go returns a closed watch and no error.
+	if _, isOpen := stream.(*watch.StreamWatcher); err == nil && !isOpen {
+		err = errors.New("the connection ended before the reply began")
+	}
 	stop = func() {
 		if stream != nil {
 			stream.Stop()
@@ -234,7 +236,8 @@ func (r *mirrorRun[V]) follow(events <-chan watch.Event) error {
 		if !ok {
 			return fmt.Errorf("watch %s: %w", r.collection.plural, apierrors.FromObject(event.Object))
 		}
-		if r.version = version; event.Type != watch.Bookmark {
+		r.version = version
+		if event.Type != watch.Bookmark {
 			r.apply(item, event.Type == watch.Deleted)
 		}
 	}

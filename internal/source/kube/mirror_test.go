@@ -2,7 +2,9 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
@@ -118,12 +121,9 @@ func TestExpiredVersionIsFollowedByAListThatIsNotOlder(t *testing.T) {
 	must(t, plane.StartAPIServer(t.Context()))
 	r := newRig(t)
 	first := r.createPod("first")
-	if fetched := r.pods.Fetch(t.Context()); len(fetched.Items) != 1 || r.requests(faultproxy.List)[0].Query.Has("resourceVersion") {
-		t.Fatalf("a command's list is not current: %+v", fetched)
-	}
 	r.eventually("the server's cache", func() bool {
-		cached, _ := r.pods.fetch(t.Context(), "")
-		return len(cached.Items) == 1
+		cached, err := plane.Pods(r.name).List(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+		return err == nil && len(cached.Items) == 1
 	})
 	before := len(r.requests(faultproxy.List))
 	r.rewrite(faultproxy.Watch, "resourceVersion", "1")
@@ -200,7 +200,7 @@ func TestNoRequestOfAnyKindIsSentWithinRetryAfter(t *testing.T) {
 	r.proxy.SetFault(faultproxy.TooManyRequests)
 	_, countErr := r.CountTopologies(t.Context())
 	r.proxy.SetFault(faultproxy.None)
-	_, patchErr := r.SetPlacement(t.Context(), node.PodName{Namespace: r.name, Name: "app"}, "uid", "")
+	_, patchErr := r.Annotate(t.Context(), node.PodName{Namespace: r.name, Name: "app"}, "uid", node.Annotations{})
 	for _, err := range []error{countErr, patchErr, r.pods.Fetch(t.Context()).Err} {
 		if !apierrors.IsTooManyRequests(err) {
 			t.Errorf("got %v, want 429", err)
@@ -225,6 +225,56 @@ func TestUnansweredRequestRevivesTheWatchesOnAHalfOpenConnection(t *testing.T) {
 		t.Errorf("the next request went down the same connection: %v", err)
 	}
 	r.await(Current, 1)
+}
+
+func TestPatchThatHangsLeavesTheWatchesAlone(t *testing.T) {
+	r := newRig(t)
+	pod := r.createPod("app")
+	r.run()
+	r.await(Current, 1)
+	r.proxy.Intercept(func(_ faultproxy.Request, _ http.ResponseWriter, sent *http.Request) bool {
+		if sent.Method == http.MethodPatch {
+			<-sent.Context().Done()
+		}
+		return sent.Method == http.MethodPatch
+	})
+	_, err := r.Annotate(t.Context(), node.PodName{Namespace: r.name, Name: "app"}, pod.UID, node.Annotations{Placement: "[]"})
+	if !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("the patch gives %v", err)
+	}
+	r.createPod("later")
+	r.await(Current, 2)
+	if watches := r.requests(faultproxy.Watch); len(watches) != 1 {
+		t.Errorf("watches: %+v", watches)
+	}
+}
+
+func TestWatchThatEndsBeforeItsReplyIsAFailure(t *testing.T) {
+	r := newRig(t)
+	r.Client.Interface.(*rest.RESTClient).Client.Transport = endsWatches{r.Client.Interface.(*rest.RESTClient).Client.Transport}
+	r.run()
+	r.await(Failing, 0)
+	testfiles.Refused(t, r.pods.State().Err, "before the reply began")
+}
+
+// endsWatches is a load balancer that waits for a backend, gives up, and closes the connection.
+type endsWatches struct{ http.RoundTripper }
+
+func (e endsWatches) RoundTrip(request *http.Request) (*http.Response, error) {
+	if !request.URL.Query().Has("watch") {
+		return e.RoundTripper.RoundTrip(request)
+	}
+	<-time.After(steadyAfter)
+	return nil, io.EOF
+}
+
+func TestFetchAsksForTheObjectsAsTheyAreNow(t *testing.T) {
+	r := newRig(t)
+	r.createPod("app")
+	state := r.pods.Fetch(t.Context())
+	if query := r.requests(faultproxy.List)[0].Query; len(state.Items) != 1 || query.Has("resourceVersion") {
+		t.Errorf("%v gives %+v", query, state)
+	}
 }
 
 func TestListThatIsCutShortIsAnError(t *testing.T) {

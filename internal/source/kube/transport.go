@@ -5,13 +5,17 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"net/url"
 	"strconv"
 	"sync/atomic"
 	"time"
 )
 
-// longestRetryAfter keeps one wrong header from silencing the node.
-const longestRetryAfter = 5 * time.Minute
+const (
+	// longestRetryAfter keeps one wrong header from silencing the node.
+	longestRetryAfter = 5 * time.Minute
+	probeTimeout      = time.Second
+)
 
 // transport applies to all of the exporter's requests what one of them has found out about the server.
 type transport struct {
@@ -38,7 +42,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		// HTTP/2 would send every retry down the same dead connection, and leave the watches on it silent.
-		if errors.Is(context.Cause(request.Context()), context.DeadlineExceeded) {
+		if errors.Is(context.Cause(request.Context()), context.DeadlineExceeded) && !t.isAnswering(request) {
 			t.dropConnections()
 		}
 		return nil, err
@@ -48,4 +52,23 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		t.pause.Store(&pause{time.Now().Add(min(time.Duration(seconds)*time.Second, longestRetryAfter)), response.StatusCode})
 	}
 	return response, nil
+}
+
+// isAnswering tells a dead connection from one request that hangs, as it does behind a slow admission webhook.
+// Any reply will do.
+func (t *transport) isAnswering(unanswered *http.Request) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(unanswered.Context()), probeTimeout)
+	defer cancel()
+	address := url.URL{Scheme: unanswered.URL.Scheme, Host: unanswered.URL.Host, Path: "/version"}
+	probe, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return false
+	}
+	probe.Header = unanswered.Header.Clone()
+	response, err := t.next.RoundTrip(probe)
+	if err != nil {
+		return false
+	}
+	response.Body.Close()
+	return true
 }

@@ -86,7 +86,8 @@ func sole[V any](_, _ V) int { return 0 }
 func trimNode(object *corev1.Node) Node {
 	trimmed := Node{UID: object.UID, KubeletPort: int(object.Status.DaemonEndpoints.KubeletEndpoint.Port), Allocatable: node.RequestsOf(object.Status.Allocatable)}
 	for _, address := range object.Status.Addresses {
-		if trimmed.Address = address.Address; address.Type == corev1.NodeInternalIP {
+		trimmed.Address = address.Address
+		if address.Type == corev1.NodeInternalIP {
 			break
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -37,6 +38,14 @@ func (o *Outage) Fail() time.Duration {
 func (o *Outage) Refuse() time.Duration {
 	o.Fail()
 	return wait.Jitter(min(max(o.Length(), shortestAfterRefusal), longestAfterRefusal)/2, 1)
+}
+
+// After is Refuse for a refusal by the API server, and Fail for any other error.
+func (o *Outage) After(err error) time.Duration {
+	if apierrors.IsForbidden(err) {
+		return o.Refuse()
+	}
+	return o.Fail()
 }
 
 // Length returns how long the outage has lasted, or zero if there is none.

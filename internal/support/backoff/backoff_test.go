@@ -1,6 +1,9 @@
 package backoff
 
 import (
+	"context"
+	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,6 +28,26 @@ func TestWaitIsShortEarlyAndCappedAndSpreadLate(t *testing.T) {
 		}
 		if outage.End(); outage.Fail() > shortest {
 			t.Error("a new outage inherits the old one's wait")
+		}
+	})
+}
+
+func TestTaskRetriesUntilItsJobWorks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		task := NewTask()
+		var runs atomic.Int64
+		go task.Run(t.Context(), func(context.Context) error {
+			if runs.Add(1) < 3 {
+				return errors.New("not yet")
+			}
+			return nil
+		})
+		for _, want := range []int64{3, 4} {
+			task.Request()
+			time.Sleep(time.Hour)
+			if got := runs.Load(); got != want {
+				t.Errorf("%d runs, want %d", got, want)
+			}
 		}
 	})
 }

@@ -30,7 +30,7 @@ func NewRival() *Rival {
 
 // RestoreAt returns when the next restore may be made.
 func (r *Rival) RestoreAt(now time.Time) time.Time {
-	return WhenAllowed(r.restores, now, 1)
+	return WhenAllowed(r.restores, now)
 }
 
 // Restored counts a restore.

@@ -1,14 +1,15 @@
 package backoff
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
 )
 
-// WhenAllowed returns the first moment, from now on, at which a limiter holds enough tokens.
-func WhenAllowed(limiter *rate.Limiter, now time.Time, tokens int) time.Time {
-	missing := float64(tokens) - limiter.TokensAt(now)
+// WhenAllowed returns the first moment, from now on, at which a limiter holds a token.
+func WhenAllowed(limiter *rate.Limiter, now time.Time) time.Time {
+	missing := 1 - limiter.TokensAt(now)
 	if missing <= 0 || limiter.Limit() == rate.Inf {
 		return now
 	}
@@ -16,12 +17,9 @@ func WhenAllowed(limiter *rate.Limiter, now time.Time, tokens int) time.Time {
 	return now.Add(time.Duration(missing/float64(limiter.Limit())*float64(time.Second)) + time.Microsecond)
 }
 
-// Latest returns the later of two times.
-func Latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
+// Latest returns the last of one or more times.
+func Latest(times ...time.Time) time.Time {
+	return slices.MaxFunc(times, time.Time.Compare)
 }
 
 // Earliest takes a zero time as never.

@@ -1,8 +1,9 @@
-package exporter
+package object
 
 import (
 	"time"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
@@ -24,15 +25,14 @@ type situation struct {
 	storedDiffers, nodeChanged bool
 	// isTouched tells that a touch awaits its acknowledgement, and hasListed that this cycle asked the kubelet.
 	isTouched, hasListed bool
-	kubeletFails         bool
 	// Each purpose is allowed from its own time on. beatAt is zero without a heartbeat.
 	changeAt, restoreAt, touchAt, beatAt time.Time
 }
 
-// decision is to write now, to wait until a time, or to skip if both fields are zero.
+// decision is to write now, or to decide again when something is due. With neither, there is nothing to write.
 type decision struct {
 	write purpose
-	at    time.Time
+	due   exporter.Due
 }
 
 // decide picks the first purpose that calls for a write and is allowed now.
@@ -42,20 +42,23 @@ func decide(s situation, now time.Time) decision {
 		purpose
 		applies   bool
 		allowedAt time.Time
+		// vouches tells that the write changes no number, and only says that they are still right. It needs a new List.
+		vouches bool
 	}{
-		{publishChange, s.storedDiffers && s.nodeChanged, s.changeAt},
-		{restore, s.storedDiffers && !s.nodeChanged, s.restoreAt},
-		// An acknowledgement promises that the kubelet was asked after the touch. If it was not, that call is on its way.
-		{acknowledgeTouch, s.isTouched && !s.kubeletFails && (s.hasListed || s.touchAt.After(now)), s.touchAt},
-		{beat, !s.beatAt.IsZero() && !s.kubeletFails, s.beatAt},
+		{publishChange, s.storedDiffers && s.nodeChanged, s.changeAt, false},
+		{restore, s.storedDiffers && !s.nodeChanged, s.restoreAt, false},
+		{acknowledgeTouch, s.isTouched, s.touchAt, true},
+		{beat, !s.beatAt.IsZero(), s.beatAt, true},
 	} {
-		if !option.applies {
-			continue
+		switch {
+		case !option.applies:
+		case !option.allowedAt.After(now) && (s.hasListed || !option.vouches):
+			return decision{write: option.purpose}
+		case option.vouches:
+			d.due.ListAt = backoff.Earliest(d.due.ListAt, option.allowedAt)
+		default:
+			d.due.CycleAt = backoff.Earliest(d.due.CycleAt, option.allowedAt)
 		}
-		if !option.allowedAt.After(now) {
-			return decision{option.purpose, now}
-		}
-		d.at = backoff.Earliest(d.at, option.allowedAt)
 	}
 	return d
 }

@@ -1,4 +1,4 @@
-// Package annotator keeps each pod's placement annotation equal to what the pod holds, for the KAI Scheduler.
+// Package annotator keeps each pod's two annotations equal to what the pod holds, for the KAI Scheduler.
 //
 // It runs beside the loop and never makes it wait, so a slow or refused patch does not delay the object.
 package annotator
@@ -16,6 +16,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
@@ -24,8 +25,8 @@ import (
 // patchesAtOnce lets a burst of pods through quickly, and keeps one slow patch from holding up the others.
 const patchesAtOnce = 8
 
-// Patch sets a pod's annotation, or removes it for "". It returns the pod's new resourceVersion.
-type Patch func(ctx context.Context, pod node.PodName, uid types.UID, value string) (string, error)
+// Patch sets a pod's annotations. It returns the pod's new resourceVersion.
+type Patch func(ctx context.Context, pod node.PodName, uid types.UID, value node.Annotations) (string, error)
 
 // Annotator patches the pods whose annotation differs from the latest report.
 type Annotator struct {
@@ -46,17 +47,19 @@ type Annotator struct {
 type progress struct {
 	inFlight bool
 	// written is the last value that was stored, and version is the pod's resourceVersion after that.
-	written, version string
-	rival            *backoff.Rival
+	written node.Annotations
+	version string
+	rival   *backoff.Rival
 	// A pod that refuses its patch must not use up the others' turns.
 	outage  backoff.Outage
 	retryAt time.Time
 }
 
 type result struct {
-	uid            types.UID
-	value, version string
-	err            error
+	uid     types.UID
+	value   node.Annotations
+	version string
+	err     error
 }
 
 // New returns an annotator that is not running yet.
@@ -67,13 +70,14 @@ func New(log *slog.Logger, patch Patch) *Annotator {
 	}
 }
 
-// Take replaces the report. It never blocks, and must be called from one goroutine.
-func (a *Annotator) Take(report *accounting.Report) {
+// Publish replaces the report that Run works from. It never blocks.
+func (a *Annotator) Publish(_ context.Context, c *exporter.Cycle) (exporter.Due, error) {
 	select {
 	case <-a.reports:
 	default:
 	}
-	a.reports <- report
+	a.reports <- c.Report
+	return exporter.Due{}, nil
 }
 
 // Run patches until ctx ends.
@@ -102,7 +106,7 @@ func (a *Annotator) Run(ctx context.Context) {
 // annotation is a value that a pod lacks.
 type annotation struct {
 	pod   *node.Pod
-	value string
+	value node.Annotations
 }
 
 // differences also forgets the pods that are gone.
@@ -111,14 +115,18 @@ func (a *Annotator) differences(report *accounting.Report) []annotation {
 	var rivals []string
 	remaining := make(map[types.UID]*progress, len(a.pods))
 	for _, pod := range report.Pods {
-		if value := consumer.Annotations(report, pod).Placement; pod.Object != nil && value != pod.Object.Metadata.Placement {
-			wanted = append(wanted, annotation{pod.Object, value})
-		}
-		if pod.Object == nil || a.pods[pod.Object.Metadata.UID] == nil {
+		if pod.Object == nil {
 			continue
 		}
+		if value := consumer.Annotations(report, pod); value != pod.Object.Metadata.Annotations {
+			wanted = append(wanted, annotation{pod.Object, value})
+		}
 		p := a.pods[pod.Object.Metadata.UID]
-		if remaining[pod.Object.Metadata.UID] = p; p.rival.IsActive(time.Now()) && rivals == nil {
+		if p == nil {
+			continue
+		}
+		remaining[pod.Object.Metadata.UID] = p
+		if p.rival.IsActive(time.Now()) {
 			rivals = []string{fmt.Sprintf("another agent keeps overwriting the annotation %s: turn off KAI's numaPlacementExporter", node.PlacementAnnotation)}
 		}
 	}
@@ -179,11 +187,7 @@ func (a *Annotator) finish(r result) {
 		a.isFailing = false
 		return
 	}
-	if apierrors.IsForbidden(r.err) {
-		p.retryAt = time.Now().Add(p.outage.Refuse())
-	} else {
-		p.retryAt = time.Now().Add(p.outage.Fail())
-	}
+	p.retryAt = time.Now().Add(p.outage.After(r.err))
 	// A pod that is gone, or whose name has passed to another, leaves with the next report.
 	if !a.isFailing && !apierrors.IsNotFound(r.err) && !apierrors.IsConflict(r.err) && !apierrors.IsInvalid(r.err) {
 		a.isFailing = true

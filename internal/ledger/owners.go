@@ -1,0 +1,88 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// owners finds the UID of a listed pod, by looking for its holdings in the state files.
+type owners struct {
+	state node.State
+	// known has the UIDs of the orphans whose names are known too.
+	known map[node.PodName]types.UID
+	// unclaimed has the other UIDs in the state files that no Pod object has, and no listed pod so far.
+	unclaimed []types.UID
+}
+
+func newOwners(r *node.Reading, orphans []orphan) *owners {
+	o := &owners{state: r.State, known: map[node.PodName]types.UID{}}
+	entries := maps.Clone(r.State.Pods)
+	for _, orphan := range orphans {
+		if orphan.name != (node.PodName{}) {
+			o.known[orphan.name] = orphan.uid
+			delete(entries, orphan.uid)
+		}
+	}
+	for i := range r.Objects {
+		delete(entries, r.Objects[i].UID)
+	}
+	// Memory has no ids, so a dead pod's entry can look like a live one's. The one that holds more is the safer guess.
+	o.unclaimed = slices.SortedFunc(maps.Keys(entries), func(a, b types.UID) int {
+		return cmp.Or(cmp.Compare(countParts(entries[b]), countParts(entries[a])), cmp.Compare(a, b))
+	})
+	return o
+}
+
+func hasObject(r *node.Reading, uid types.UID) bool {
+	for i := range r.Objects {
+		if r.Objects[i].UID == uid {
+			return true
+		}
+	}
+	return false
+}
+
+// of returns "" if the state files do not tell. object is the Pod of the same name, or nil.
+func (o *owners) of(entry *node.PodResources, object *node.Pod) types.UID {
+	hasEntry := func(uid types.UID) bool { return holdsTheSame(entry, o.state.Pods[uid]) }
+	switch {
+	case object != nil && hasEntry(object.UID):
+		return object.UID
+	case hasEntry(o.known[entry.Name]):
+		return o.known[entry.Name]
+	// A stale file would name whoever held these CPUs before.
+	case object != nil && object.MayHold() && len(o.state.Stale) > 0:
+		return ""
+	}
+	i := slices.IndexFunc(o.unclaimed, hasEntry)
+	if i < 0 {
+		return ""
+	}
+	uid := o.unclaimed[i]
+	o.unclaimed = slices.Delete(o.unclaimed, i, i+1)
+	return uid
+}
+
+// holdsTheSame compares the most telling thing that a listed pod holds. No two live pods share a CPU or a device.
+func holdsTheSame(entry *node.PodResources, containers []node.ContainerResources) bool {
+	for _, listed := range entry.Containers {
+		other := node.HeldBy(containers, listed.Name)
+		switch {
+		case len(listed.CPUs) > 0:
+			return slices.Contains(other.CPUs, listed.CPUs[0])
+		case len(listed.Devices) > 0:
+			_, _, found := other.Devices.Find(listed.Devices[0].Resource, listed.Devices[0].IDs[0])
+			return found
+		case len(listed.Memory) > 0:
+			return slices.EqualFunc(listed.Memory, other.Memory, func(a, b node.MemoryBlock) bool {
+				return a.Resource == b.Resource && a.Bytes == b.Bytes && slices.Equal(a.Zones, b.Zones)
+			})
+		}
+	}
+	return false
+}
