@@ -5,16 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/annotator"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/object"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
@@ -26,7 +29,9 @@ import (
 type cluster struct {
 	// seenPods is what the Pod watch has brought.
 	seenPods []node.Pod
-	stored   *v1alpha2.NodeResourceTopology
+	// Each history publishes one object for each scheduler.
+	stored  map[consumer.Scheduler]*v1alpha2.NodeResourceTopology
+	patches int
 }
 
 // daemon is one run of the exporter. trigger is nil while it is stopped.
@@ -42,13 +47,22 @@ func (w *world) startDaemon() {
 	ctx, stop := context.WithCancel(w.t.Context())
 	w.daemon = daemon{notification.NewTrigger(), stop}
 	w.deliverPods()
+	log := slog.New(slog.DiscardHandler)
+	writerFor := func(profile consumer.Profile) *object.Writer {
+		return object.NewWriter(object.Options{Log: log, Store: store{w, profile.Scheduler}, TouchLimit: 1, Profile: profile})
+	}
+	rule := fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}
+	writer := writerFor(consumer.Profile{Scheduler: consumer.SchedulerPlugins, Fingerprint: true, Rule: rule})
+	pods := annotator.New(log, w.annotate)
+	sources := source.Options{KubeletDir: w.dir, SysfsRoot: w.sim.Sysfs, Policy: source.PolicySources{Topology: node.SingleNUMANode}}
+	if w.hasRelay {
+		sources.Relay = relay{w}
+	}
 	loop := exporter.New(exporter.Options{
-		Log: slog.New(slog.DiscardHandler), Trigger: w.trigger, Cluster: w.clusterState, Store: store{w}, TouchLimit: 1,
-		Scanner: source.NewWithKubelet(source.Options{
-			KubeletDir: w.dir, SysfsRoot: filepath.Join(w.dir, "sys"), Policy: source.PolicySources{Topology: node.SingleNUMANode},
-		}, podResources{w}),
-		Profile: consumer.Profile{Fingerprint: true, Rule: fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}},
+		Log: log, Trigger: w.trigger, Cluster: w.clusterState, Scanner: source.NewWithKubelet(sources, podResources{w}), Stored: writer.Stored,
+		Publishers: []exporter.Publisher{pods, writer, writerFor(consumer.Profile{Scheduler: consumer.KAI})},
 	})
+	go pods.Run(ctx)
 	go func() { _ = loop.Run(ctx) }()
 }
 
@@ -71,11 +85,22 @@ func (w *world) deliverPods() {
 	w.seenPods = nil
 	for _, p := range w.pods {
 		if p.inAPI {
-			w.seenPods = append(w.seenPods, p.object())
+			w.seenPods = append(w.seenPods, node.TrimPod(p.object()))
 		}
 	}
 	slices.SortFunc(w.seenPods, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	w.fire(notification.Cluster)
+}
+
+// object returns the pod or, for a static one, its mirror.
+func (p *pod) object() *corev1.Pod {
+	if !p.isStatic {
+		return p.Pod
+	}
+	mirror := p.DeepCopy()
+	mirror.UID = "mirror-of-" + p.UID
+	metav1.SetMetaDataAnnotation(&mirror.ObjectMeta, corev1.MirrorPodAnnotationKey, string(p.UID))
+	return mirror
 }
 
 func (w *world) clusterState() kube.Cluster {
@@ -95,25 +120,25 @@ func (w *world) clusterState() kube.Cluster {
 	return state
 }
 
-func (p *pod) object() node.Pod {
-	app := node.Container{Name: "app", Role: node.App, MilliCPU: max(500, 1000*int64(p.wantCPUs)), MemoryBytes: max(1, p.wantMemory)}
-	if p.wantDevices > 0 {
-		app.Extended = []node.Request{{Name: deviceName, Count: int64(p.wantDevices)}}
+func (w *world) annotate(ctx context.Context, _ node.PodName, uid types.UID, values node.Annotations) (string, error) {
+	w.Lock()
+	defer w.Unlock()
+	i := slices.IndexFunc(w.pods, func(p *pod) bool { return p.inAPI && p.object().UID == uid })
+	if i < 0 || w.active[apiOutage] || ctx.Err() != nil {
+		return "", errAPIDown
 	}
-	object := node.Pod{
-		Name: node.PodName{Namespace: namespace, Name: p.name}, UID: types.UID(p.uid), Phase: p.phase, HasStartTime: p.hasStartTime,
-		Guaranteed: p.guaranteed, Containers: []node.Container{app},
-	}
-	if p.podLevel {
-		object.PodLevel = []node.Request{{Name: "cpu", Count: 2000}}
-	}
-	if p.initCPUs > 0 {
-		object.Containers = append(object.Containers, node.Container{Name: "init", Role: node.Init, MilliCPU: 1000 * int64(p.initCPUs)})
-	}
-	return object
+	p := w.pods[i]
+	w.patches++
+	p.ResourceVersion = strconv.Itoa(w.patches)
+	p.Annotations = map[string]string{node.PlacementAnnotation: values.Placement, node.MemoryGroupsAnnotation: values.MemoryGroups}
+	w.deliverPods()
+	return p.ResourceVersion, nil
 }
 
-type store struct{ *world }
+type store struct {
+	*world
+	scheduler consumer.Scheduler
+}
 
 func (store) Forget() {}
 
@@ -123,7 +148,7 @@ func (w store) Stored(context.Context) (*v1alpha2.NodeResourceTopology, error) {
 	if w.active[apiOutage] {
 		return nil, errAPIDown
 	}
-	return w.stored, nil
+	return w.stored[w.scheduler], nil
 }
 
 func (w store) Write(ctx context.Context, content nrtupdater.Content, stamp nrtupdater.Stamp) (*v1alpha2.NodeResourceTopology, error) {
@@ -132,8 +157,10 @@ func (w store) Write(ctx context.Context, content nrtupdater.Content, stamp nrtu
 	if w.active[apiOutage] || ctx.Err() != nil {
 		return nil, errAPIDown
 	}
-	w.stored = content.Object(metav1.ObjectMeta{}, stamp)
-	w.tell(fmt.Sprint("WRITE ", w.offered(), " matches: ", w.matches()))
-	w.checkWrite()
-	return w.stored, nil
+	w.stored[w.scheduler] = content.Object(metav1.ObjectMeta{}, stamp)
+	if w.scheduler == consumer.SchedulerPlugins {
+		w.tell(fmt.Sprint("WRITE ", w.offered(), " matches: ", w.matches()))
+		w.checkWrite()
+	}
+	return w.stored[w.scheduler], nil
 }

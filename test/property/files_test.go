@@ -1,111 +1,99 @@
 package property
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"time"
 
-	"k8s.io/utils/cpuset"
-
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 )
 
-var stateFiles = []string{"device-plugins/kubelet_internal_checkpoint", "cpu_manager_state", "memory_manager_state"}
+// The relay beats once a second, and counts as stuck after five.
+const (
+	beatGap    = time.Second
+	stuckAfter = 5 * time.Second
+)
 
-func (w *world) writeSysfs() {
-	for zone := range w.zones {
-		dir := fmt.Sprintf("sys/devices/system/node/node%d/", zone)
-		w.writeFile(dir+"cpulist", cpuset.New(span(zone*cpusPerZone, cpusPerZone)...).String())
-		w.writeFile(dir+"meminfo", fmt.Sprintf("Node %d MemTotal: 1 kB", zone))
-		w.writeFile(dir+"distance", strings.TrimSpace(strings.Repeat("10 ", w.zones)))
-	}
+// files is the directory in which the exporter finds the state files: the kubelet's own, or the relay's volume.
+type files struct {
+	dir string
+	// newLayout is that of 1.37 and later.
+	hasStateFiles, hasRelay, newLayout bool
+	// copied has the content of each file that is there.
+	copied map[node.StateFile]string
+	// relayStoppedAt is when the relay last died or got stuck.
+	relayStoppedAt time.Time
 }
 
-// writeFile tells whether the content is new.
-func (w *world) writeFile(name, content string) bool {
-	if last, exists := w.written[name]; exists && last == content {
-		return false
-	}
-	if w.written == nil {
-		w.written = map[string]string{}
-	}
-	w.written[name] = content
-	path := filepath.Join(w.dir, name)
-	testfiles.Must(w.t, os.MkdirAll(filepath.Dir(path), 0o755))
-	testfiles.Must(w.t, os.WriteFile(path, []byte(content), 0o600))
-	return true
+func (w *world) isRelayStopped() bool {
+	return w.active[relayLate] || w.active[relayDead] || w.active[relayStuck]
 }
 
-func (w *world) writeStateFiles() {
-	if !w.hasStateFiles {
+// filesAreFaulty tells that they may not show what the kubelet does.
+func (w *world) filesAreFaulty() bool {
+	return w.isRelayStopped() || w.active[damagedFile] || w.active[deletedFiles]
+}
+
+// copyFiles shows the exporter what the kubelet has written, as the faults leave it.
+func (w *world) copyFiles() {
+	if !w.hasStateFiles || w.isRelayStopped() {
 		return
 	}
-	changed := false
-	for i, content := range []string{w.deviceState(), w.inLayout(w.cpuState()), w.inLayout(w.memoryState())} {
-		if damaged, isDamaged := w.damage[stateFiles[i]]; isDamaged {
-			content = content[:len(content)*damaged/4]
+	for _, file := range []node.StateFile{node.DeviceFile, node.CPUFile, node.MemoryFile} {
+		written, err := os.ReadFile(filepath.Join(w.sim.Dir, string(file)))
+		testfiles.Must(w.t, err)
+		content := string(written)
+		if w.active[deletedFiles] && w.warmth < readmitted {
+			content = w.afterDeletion(file)
 		}
-		changed = w.writeFile(stateFiles[i], content) || changed
-	}
-	if changed {
-		w.fire(notification.Kubelet)
+		if w.newLayout && file != node.DeviceFile && content != absent {
+			content = fmt.Sprintf(`{"data":%q,"dataChecksum":1}`, content)
+		}
+		if quarters, isDamaged := w.damage[file]; isDamaged && content != absent {
+			content = content[:len(content)*quarters/4]
+		}
+		w.setFile(file, content)
 	}
 }
 
-func (w *world) inLayout(state string) string {
-	if w.newLayout {
-		return fmt.Sprintf(`{"data":%q,"dataChecksum":1}`, state)
+// absent stands for the content of a file that is not there.
+const absent = "absent"
+
+func (w *world) setFile(file node.StateFile, content string) {
+	if w.copied[file] == content {
+		return
 	}
-	return state
-}
-
-// entries joins what entry returns for each pod, where that is not empty.
-func (w *world) entries(entry func(*pod) string) string {
-	var all []string
-	for _, p := range w.pods {
-		all = append(all, entry(p))
+	w.copied[file] = content
+	path := filepath.Join(w.dir, string(file))
+	if content == absent {
+		testfiles.Must(w.t, os.RemoveAll(path))
+	} else {
+		testfiles.Must(w.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o600)))
 	}
-	return strings.Join(slices.DeleteFunc(all, func(text string) bool { return text == "" }), ",")
+	w.fire(notification.Kubelet)
 }
 
-func (w *world) cpuState() string {
-	shared := cpuset.New(span(0, w.zones*cpusPerZone)...)
-	entries := w.entries(func(p *pod) string {
-		if p.inCPUFile || p.isLeaking {
-			shared = shared.Difference(cpuset.New(p.cpus...))
-		}
-		switch {
-		case !p.inCPUFile || p.wantCPUs == 0:
-			return ""
-		case p.initCPUs > 0:
-			return fmt.Sprintf(`%q:{"app":%q,"init":%q}`, p.uid, cpuset.New(p.cpus[:p.wantCPUs]...), cpuset.New(p.cpus...))
-		}
-		return fmt.Sprintf(`%q:{"app":%q}`, p.uid, cpuset.New(p.cpus...))
-	})
-	return fmt.Sprintf(`{"policyName":"static","defaultCpuSet":%q,"entries":{%s}}`, shared, entries)
-}
+// relay is its heartbeat, as the scanner sees it.
+type relay struct{ *world }
 
-func (w *world) memoryState() string {
-	return `{"policyName":"Static","entries":{` + w.entries(func(p *pod) string {
-		if !p.inOtherFiles || p.stage != admitted || !p.pinsMemory() {
-			return ""
-		}
-		return fmt.Sprintf(`%q:{"app":[{"numaAffinity":[%d],"type":"memory","size":%d}]}`, p.uid, p.zone, p.wantMemory)
-	}) + "}}"
-}
-
-func (w *world) deviceState() string {
-	registered := `{"` + deviceName + `":["some"]}`
-	if w.warmth != ready {
-		registered = "{}"
+func (w relay) Check() error {
+	w.Lock()
+	defer w.Unlock()
+	if w.active[relayLate] || w.active[relayDead] || w.active[relayStuck] && time.Since(w.relayStoppedAt) > stuckAfter {
+		return errors.New("the relay is not at work")
 	}
-	return `{"Data":{"RegisteredDevices":` + registered + `,"PodDeviceEntries":[` + w.entries(func(p *pod) string {
-		if !p.inOtherFiles || p.stage < hasDevices || p.wantDevices == 0 {
-			return ""
-		}
-		return fmt.Sprintf(`{"PodUID":%q,"ContainerName":"app","ResourceName":%q,"DeviceIDs":{"%d":["%d"]}}`, p.uid, deviceName, p.zone, p.devices[0])
-	}) + "]}}"
+	return nil
+}
+
+func (w relay) LastBeat() time.Time {
+	w.Lock()
+	defer w.Unlock()
+	if w.isRelayStopped() {
+		return w.relayStoppedAt.Truncate(beatGap)
+	}
+	return time.Now().Truncate(beatGap)
 }

@@ -1,5 +1,5 @@
 // Package property plays seeded random histories through the real loop, scanner and ledger, on a fake clock.
-// The kubelet, the API server and the checks are a model that shares no code with the product.
+// The kubelet is the simulated one. The relay, the API server and the checks are a model of their own.
 package property
 
 import (
@@ -7,11 +7,17 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 var seeds = flag.Uint64("seeds", 30, "how many histories to play")
@@ -23,20 +29,23 @@ const (
 )
 
 func TestRandomHistories(t *testing.T) {
-	var played, matchingWrites, promptnessChecks int
+	var played, matchingWrites, promptnessChecks, kaiChecks int
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			dir := t.TempDir()
 			synctest.Test(t, func(t *testing.T) {
 				w := newWorld(t, seed, dir)
 				w.play()
-				played, matchingWrites, promptnessChecks = played+1, matchingWrites+w.matchingWrites, promptnessChecks+w.promptnessChecks
+				played++
+				matchingWrites += w.matchingWrites
+				promptnessChecks += w.promptnessChecks
+				kaiChecks += w.kaiChecks
 			})
 		})
 	}
-	// One history may be all faults, but most must put both rules to the test.
-	if played >= 10 && min(matchingWrites, promptnessChecks) < 20*played {
-		t.Errorf("%d histories had only %d matching writes and %d checks of the second rule", played, matchingWrites, promptnessChecks)
+	// One history may be all faults, but most must put every rule to the test.
+	if played >= 10 && min(matchingWrites, promptnessChecks, kaiChecks) < 20*played {
+		t.Errorf("%d histories had only %d matching writes, %d checks of the second rule and %d of KAI's sum", played, matchingWrites, promptnessChecks, kaiChecks)
 	}
 }
 
@@ -52,6 +61,7 @@ type world struct {
 
 	pods []*pod
 	kubelet
+	files
 	cluster
 	daemon
 	faults
@@ -65,20 +75,23 @@ type event struct {
 
 func newWorld(t *testing.T, seed uint64, dir string) *world {
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 1)), began: time.Now()}
-	w.kubelet = kubelet{
-		dir: dir, started: w.began.Add(-time.Hour), zones: 1 + w.random.IntN(3),
-		hasStateFiles: seed%3 != 0, listsFinished: seed%4 == 1, newLayout: seed%5 == 2,
+	w.startKubelet(dir, seed%4 == 1)
+	w.files = files{
+		dir: filepath.Join(dir, "copies"), copied: map[node.StateFile]string{},
+		hasStateFiles: seed%6 != 0, hasRelay: seed%6 > 1, newLayout: seed%5 == 2,
 	}
+	w.faults = faults{active: map[fault]bool{}, endedAt: map[fault]time.Time{}}
+	w.stored = map[consumer.Scheduler]*v1alpha2.NodeResourceTopology{}
 	return w
 }
 
 func (w *world) play() {
-	w.writeSysfs()
-	w.writeStateFiles()
+	w.copyFiles()
 	w.startDaemon()
 	defer func() { w.stopDaemon() }()
 	w.repeat(8*time.Second, w.bindPod)
-	w.repeat(50*time.Second, w.startFault)
+	w.repeat(time.Minute, w.addStaticPod)
+	w.repeat(40*time.Second, w.startFault)
 
 	for len(w.agenda) > 0 && !w.t.Failed() {
 		next := w.agenda[0]
@@ -88,7 +101,9 @@ func (w *world) play() {
 		w.step(next.happen)
 	}
 	time.Sleep(calmAfter)
-	w.step(w.expectConvergence)
+	if !w.t.Failed() {
+		w.step(w.expectConvergence)
+	}
 }
 
 // step changes the world, lets the exporter react, and checks what is then stored.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/cpuset"
 )
 
 // ErrTopologyAffinity rejects a pod that does not fit.
@@ -80,6 +81,41 @@ func (k *Kubelet) Available() Amounts {
 		available[zone.ID] = amounts
 	}
 	return available
+}
+
+// Held returns what the managers have set aside for a pod, but for memory that spans zones. For a pod that has ended, that is what they
+// have yet to clear away, and what a kubelet that restarts would restore.
+func (k *Kubelet) Held(pod *corev1.Pod) Amounts {
+	held := Amounts{}
+	admitted, err := k.find(pod)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if err != nil || admitted.forgotten {
+		return held
+	}
+	for _, zone := range k.machine {
+		amounts := map[corev1.ResourceName]int64{}
+		cpus, devices := cpuset.New(), map[[2]string]bool{}
+		for _, container := range admitted.containers {
+			cpus = cpus.Union(cpuset.New(container.cpus...))
+			for _, b := range container.memory {
+				if slices.Equal(b.zones, []int{zone.ID}) {
+					amounts[b.resource] += b.size
+				}
+			}
+			for _, device := range container.devices {
+				if key := [2]string{string(device.resource), device.ID}; slices.Contains(device.Zones, zone.ID) && !devices[key] {
+					devices[key] = true
+					amounts[device.resource]++
+				}
+			}
+		}
+		if admitted.stage < CPUStateCleaned {
+			amounts[corev1.ResourceCPU] = int64(cpus.Intersection(zone.CPUs).Size())
+		}
+		held[zone.ID] = amounts
+	}
+	return held
 }
 
 // freeByZone returns a pool for each zone. A device with no topology is in every pool.

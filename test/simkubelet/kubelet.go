@@ -22,6 +22,8 @@ type Options struct {
 	LegacyList bool
 	// NoRateLimit lifts the kubelet's limit of 100 calls a second with a burst of 10.
 	NoRateLimit bool
+	// NoSocket makes Start do nothing, for a test on a fake clock. That takes the answers from Replies.
+	NoSocket bool
 }
 
 // Kubelet is safe for concurrent use.
@@ -32,6 +34,7 @@ type Kubelet struct {
 
 	machine    Machine
 	legacyList bool
+	noSocket   bool
 	limiter    *rate.Limiter
 
 	mu        sync.Mutex
@@ -59,6 +62,7 @@ func New(root string, options Options) (*Kubelet, error) {
 		ConfigFile: filepath.Join(dir, "config.yaml"),
 		machine:    options.Machine,
 		legacyList: options.LegacyList,
+		noSocket:   options.NoSocket,
 		limiter:    rate.NewLimiter(100, 10),
 		plugins:    map[corev1.ResourceName][]Device{},
 		warmth:     DevicesBack,

@@ -40,6 +40,7 @@ func (k *Kubelet) BeginAdmission(pod *corev1.Pod) (*Sequence, error) {
 		k.podStep(admitted, Listed),
 		k.podStep(admitted, DeviceStateWritten, checkpoint...),
 		k.podStep(admitted, DevicesListed),
+		k.podStep(admitted, CPUsTaken, cpuState),
 		k.podStep(admitted, CPUStateWritten, cpuState),
 		k.podStep(admitted, CPUsListed),
 		k.podStep(admitted, MemoryStateWritten, memoryState),
@@ -77,6 +78,7 @@ func (k *Kubelet) BeginEnd(pod *corev1.Pod) (*Sequence, error) {
 		k.podStep(admitted, Released),
 		k.podStep(admitted, Removed),
 		{Removed, func() error { return os.RemoveAll(k.podDir(admitted)) }},
+		k.podStep(admitted, CPUsGivenUp, cpuState),
 		k.podStep(admitted, CPUStateCleaned, cpuState),
 	}}, nil
 }
@@ -99,6 +101,7 @@ func (k *Kubelet) BeginRestart() *Sequence {
 		{SocketDown, func() error { k.Stop(); return nil }},
 		warm(RepliesEmpty),
 		{RepliesEmpty, k.Start},
+		warm(PodsEmptied),
 		warm(SomePodsListed),
 		{SomePodsListed, func() error { return k.writeState(cpuState, memoryState) }},
 		warm(AllPodsListed),

@@ -34,25 +34,30 @@ func (k *Kubelet) listReply() *podresourcesv1.ListPodResourcesResponse {
 	var pods []*podresourcesv1.PodResources
 	for _, pod := range k.pods {
 		if pod.stage >= Listed && pod.stage < unlistedFrom {
-			pods = append(pods, podReply(pod))
+			pods = append(pods, podReply(pod, k.warmth == PodsEmptied))
 		}
 	}
-	switch {
-	case k.warmth < SomePodsListed:
+	switch k.warmth {
+	case RepliesEmpty:
 		pods = nil
-	case k.warmth < AllPodsListed:
+	case SomePodsListed:
 		pods = pods[:len(pods)/2]
+	default:
 	}
 	return &podresourcesv1.ListPodResourcesResponse{PodResources: shuffled(pods)}
 }
 
-func podReply(pod *admittedPod) *podresourcesv1.PodResources {
+func podReply(pod *admittedPod, isEmptied bool) *podresourcesv1.PodResources {
 	reply := &podresourcesv1.PodResources{Namespace: pod.namespace, Name: pod.name}
 	for _, held := range pod.containers {
 		if held.plainInit {
 			continue
 		}
 		container := &podresourcesv1.ContainerResources{Name: held.name}
+		reply.Containers = append(reply.Containers, container)
+		if isEmptied || pod.forgotten {
+			continue
+		}
 		if pod.stage >= DevicesListed {
 			for _, device := range held.devices {
 				container.Devices = appendDevice(container.Devices, device.resource, device.Device)
@@ -62,12 +67,11 @@ func podReply(pod *admittedPod) *podresourcesv1.PodResources {
 		if pod.stage >= CPUsListed {
 			container.CpuIds = shuffled(appendCPUs(nil, held.cpus))
 		}
-		if pod.stage >= MemoryListed && !pod.forgotten {
+		if pod.stage >= MemoryListed {
 			for _, b := range held.memory {
 				container.Memory = append(container.Memory, memoryReply(b))
 			}
 		}
-		reply.Containers = append(reply.Containers, container)
 	}
 	return reply
 }

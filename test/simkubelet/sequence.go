@@ -9,6 +9,8 @@ const (
 	Listed Stage = iota + 1
 	DeviceStateWritten
 	DevicesListed
+	// CPUsTaken: the CPUs have left the shared pool, and no entry has them yet.
+	CPUsTaken
 	CPUStateWritten
 	CPUsListed
 	MemoryStateWritten
@@ -22,12 +24,16 @@ const (
 	Released
 	// Removed: the pod's directory is gone, and a legacy list drops the pod too.
 	Removed
+	// CPUsGivenUp: the entry is gone, and the CPUs are not back in the shared pool yet.
+	CPUsGivenUp
 	CPUStateCleaned
 
 	// SocketDown: the socket refuses connections.
 	SocketDown
 	// RepliesEmpty: a new socket gives empty replies, with status OK.
 	RepliesEmpty
+	// PodsEmptied: List has the pods, with no resources.
+	PodsEmptied
 	// SomePodsListed: List has half of the pods, and allocatable has CPUs and memory.
 	SomePodsListed
 	AllPodsListed

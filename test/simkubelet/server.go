@@ -38,6 +38,9 @@ func (c Calls) Total() int { return c.List + c.Allocatable }
 
 // Start replaces the socket and serves on it.
 func (k *Kubelet) Start() error {
+	if k.noSocket {
+		return nil
+	}
 	if err := os.Remove(k.Socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

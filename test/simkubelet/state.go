@@ -88,9 +88,12 @@ func (k *Kubelet) encodeCPUState() ([]byte, error) {
 	}
 	for _, pod := range k.pods {
 		for _, container := range pod.containers {
-			if len(container.cpus) > 0 && pod.stage >= CPUStateWritten && pod.stage < CPUStateCleaned && !pod.forgotten {
+			if len(container.cpus) == 0 || pod.stage < CPUsTaken || pod.stage == CPUStateCleaned || pod.forgotten {
+				continue
+			}
+			taken = append(taken, container.cpus...)
+			if pod.stage >= CPUStateWritten && pod.stage < CPUsGivenUp {
 				assigned.add(pod, container, cpuset.New(container.cpus...).String())
-				taken = append(taken, container.cpus...)
 			}
 		}
 	}
