@@ -12,62 +12,52 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
-// maxExclusions bounds the entries of a list, which YAML's aliases can multiply.
-const maxExclusions = 100000
+const maxPatterns = 100000
 
 func (l *loader) readResourceExclude(node *yaml.Node) error {
-	nodes, err := yamlfile.Fields(node)
-	l.ExcludedResources = map[string][]corev1.ResourceName{}
-	total := 0
-	for _, field := range nodes {
-		names, err := readList[corev1.ResourceName](field.Value)
-		if err != nil {
-			return err
-		}
-		total += len(names)
-		if total > maxExclusions {
-			return fmt.Errorf("more than the limit of %d names", maxExclusions)
-		}
-		for i, name := range names {
-			// Only a device's name can be meant in another letter case.
-			if lower := corev1.ResourceName(strings.ToLower(string(name))); lower == corev1.ResourceCPU || lower == corev1.ResourceMemory {
-				names[i] = lower
-			}
-		}
-		// Node names are in lower case.
-		name := strings.ToLower(field.Key)
-		l.ExcludedResources[name] = append(l.ExcludedResources[name], names...)
+	// This bounds the keys, and the library what aliases can make of them.
+	if _, err := yamlfile.Fields(node); err != nil {
+		return err
 	}
-	return err
+	var lists map[string][]string
+	if err := node.Decode(&lists); err != nil {
+		return fmt.Errorf("expected a list of resources for each node: %w", err)
+	}
+	l.ExcludedResources = map[string][]corev1.ResourceName{}
+	for nodeName, names := range lists {
+		// Node names are in lower case.
+		nodeName = strings.ToLower(nodeName)
+		for _, name := range names {
+			if strings.EqualFold(name, "cpu") || strings.EqualFold(name, "memory") {
+				name = strings.ToLower(name)
+			}
+			l.ExcludedResources[nodeName] = append(l.ExcludedResources[nodeName], corev1.ResourceName(strings.TrimSpace(name)))
+		}
+	}
+	return nil
 }
 
 func (l *loader) readPodExclude(file string, node *yaml.Node) error {
-	items, err := yamlfile.Items(node)
-	if len(items) > maxExclusions {
-		return fmt.Errorf("more than the limit of %d patterns", maxExclusions)
+	var items []yaml.Node
+	if err := node.Decode(&items); err != nil || len(items) > maxPatterns {
+		return fmt.Errorf("line %d: expected a list, of at most %d patterns", node.Line, maxPatterns)
 	}
 	l.ExcludedPods = nil
 	for _, item := range items {
-		var pattern accounting.PodPattern
-		if err := l.readMapping(file, "", item, schema{"namespacePattern": readPattern(&pattern.Namespace), "namePattern": readPattern(&pattern.Name)}); err != nil {
+		var namespace, name string
+		if err := l.readMapping(file, "", &item, schema{"namespacePattern": readText(&namespace), "namePattern": readText(&name)}); err != nil {
 			return err
 		}
-		if pattern.Namespace == "" || pattern.Name == "" {
+		for _, pattern := range []string{namespace, name} {
+			if _, err := path.Match(pattern, ""); err != nil {
+				return fmt.Errorf("line %d: %.80q is not a shell pattern", item.Line, pattern)
+			}
+		}
+		if namespace == "" || name == "" {
 			l.Warnings = append(l.Warnings, fmt.Sprintf(`%s: line %d: this podExclude entry matches no pod: it needs both namespacePattern and namePattern, which may be "*"`, file, item.Line))
 		}
-		l.ExcludedPods = append(l.ExcludedPods, pattern)
-	}
-	return err
-}
-
-func readPattern(target *string) func(*yaml.Node) error {
-	return func(node *yaml.Node) error {
-		text, err := yamlfile.Text(node)
 		// Pods and namespaces have lower-case names.
-		*target = strings.ToLower(strings.TrimSpace(text))
-		if _, malformed := path.Match(*target, ""); malformed != nil {
-			return fmt.Errorf("line %d: %.80q is not a shell pattern", node.Line, text)
-		}
-		return err
+		l.ExcludedPods = append(l.ExcludedPods, accounting.PodPattern{Namespace: strings.ToLower(namespace), Name: strings.ToLower(name)})
 	}
+	return nil
 }

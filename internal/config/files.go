@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
@@ -87,16 +88,19 @@ func (l *loader) readExtraFile(path string) error {
 
 // readFile applies a file, if it exists.
 func (l *loader) readFile(path string, keys schema) error {
-	documents, err := yamlfile.Read(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) || err == nil && len(documents) == 0:
+	content, err := smallfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	case err != nil:
+	} else if err != nil {
 		return err
-	case len(documents) > 1:
-		return fmt.Errorf("%s: line %d starts a second YAML document: keep one", path, documents[1].Line)
 	}
-	if err := l.readMapping(path, "", documents[0], keys); err != nil {
+	documents, err := yamlfile.Parse(content)
+	if len(documents) > 1 {
+		err = fmt.Errorf("line %d starts a second YAML document: keep one", documents[1].Line)
+	} else if len(documents) == 1 {
+		err = l.readMapping(path, "", documents[0], keys)
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
@@ -147,7 +151,7 @@ func (l *loader) readSetting(s setting, node *yaml.Node) error {
 	text, err := yamlfile.Text(node)
 	if s.value.kind == kindList && node.Kind == yaml.SequenceNode {
 		var items []string
-		items, err = readList[string](node)
+		err = node.Decode(&items)
 		text = strings.Join(items, ",")
 	}
 	text = strings.TrimSpace(text)
@@ -167,17 +171,4 @@ func readText(target *string) func(*yaml.Node) error {
 		*target = cmp.Or(strings.TrimSpace(text), *target)
 		return err
 	}
-}
-
-func readList[T ~string](node *yaml.Node) ([]T, error) {
-	items, err := yamlfile.Items(node)
-	var list []T
-	for _, item := range items {
-		text, err := yamlfile.Text(item)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, T(strings.TrimSpace(text)))
-	}
-	return list, err
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -39,20 +38,13 @@ func (w workload) String() string { return strings.ToLower(cmp.Or(w.kind, "pod")
 
 // Parse returns the pod of the one Pod or workload in YAML or JSON. Among several, name picks one, as "web" or "job/web".
 func Parse(content []byte, name string) (*corev1.Pod, error) {
-	documents, err := yamlfile.Parse(content)
+	documents, err := yamlfile.ParseToJSON(content)
 	if err != nil {
 		return nil, err
 	}
 	var found []workload
 	for _, document := range documents {
-		text, err := yamlv3.Marshal(document)
-		if err == nil {
-			text, err = yaml.YAMLToJSON(text)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", document.Line, err)
-		}
-		found = find(found, text, workload{}, maxDepth)
+		found = find(found, document, workload{}, maxDepth)
 	}
 	chosen, err := choose(found, name)
 	if err != nil {

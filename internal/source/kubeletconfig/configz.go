@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
 const configzTimeout = 2 * time.Second
@@ -55,22 +55,15 @@ func (c *Configz) Read(ctx context.Context, url string) (node.Policy, error) {
 	if err != nil {
 		return node.Policy{}, fmt.Errorf("%s: %w", url, err)
 	}
-	documents, err := yamlfile.Parse(body)
+	policy, err := merge([]volume.File{{Path: url, Content: body}})
 	if err != nil {
-		return node.Policy{}, fmt.Errorf("%s: %w", url, err)
-	}
-	if len(documents) == 0 {
-		return node.Policy{}, fmt.Errorf("%s: the reply is empty", url)
-	}
-	config := newMerged()
-	if err := config.apply(url, documents); err != nil {
 		return node.Policy{}, err
 	}
 	// A running kubelet has filled in its defaults.
-	if len(config.values) == 0 {
+	if policy.Topology == "" && policy.CPU == "" {
 		return node.Policy{}, fmt.Errorf("%s: the reply names no manager's policy", url)
 	}
-	return config.policy(url)
+	return complete(policy)
 }
 
 func (c *Configz) fetch(ctx context.Context, url string) ([]byte, error) {

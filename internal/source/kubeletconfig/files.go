@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
 // Files names the kubelet's configuration on disk.
@@ -88,27 +86,11 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-// mergeAll lays each file over those before it, and the flags over them all.
+// mergeAll returns the policy of the files, with the flags over them.
 func mergeAll(files []volume.File, flags []volume.Flag) (node.Policy, error) {
-	config, blank := newMerged(), len(files) > 0
-	var sources []string
-	for _, file := range files {
-		documents, err := yamlfile.Parse(file.Content)
-		if err != nil {
-			return node.Policy{}, fmt.Errorf("%s: %w", file.Path, err)
-		}
-		if err := config.apply(file.Path, documents); err != nil {
-			return node.Policy{}, err
-		}
-		sources = append(sources, file.Path)
-		blank = blank && len(documents) == 0
+	policy, err := merge(files)
+	if err != nil {
+		return node.Policy{}, err
 	}
-	// The kubelet refuses an empty file, so this one is being rewritten or is not the kubelet's.
-	if blank {
-		return node.Policy{}, fmt.Errorf("%s is empty", strings.Join(sources, ", "))
-	}
-	if config.applyFlags(flags) || len(files) == 0 {
-		sources = append(sources, flagsSource)
-	}
-	return config.policy(strings.Join(sources, ", "))
+	return complete(withFlags(policy, flags))
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
 const clean = `apiVersion: kubelet.config.k8s.io/v1beta1
@@ -63,9 +63,9 @@ func TestDoubtfulFileNamesTheCause(t *testing.T) {
 		"kind: ConfigMap\n":                                                  `the kind is "ConfigMap"`,
 		"# only a comment\n":                                                 "is empty",
 		clean + "---\n" + clean:                                              "2 documents",
-		clean + "TopologyManagerScope: pod\n":                                "line 5: the kubelet ignores the key TopologyManagerScope",
-		clean + "topologyManagerScope: banana\n":                             `line 5: topologyManagerScope: "banana" is not one of container, pod`,
-		clean + "topologyManagerScope: [pod]\n":                              "line 5: expected a single value",
+		clean + "TopologyManagerScope: pod\n":                                "the kubelet ignores the key TopologyManagerScope",
+		clean + "topologyManagerScope: banana\n":                             `topologyManagerScope: "banana" is not one of container, pod`,
+		clean + "topologyManagerScope: [pod]\n":                              "topologyManagerScope of type",
 		"KUBELET_ARGS=--cpu-manager-policy=static\n":                         "expected keys and values",
 		clean + topologyOptionsKey + ": {" + node.MaxZonesOption + ": many}": "not a number of zones",
 	} {
@@ -136,12 +136,7 @@ func FuzzPolicyIsValidOrRefused(f *testing.F) {
 	}
 	f.Add([]byte("a: &a {topologyManagerScope: pod}\n<<: *a\n" + topologyOptionsKey + ": *a\n"))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		documents, err := yamlfile.Parse(content)
-		config := newMerged()
-		if err != nil || config.apply("fuzz", documents) != nil {
-			return
-		}
-		policy, err := config.policy("fuzz")
+		policy, err := mergeAll([]volume.File{{Path: "fuzz", Content: content}}, nil)
 		if err == nil && (policy.Scope != node.PodScope && policy.Scope != node.ContainerScope || policy.Topology == "" || policy.CPU == "" || policy.Memory == "") {
 			t.Fatalf("%+v", policy)
 		}

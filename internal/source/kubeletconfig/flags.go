@@ -1,6 +1,9 @@
 package kubeletconfig
 
 import (
+	"cmp"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -9,33 +12,35 @@ import (
 
 const flagsSource = "the kubelet's flags"
 
-var optionsKeyOfFlag = map[string]string{volume.TopologyOptionsFlag: topologyOptionsKey, volume.CPUOptionsFlag: cpuOptionsKey}
+// withFlags lays the kubelet's flags over its files.
+func withFlags(files node.Policy, flags []volume.Flag) node.Policy {
+	p := files
+	p.Topology = cmp.Or(node.TopologyPolicy(lastValue(flags, volume.TopologyPolicyFlag)), p.Topology)
+	p.Scope = cmp.Or(node.Scope(lastValue(flags, volume.TopologyScopeFlag)), p.Scope)
+	p.CPU = cmp.Or(node.CPUPolicy(lastValue(flags, volume.CPUPolicyFlag)), p.CPU)
+	p.Memory = cmp.Or(node.MemoryPolicy(lastValue(flags, volume.MemoryPolicyFlag)), p.Memory)
+	p.TopologyOptions = withOptionsFlag(p.TopologyOptions, flags, volume.TopologyOptionsFlag)
+	p.CPUOptions = withOptionsFlag(p.CPUOptions, flags, volume.CPUOptionsFlag)
+	if p.Source == "" || !reflect.DeepEqual(p, files) {
+		p.Source = strings.TrimPrefix(p.Source+", "+flagsSource, ", ")
+	}
+	return p
+}
 
-// applyFlags lays the kubelet's flags over its files, and tells whether any of them set something.
-func (m *merged) applyFlags(flags []volume.Flag) bool {
-	applied := map[string]bool{}
+// withOptionsFlag drops the options from the files if the flag is given. A repeated flag adds to the earlier ones.
+func withOptionsFlag(fromFiles map[string]string, flags []volume.Flag, name string) map[string]string {
+	if !slices.ContainsFunc(flags, func(flag volume.Flag) bool { return flag.Name == name }) {
+		return fromFiles
+	}
+	options := map[string]string{}
 	for _, flag := range flags {
-		for _, field := range policyFields(new(node.Policy)) {
-			if flag.Name == field.flag {
-				m.values[field.key], applied[flag.Name] = origin{flag.Value, flagsSource}, true
-			}
-		}
-		key, isOptions := optionsKeyOfFlag[flag.Name]
-		if !isOptions {
-			continue
-		}
-		// The first use of such a flag drops the options from the files, and a repeated one adds to it.
-		if !applied[flag.Name] {
-			clear(m.options[key])
-			applied[flag.Name] = true
-		}
 		for pair := range strings.SplitSeq(flag.Value, ",") {
-			if name, value, isPair := strings.Cut(pair, "="); isPair {
-				m.options[key][strings.TrimSpace(name)] = strings.TrimSpace(value)
+			if option, value, isPair := strings.Cut(pair, "="); isPair && flag.Name == name {
+				options[strings.TrimSpace(option)] = strings.TrimSpace(value)
 			}
 		}
 	}
-	return len(applied) > 0
+	return options
 }
 
 // lastValue returns the value that counts for a flag, or "" if it is not given.

@@ -2,12 +2,14 @@ package kubeletconfig
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"sigs.k8s.io/yaml"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
@@ -20,172 +22,106 @@ const (
 	cpuOptionsKey      = "cpuManagerPolicyOptions"
 )
 
-// merged is the kubelet's files laid over each other, as JSON merge patches, before defaults and checks.
-// Only the keys that matter here are looked at, so that no other can be in the way.
-// Of a repeated key the last counts, as it does for the kubelet.
-type merged struct {
-	values map[string]origin
-	// options holds the entries of each map of options, by the map's key.
-	options map[string]options
-}
-
-// options is one manager's policy options.
-type options map[string]string
-
-// origin is a value and where it stands.
-type origin struct{ text, place string }
-
-func newMerged() *merged {
-	return &merged{values: map[string]origin{}, options: map[string]options{topologyOptionsKey: {}, cpuOptionsKey: {}}}
-}
-
-// policyField ties a key and its flag to their place in a Policy and to the kubelet's default.
-type policyField struct {
-	key, flag, preset string
-	set               func(string) error
-}
-
-func policyFields(p *node.Policy) []policyField {
-	return []policyField{
-		{"topologyManagerPolicy", volume.TopologyPolicyFlag, string(node.TopologyNone), p.Topology.Set},
-		{"topologyManagerScope", volume.TopologyScopeFlag, string(node.ContainerScope), p.Scope.Set},
-		{"cpuManagerPolicy", volume.CPUPolicyFlag, string(node.CPUNone), p.CPU.Set},
-		{"memoryManagerPolicy", volume.MemoryPolicyFlag, string(node.MemoryNone), p.Memory.Set},
-	}
-}
-
-// apply lays the documents of one file, or of a /configz reply, over what came before.
-func (m *merged) apply(name string, documents []*yaml.Node) error {
-	fields, err := configFields(documents)
-	for _, field := range fields {
-		if err = m.applyField(name, field); err != nil {
-			break
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func (m *merged) applyField(name string, field yamlfile.Field) error {
-	for key, options := range m.options {
-		if strings.EqualFold(field.Key, key) {
-			return cmp.Or(checkCase(field, key), options.apply(field.Value))
-		}
-	}
-	for _, known := range policyFields(new(node.Policy)) {
-		if strings.EqualFold(field.Key, known.key) {
-			text, err := yamlfile.Text(field.Value)
-			m.values[known.key] = origin{text, fmt.Sprintf("%s: line %d", name, field.Value.Line)}
-			return cmp.Or(checkCase(field, known.key), err)
-		}
-	}
-	return nil
-}
-
-// checkCase refuses to pick between what the author meant and what the kubelet does.
-func checkCase(field yamlfile.Field, key string) error {
-	if field.Key != key {
-		return fmt.Errorf("line %d: the kubelet ignores the key %s for its letter case: write %s", field.Value.Line, field.Key, key)
-	}
-	return nil
-}
-
-func (o options) apply(patch *yaml.Node) error {
-	if yamlfile.IsNull(patch) {
-		clear(o)
-	}
-	fields, err := yamlfile.LastFields(patch)
-	for _, option := range fields {
-		if yamlfile.IsNull(option.Value) {
-			delete(o, option.Key)
-		} else if o[option.Key], err = yamlfile.Text(option.Value); err != nil {
-			break
-		}
-	}
-	return err
-}
-
-func (o options) orNil() map[string]string {
-	if len(o) == 0 {
-		return nil
-	}
-	return o
-}
-
-func (m *merged) policy(source string) (node.Policy, error) {
-	policy := node.Policy{Source: source, TopologyOptions: m.options[topologyOptionsKey].orNil(), CPUOptions: m.options[cpuOptionsKey].orNil()}
-	for _, field := range policyFields(&policy) {
-		value := m.values[field.key]
-		if err := field.set(cmp.Or(value.text, field.preset)); err != nil {
-			return node.Policy{}, fmt.Errorf("%s: %s: %w", value.place, field.key, err)
-		}
-	}
-	if limit, isSet := policy.TopologyOptions[node.MaxZonesOption]; isSet {
-		if n, err := strconv.Atoi(limit); err != nil || n < 1 {
-			return node.Policy{}, fmt.Errorf("%s: %s: %.40q is not a number of zones", source, node.MaxZonesOption, limit)
-		}
-	}
-	if value, isSet := policy.CPUOptions[node.FullPCPUsOnlyOption]; isSet {
-		if _, err := strconv.ParseBool(value); err != nil {
-			return node.Policy{}, fmt.Errorf("%s: %s: %.40q is neither true nor false", source, node.FullPCPUsOnlyOption, value)
-		}
-	}
-	return policy, nil
-}
+// keys are those of node.Policy. No other is decoded, so that none can be in the way.
+var keys = []string{"topologyManagerPolicy", "topologyManagerScope", "cpuManagerPolicy", "memoryManagerPolicy", topologyOptionsKey, cpuOptionsKey}
 
 // ErrKubeconfig means that a kubeconfig was given where the kubelet's configuration belongs.
 var ErrKubeconfig = errors.New("this is a kubeconfig, not the kubelet's configuration (kubeadm keeps that in /var/lib/kubelet/config.yaml)")
 
-// configFields finds the kubelet's configuration among a file's documents. kubeadm's files hold other kinds too.
-func configFields(documents []*yaml.Node) ([]yamlfile.Field, error) {
-	var configs [][]yamlfile.Field
+// merge lays each file over those before it as a JSON merge patch, as the kubelet does. The result is not yet complete.
+func merge(files []volume.File) (node.Policy, error) {
+	merged := []byte("{}")
+	var sources []string
+	for _, file := range files {
+		patch, err := findConfig(file.Content)
+		if err == nil {
+			merged, err = jsonpatch.MergePatch(merged, patch)
+		}
+		if err != nil {
+			return node.Policy{}, fmt.Errorf("%s: %w", file.Path, err)
+		}
+		sources = append(sources, file.Path)
+	}
+	source := strings.Join(sources, ", ")
+	// The kubelet refuses an empty file, so this one is being rewritten or is not the kubelet's.
+	if len(files) > 0 && string(merged) == "{}" {
+		return node.Policy{}, fmt.Errorf("%s is empty", source)
+	}
+	var policy node.Policy
+	if err := yaml.Unmarshal(merged, &policy); err != nil {
+		return node.Policy{}, fmt.Errorf("%s: %w", source, err)
+	}
+	policy.Source = source
+	return policy, nil
+}
+
+// findConfig returns the kubelet's configuration among a file's documents, as JSON. kubeadm's files hold other kinds too.
+func findConfig(content []byte) ([]byte, error) {
+	documents, err := yamlfile.ParseToJSON(content)
+	if err != nil || len(documents) == 0 {
+		return []byte("{}"), err
+	}
+	var configs [][]byte
 	var other error
 	for _, document := range documents {
-		fields, err := unwrap(document)
-		if err != nil {
-			return nil, err
+		var header struct {
+			Kind                    string
+			Clusters, KubeletConfig json.RawMessage
 		}
-		switch kind := kindOf(fields); {
-		case kind == "" || strings.EqualFold(kind, configKind):
-			configs = append(configs, fields)
-		case kind == "Config":
+		switch err := json.Unmarshal(document, &header); {
+		case err != nil:
+			return nil, errors.New("expected keys and values")
+		case header.KubeletConfig != nil: // A reply of /configz is wrapped.
+			configs = append(configs, header.KubeletConfig)
+		case header.Kind == "Config" || header.Kind == "" && header.Clusters != nil:
 			other = ErrKubeconfig
+		case header.Kind == "" || strings.EqualFold(header.Kind, configKind):
+			configs = append(configs, document)
 		default:
-			other = fmt.Errorf("the kind is %.80q, not %s", kind, configKind)
+			other = fmt.Errorf("the kind is %.80q, not %s", header.Kind, configKind)
 		}
 	}
 	switch len(configs) {
 	case 0:
 		return nil, other
 	case 1:
-		return configs[0], nil
+		return configs[0], checkCase(configs[0])
 	}
 	return nil, fmt.Errorf("%d documents may be the %s: keep one", len(configs), configKind)
 }
 
-// unwrap returns a document's keys, looking inside the wrapper of a /configz reply.
-func unwrap(document *yaml.Node) ([]yamlfile.Field, error) {
-	fields, err := yamlfile.LastFields(document)
-	for _, field := range fields {
-		if strings.EqualFold(field.Key, "kubeletconfig") {
-			return yamlfile.LastFields(field.Value)
+// checkCase refuses to pick between what the author meant and what the kubelet does.
+func checkCase(config []byte) error {
+	var fields map[string]json.RawMessage
+	err := json.Unmarshal(config, &fields)
+	for written := range fields {
+		for _, key := range keys {
+			if written != key && strings.EqualFold(written, key) {
+				return fmt.Errorf("the kubelet ignores the key %s for its letter case: write %s", written, key)
+			}
 		}
 	}
-	return fields, err
+	return err
 }
 
-func kindOf(fields []yamlfile.Field) string {
-	kind := ""
-	for _, field := range fields {
-		switch strings.ToLower(field.Key) {
-		case "kind":
-			return field.Value.Value
-		case "clusters":
-			// A kubeconfig works without its kind.
-			kind = "Config"
+// complete fills in the kubelet's defaults, and checks the values.
+func complete(p node.Policy) (node.Policy, error) {
+	_, zonesErr := strconv.ParseUint(cmp.Or(p.TopologyOptions[node.MaxZonesOption], "8"), 10, 32)
+	_, coresErr := strconv.ParseBool(cmp.Or(p.CPUOptions[node.FullPCPUsOnlyOption], "false"))
+	for _, check := range []struct {
+		key string
+		err error
+	}{
+		{"topologyManagerPolicy", p.Topology.Set(string(cmp.Or(p.Topology, node.TopologyNone)))},
+		{"topologyManagerScope", p.Scope.Set(string(cmp.Or(p.Scope, node.ContainerScope)))},
+		{"cpuManagerPolicy", p.CPU.Set(string(cmp.Or(p.CPU, node.CPUNone)))},
+		{"memoryManagerPolicy", p.Memory.Set(string(cmp.Or(p.Memory, node.MemoryNone)))},
+		{node.MaxZonesOption + " is not a number of zones", zonesErr},
+		{node.FullPCPUsOnlyOption + " is neither true nor false", coresErr},
+	} {
+		if check.err != nil {
+			return node.Policy{}, fmt.Errorf("%s: %s: %w", p.Source, check.key, check.err)
 		}
 	}
-	return kind
+	return p, nil
 }
