@@ -164,22 +164,6 @@ func (p *Pod) Finished() bool {
 	return p.Phase == corev1.PodSucceeded || p.Phase == corev1.PodFailed
 }
 
-// PinnedCPUs returns how many CPUs the static CPU manager gives to one of the pod's containers.
-func (p *Pod) PinnedCPUs(c Container) int64 {
-	if p.Guaranteed && c.MilliCPU%1000 == 0 {
-		return c.MilliCPU / 1000
-	}
-	return 0
-}
-
-// PinnedMemory returns how many bytes the static memory manager gives to one of the pod's containers.
-func (p *Pod) PinnedMemory(c Container) int64 {
-	if p.Guaranteed {
-		return c.MemoryBytes
-	}
-	return 0
-}
-
 // MayHold tells whether the kubelet could give the pod anything of its own.
 func (p *Pod) MayHold() bool {
 	return !p.Finished() && (p.Guaranteed || slices.ContainsFunc(p.Containers, Container.RequestsDevices))
