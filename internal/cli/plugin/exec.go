@@ -109,12 +109,16 @@ func (e exporter) commandLine(subcommand []string) []string {
 		own = slices.Insert(own, 0, exporterProgram)
 	}
 	// The kubelet expands $(NAME) in a container's arguments, and exec does not.
+	podFields := map[string]string{
+		"spec.nodeName": e.pod.Spec.NodeName, "metadata.namespace": e.pod.Namespace, "metadata.name": e.pod.Name,
+		"status.podIP": e.pod.Status.PodIP, "status.hostIP": e.pod.Status.HostIP,
+	}
 	var variables []string
 	for _, variable := range e.container.Env {
 		if from := variable.ValueFrom; from == nil {
 			variables = append(variables, "$("+variable.Name+")", variable.Value)
 		} else if from.FieldRef != nil {
-			variables = append(variables, "$("+variable.Name+")", e.field(from.FieldRef.FieldPath))
+			variables = append(variables, "$("+variable.Name+")", podFields[from.FieldRef.FieldPath])
 		}
 	}
 	expand := strings.NewReplacer(variables...)
@@ -122,11 +126,4 @@ func (e exporter) commandLine(subcommand []string) []string {
 		own[i] = expand.Replace(own[i])
 	}
 	return slices.Insert(own, 1, subcommand...)
-}
-
-func (e exporter) field(path string) string {
-	return map[string]string{
-		"spec.nodeName": e.pod.Spec.NodeName, "metadata.namespace": e.pod.Namespace, "metadata.name": e.pod.Name,
-		"status.podIP": e.pod.Status.PodIP, "status.hostIP": e.pod.Status.HostIP,
-	}[path]
 }

@@ -27,16 +27,15 @@ func Bar(used, total int64) Cell {
 	if total <= 0 {
 		return Cell{strings.Repeat("·", barWidth), Dim}
 	}
-	filled, style := int(math.Round(float64(used)/float64(total)*barWidth)), Green
-	switch {
-	case used >= total:
-		filled, style = barWidth, Red
-	case used > 0:
-		filled = min(max(filled, 1), barWidth-1)
-	default:
-		filled = 0
+	if used >= total {
+		return Cell{strings.Repeat("█", barWidth), Red}
 	}
-	if style == Green && filled >= barWidth*3/4 {
+	filled := 0
+	if used > 0 {
+		filled = min(max(int(math.Round(float64(used)/float64(total)*barWidth)), 1), barWidth-1)
+	}
+	style := Green
+	if filled >= barWidth*3/4 {
 		style = Yellow
 	}
 	return Cell{strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled), style}

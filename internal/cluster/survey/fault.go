@@ -2,9 +2,12 @@ package survey
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
@@ -34,7 +37,7 @@ func (q question) faultOf(m *cluster.Member, kubelet *admission.Node) fault {
 			return !pod.Finished() && pod.HasStarted() && kubelet.Aligns(pod) && pod.BoundAt.After(readAt) && q.now.Sub(pod.BoundAt) > ledger.OverdueAfter
 		})
 		if len(unseen) > 0 {
-			return fault{Stale, fmt.Sprintf("the object was read %s ago, before the binding of %s", q.now.Sub(readAt).Round(time.Second), list(unseen)), unseen}
+			return fault{Stale, fmt.Sprintf("the object was read %s ago, before the binding of %s", q.now.Sub(readAt).Round(time.Second), Abridge(unseen)), unseen}
 		}
 	}
 	if match != cluster.Differs {
@@ -49,7 +52,7 @@ func explainMismatch(m *cluster.Member, rule fingerprint.Rule) (string, []node.P
 	published, expected := m.Object.Fingerprint, m.Hashed(rule)
 	if fingerprint.Unmatchable(expected) == published {
 		if waiting := m.Named(func(pod *node.Pod) bool { return pod.MayHold() && !pod.HasStarted() }); len(waiting) > 0 {
-			return "the exporter withholds the match until the kubelet admits " + list(waiting), waiting
+			return "the exporter withholds the match until the kubelet admits " + Abridge(waiting), waiting
 		}
 		return "the exporter withholds the match, since it is unsure what some pod holds: `kubectl nrt doctor " + m.Name + "` names it", nil
 	}
@@ -57,7 +60,7 @@ func explainMismatch(m *cluster.Member, rule fingerprint.Rule) (string, []node.P
 		for _, generation := range []fingerprint.Generation{rule.Generation, fingerprint.V035, fingerprint.Master} {
 			if hashed := m.Hashed(fingerprint.Rule{InformerMode: mode, Generation: generation}); fingerprint.Sign(hashed) == published {
 				pods := slices.Concat(without(expected, hashed), without(hashed, expected))
-				return fmt.Sprintf("the exporter hashes as for informer mode %s and scheduler %s, which makes a difference for %s", mode, generation, list(pods)), pods
+				return fmt.Sprintf("the exporter hashes as for informer mode %s and scheduler %s, which makes a difference for %s", mode, generation, Abridge(pods)), pods
 			}
 		}
 	}
@@ -66,7 +69,7 @@ func explainMismatch(m *cluster.Member, rule fingerprint.Rule) (string, []node.P
 	}
 	for _, lacking := range likelyOmissions(m, expected) {
 		if len(lacking) > 0 && isPublished(without(expected, lacking)) {
-			return "the exporter's fingerprint lacks " + list(lacking), lacking
+			return "the exporter's fingerprint lacks " + Abridge(lacking), lacking
 		}
 	}
 	others := without(m.Named(func(*node.Pod) bool { return true }), expected)
@@ -79,39 +82,31 @@ func explainMismatch(m *cluster.Member, rule fingerprint.Rule) (string, []node.P
 }
 
 // likelyOmissions returns the finished pods, and of those that were bound last each one alone and with all later ones.
-func likelyOmissions(m *cluster.Member, expected []node.PodName) (sets [][]node.PodName) {
-	latestFirst := slices.DeleteFunc(slices.Clone(m.Pods), func(pod *cluster.Pod) bool { return !has(expected, pod.Name) })
+func likelyOmissions(m *cluster.Member, expected []node.PodName) [][]node.PodName {
+	hashed := sets.New(expected...)
+	latestFirst := slices.DeleteFunc(slices.Clone(m.Pods), func(pod *cluster.Pod) bool { return !hashed.Has(pod.Name) })
 	slices.SortStableFunc(latestFirst, func(a, b *cluster.Pod) int { return b.BoundAt.Compare(a.BoundAt) })
-	sets = append(sets, m.Named(func(pod *node.Pod) bool { return pod.Finished() && has(expected, pod.Name) }))
-	var latest []node.PodName
+	omissions := [][]node.PodName{m.Named(func(pod *node.Pod) bool { return pod.Finished() && hashed.Has(pod.Name) })}
+	latest := sets.New[node.PodName]()
 	for _, pod := range latestFirst[:min(len(latestFirst), mostGuessed)] {
-		latest = slices.SortedFunc(slices.Values(append(slices.Clip(latest), pod.Name)), node.PodName.Compare)
-		sets = append(sets, []node.PodName{pod.Name}, latest)
+		latest.Insert(pod.Name)
+		omissions = append(omissions, []node.PodName{pod.Name}, slices.SortedFunc(maps.Keys(latest), node.PodName.Compare))
 	}
-	return sets
+	return omissions
 }
 
-func has(sorted []node.PodName, name node.PodName) bool {
-	_, found := slices.BinarySearchFunc(sorted, name, node.PodName.Compare)
-	return found
-}
-
-func without(all, sorted []node.PodName) []node.PodName {
-	return slices.DeleteFunc(slices.Clone(all), func(name node.PodName) bool { return has(sorted, name) })
-}
-
-func list(pods []node.PodName) string {
-	var names []string
-	for _, pod := range pods {
-		names = append(names, pod.String())
-	}
-	return Abridge(names)
+func without(all, some []node.PodName) []node.PodName {
+	return slices.DeleteFunc(slices.Clone(all), sets.New(some...).Has)
 }
 
 // Abridge names the first few, and counts the rest.
-func Abridge(names []string) string {
-	if len(names) <= MostShown {
+func Abridge[T string | node.PodName](all []T) string {
+	var names []string
+	for _, name := range all[:min(len(all), MostShown)] {
+		names = append(names, fmt.Sprint(name))
+	}
+	if len(all) <= MostShown {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:MostShown], ", "), len(names)-MostShown)
+	return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(all)-MostShown)
 }

@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -82,18 +81,17 @@ func FindingOf(kubelet *admission.Node, pod *node.Pod, outcome explain.Outcome) 
 }
 
 func shortfallOf(rejection explain.Rejection) float64 {
-	var shares []float64
-	for _, room := range rejection.Rooms {
+	least := 0.0
+	for i, room := range rejection.Rooms {
 		share := 0.0
 		for _, supply := range room.Resources {
 			if !supply.Lacks.IsZero() {
 				share += supply.Lacks.AsApproximateFloat64() / supply.Wanted.AsApproximateFloat64()
 			}
 		}
-		shares = append(shares, share)
+		if i == 0 || share < least {
+			least = share
+		}
 	}
-	if len(shares) == 0 {
-		return 0
-	}
-	return slices.Min(shares)
+	return least
 }

@@ -11,25 +11,15 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 )
 
-// placementRules are the pod's own conditions on a node.
-type placementRules struct {
-	pod      *corev1.Pod
-	affinity nodeaffinity.RequiredNodeAffinity
-}
-
-func newPlacementRules(pod *corev1.Pod) placementRules {
-	return placementRules{pod, nodeaffinity.GetRequiredNodeAffinity(pod)}
-}
-
 // rulesOut says why no scheduler would consider the node, or returns "".
-func (r placementRules) rulesOut(m *cluster.Member) string {
-	name := r.pod.Spec.NodeName
+func rulesOut(pod *corev1.Pod, m *cluster.Member) string {
+	name := pod.Spec.NodeName
 	if name != "" && name != m.Name {
 		return "the pod names another node"
 	} else if m.Node == nil {
 		return ""
 	}
-	if matches, _ := r.affinity.Match(m.Node); !matches {
+	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(m.Node); !matches {
 		return "the pod's nodeSelector or node affinity does not match"
 	}
 	taints := m.Node.Spec.Taints
@@ -40,7 +30,7 @@ func (r placementRules) rulesOut(m *cluster.Member) string {
 	bars := func(taint *corev1.Taint) bool {
 		return taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && name == ""
 	}
-	if taint, isBarred := scheduling.FindMatchingUntoleratedTaint(klog.Background(), taints, r.pod.Spec.Tolerations, bars, true); isBarred {
+	if taint, isBarred := scheduling.FindMatchingUntoleratedTaint(klog.Background(), taints, pod.Spec.Tolerations, bars, true); isBarred {
 		return "the pod does not tolerate the taint " + taint.ToString()
 	}
 	return ""

@@ -64,34 +64,17 @@ func passesFilter(object *consumer.Stored, pod *node.Pod) bool {
 		return true
 	}
 	f := filter{object: object, isGuaranteed: pod.Guaranteed, taken: map[node.ZoneDevice]int64{}}
-	inits, apps := map[corev1.ResourceName]int64{}, map[corev1.ResourceName]int64{}
-	for _, c := range pod.Containers {
-		requests := c.Requests()
-		for _, request := range requests {
-			if c.Role == node.App {
-				apps[request.Name] += request.Count
-			} else {
-				inits[request.Name] = max(inits[request.Name], request.Count)
-			}
-		}
-		if object.Policy.Scope != node.PodScope && !f.place(requests, c.Role == node.App) {
-			return false
-		}
-	}
 	if object.Policy.Scope != node.PodScope {
-		return true
+		return !slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return !f.place(c.Requests(), c.Role == node.App) })
 	}
-	for name, count := range inits {
-		apps[name] = max(apps[name], count)
+	// To the scheduler a sidecar is an init container like any other, and pod-level resources do not exist.
+	seen := node.Pod{Containers: slices.Clone(pod.Containers), Overhead: pod.Overhead}
+	for i, c := range seen.Containers {
+		if c.Role == node.Sidecar {
+			seen.Containers[i].Role = node.Init
+		}
 	}
-	for _, request := range pod.Overhead {
-		apps[request.Name] += request.Count
-	}
-	var whole []node.Request
-	for name, count := range apps {
-		whole = append(whole, node.Request{Name: name, Count: count})
-	}
-	return f.place(whole, false)
+	return f.place(seen.Requests(), false)
 }
 
 type filter struct {

@@ -11,37 +11,29 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// state is how far a pod has come.
-type state struct {
-	// Text follows the pod's name in a sentence. Message is the scheduler's or the kubelet's own.
-	Text, Message string
-	needsNode     bool
-}
-
-// OfAdmitted returns the survey of a pod that needs no node, since a kubelet has admitted it.
+// OfAdmitted tells how far a pod has come. For one that a kubelet has admitted, that is the whole survey.
 func OfAdmitted(pod *corev1.Pod) (s Survey, isAdmitted bool) {
-	state := stateOf(pod)
-	return Survey{Pod: pod.Namespace + "/" + pod.Name, QOSClass: node.QOSClass(pod), State: state.Text, Groups: []Group{}, Notes: []string{}}, !state.needsNode
-}
-
-func stateOf(pod *corev1.Pod) state {
-	status, node := pod.Status, pod.Spec.NodeName
+	s = Survey{Pod: pod.Namespace + "/" + pod.Name, QOSClass: node.QOSClass(pod), Groups: []Group{}, Notes: []string{}}
+	status, name := pod.Status, pod.Spec.NodeName
 	switch {
-	case node == "":
-		s := state{Text: "is Pending, and no scheduler has looked at it: is " + pod.Spec.SchedulerName + " running?", needsNode: true}
+	case name == "":
+		s.State = "is Pending, and no scheduler has looked at it: is " + pod.Spec.SchedulerName + " running?"
 		for _, condition := range status.Conditions {
 			if condition.Type == corev1.PodScheduled {
-				s.Text = "is Pending: " + condition.Reason
+				s.State = "is Pending: " + condition.Reason
 				s.Message = condition.Message
 			}
 		}
-		return s
 	case status.Phase == corev1.PodFailed && isRejection(status):
-		return state{"was rejected by the kubelet of " + node + ": " + status.Reason, status.Message, true}
+		s.State = "was rejected by the kubelet of " + name + ": " + status.Reason
+		s.Message = status.Message
 	case status.Phase == corev1.PodPending && status.StartTime == nil:
-		return state{Text: "is bound to " + node + ", whose kubelet has not answered yet", needsNode: true}
+		s.State = "is bound to " + name + ", whose kubelet has not answered yet"
+	default:
+		s.State = "was admitted on " + name + ", and is " + cmp.Or(status.Reason, string(status.Phase)) + ". `kubectl nrt inspect " + name + "` shows what it holds."
+		return s, true
 	}
-	return state{Text: "was admitted on " + node + ", and is " + cmp.Or(status.Reason, string(status.Phase)) + ". `kubectl nrt inspect " + node + "` shows what it holds."}
+	return s, false
 }
 
 // isRejection goes by the message too, which covers the reasons that have nothing to do with resources.

@@ -88,9 +88,9 @@ func OfPod(c *cluster.Source, rule fingerprint.Rule, pod *corev1.Pod) Survey {
 	unbound := pod.DeepCopy()
 	unbound.Spec.NodeName = ""
 	s := question{cluster: c, pod: unbound, rule: rule, boundTo: pod.Spec.NodeName}.survey()
-	state := stateOf(pod)
-	s.State = state.Text
-	s.Message = state.Message
+	begun, _ := OfAdmitted(pod)
+	s.State = begun.State
+	s.Message = begun.Message
 	if pod.Spec.SchedulerName == corev1.DefaultSchedulerName {
 		s.Notes = append(s.Notes, "The pod's schedulerName is default-scheduler. Unless that has the topology plugin, it knows nothing of zones.")
 	}
@@ -108,12 +108,11 @@ func (q question) survey() Survey {
 		}
 	}
 	byCause := map[Cause][]Node{}
-	placement := newPlacementRules(q.pod)
 	for _, m := range q.cluster.Members() {
 		if !q.cluster.HidesNodes && m.Node == nil {
 			continue
 		}
-		n := Node{Name: m.Name, member: m, Finding: Finding{Cause: RuledOut, Detail: placement.rulesOut(m)}}
+		n := Node{Name: m.Name, member: m, Finding: Finding{Cause: RuledOut, Detail: rulesOut(q.pod, m)}}
 		if n.Detail == "" {
 			q.judge(&n)
 		}
