@@ -54,7 +54,7 @@ func main() {
 
 // checkAlive fails only for what a restart of the relay can cure.
 func checkAlive(dir string) error {
-	if err := volume.Check(dir); errors.Is(err, volume.ErrNotRunning) || errors.Is(err, volume.ErrStuck) {
+	if err := volume.Relay(dir).Check(); errors.Is(err, volume.ErrNotRunning) || errors.Is(err, volume.ErrStuck) {
 		return err
 	}
 	return nil

@@ -86,7 +86,7 @@ func (c *Config) CheckRelay() func() error {
 	if c.RelayDir == "" {
 		return nil
 	}
-	return func() error { return volume.Check(c.RelayDir) }
+	return volume.Relay(c.RelayDir).Check
 }
 
 // Scan returns the options of a scanner. api may be nil, unless /configz is to be read.

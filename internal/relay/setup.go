@@ -22,6 +22,7 @@ type setupCopy struct {
 	volume.Kubelet
 	// searched is when the processes were last searched for the kubelet.
 	searched time.Time
+	written  []byte
 }
 
 // copySetup passes on the kubelet's flags and configuration files. They go into one file, so that the exporter sees
@@ -42,13 +43,13 @@ func (r *relay) copySetup() error {
 	s.DropIns = readConfig(r.ConfigDir, reader.DropIns)
 
 	content, err := json.Marshal(s.Kubelet)
-	if err != nil {
+	if err != nil || bytes.Equal(content, s.written) {
 		return err
 	}
-	changed, err := r.out.replace(volume.KubeletFile, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), time.Now())
-	if !changed {
+	if err := r.out.replace(volume.KubeletFile, bytes.NewReader(content)); err != nil {
 		return err
 	}
+	s.written = content
 	return r.out.signal()
 }
 

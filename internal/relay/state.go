@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 )
 
 // maxStateSize is the most that the exporter reads of a state file.
@@ -15,38 +14,30 @@ const maxStateSize = 64 << 20
 
 // stateFile is one of the kubelet's state files.
 type stateFile struct {
-	// dir is its directory on the node, and copy is its path in the volume.
-	dir, copy string
+	// path is the original's on the node, and copy is the one in the volume.
+	path, copy string
 	// copied is the version of the original that the copy equals, or nil.
 	copied fs.FileInfo
-	// err is why the copy is out of date.
-	err error
 }
 
-func (s *stateFile) name() string { return filepath.Base(s.copy) }
-
-// update makes the copy equal the original, and tells whether that changed it. If it fails, the old copy stays.
-func (s *stateFile) update(node nodeFiles, out *output) (changed bool) {
-	original, info, err := node.open(filepath.Join(s.dir, s.name()), maxStateSize)
+// update makes the copy equal the original. If that fails, the old copy stays.
+func (s *stateFile) update(node nodeFiles, out *output) error {
+	copied := s.copied
+	s.copied = nil
+	original, info, err := node.open(s.path, maxStateSize)
 	if errors.Is(err, fs.ErrNotExist) {
-		s.copied = nil
-		changed, s.err = out.remove(s.copy)
-		return changed
+		return out.remove(s.copy)
 	}
-	s.err = err
 	if err != nil {
-		return false
+		return err
 	}
 	defer original.Close()
-	// A file system may give a new file the inode and even the timestamp of one that it has just removed.
-	// So this shortcut is only for the heartbeat: an event forgets the version first.
-	if s.copied != nil && os.SameFile(s.copied, info) && s.copied.ModTime().Equal(info.ModTime()) && s.copied.Size() == info.Size() {
-		return false
+	isCopied := copied != nil && os.SameFile(copied, info) && copied.ModTime().Equal(info.ModTime()) && copied.Size() == info.Size()
+	if !isCopied {
+		if err := out.replace(s.copy, io.LimitReader(original, info.Size())); err != nil {
+			return err
+		}
 	}
-	s.copied = nil
-	changed, s.err = out.replace(s.copy, io.NewSectionReader(original, 0, info.Size()), info.ModTime())
-	if s.err == nil {
-		s.copied = info
-	}
-	return changed
+	s.copied = info
+	return nil
 }

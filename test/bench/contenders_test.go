@@ -67,7 +67,7 @@ func (r *rig) startExporter(n *testNode, api *rest.Config, flags ...string) (p r
 		p.relay = r.launch(relay, []string{
 			"--out=" + out, "--kubelet-dir=" + kubelet.Dir, "--device-plugins-dir=" + filepath.Join(kubelet.Dir, "device-plugins"), "--config-file=" + kubelet.ConfigFile,
 		}, nil)
-		r.must(wait.PollUntilContextCancel(r.ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return volume.Check(out) == nil, nil }))
+		r.must(wait.PollUntilContextCancel(r.ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return volume.Relay(out).Check() == nil, nil }))
 		args = append(args, "--relay-dir="+out, "--health-address=127.0.0.1:0", "--metrics-mode=http", "--metrics-ip=127.0.0.1", "--metrics-port=0")
 	}
 	p.Exporter = r.launch(r.binary, append(args, flags...), nil)

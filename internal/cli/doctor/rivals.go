@@ -38,8 +38,6 @@ func (e *examination) checkRivals(ctx context.Context, api *kube.Client) Finding
 }
 
 func (e *examination) exporterPods(ctx context.Context, api *kube.Client) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
-	defer cancel()
 	var names []string
 	options := metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + e.NodeName, ResourceVersion: "0"}
 	_, err := kube.List(ctx, api, kube.Pods, options, func(pod *corev1.Pod) {
@@ -74,7 +72,7 @@ func (e *examination) seesForeignWrite(ctx context.Context, api *kube.Client) (b
 	}
 	ctx, cancel := context.WithTimeout(ctx, stakeout)
 	defer cancel()
-	events, err := api.WatchTopology(ctx, e.NodeName)
+	events, err := api.Watch(ctx, kube.Topologies, metav1.ListOptions{FieldSelector: "metadata.name=" + e.NodeName})
 	if err != nil {
 		return false, nil //nolint:nilerr // A role without watch leaves the one look.
 	}

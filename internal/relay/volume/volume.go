@@ -46,9 +46,6 @@ var (
 // Relay is the directory of a relay's copies.
 type Relay string
 
-// Check is the function of that name.
-func (r Relay) Check() error { return Check(string(r)) }
-
 // LastBeat returns the time of the heartbeat, or zero. If Check passes after this call, the copies have all that the
 // kubelet had written by that time.
 func (r Relay) LastBeat() time.Time {
@@ -59,9 +56,9 @@ func (r Relay) LastBeat() time.Time {
 	return info.ModTime()
 }
 
-// Check returns why the copies in dir may be out of date, or nil. It does not block.
-func Check(dir string) error {
-	heartbeat, err := os.Open(filepath.Join(dir, HeartbeatFile))
+// Check returns why the copies may be out of date, or nil. It does not block.
+func (r Relay) Check() error {
+	heartbeat, err := os.Open(filepath.Join(string(r), HeartbeatFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrNotRunning
 	} else if err != nil {

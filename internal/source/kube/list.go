@@ -1,26 +1,20 @@
 package kube
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 )
 
 // Collection is a kind of object that the API server lists and watches.
 type Collection struct {
 	path, plural string
-	// metadataOnly asks for PartialObjectMetadata, which is protobuf even for a custom resource.
+	// metadataOnly asks for PartialObjectMetadata, which the client can decode for any kind.
 	metadataOnly bool
 }
 
@@ -36,123 +30,61 @@ var (
 // TopologiesPath is where the API server keeps NodeResourceTopology objects.
 const TopologiesPath = "/apis/topology.node.k8s.io/v1alpha2/noderesourcetopologies"
 
-// request starts a GET whose metadata-only reply, if the collection has one, is of the given kind.
-func (c *Client) request(collection Collection, metadataKind string) *rest.Request {
-	accept := runtime.ContentTypeProtobuf
+// request starts a GET. metadataKind is the kind of the reply, if that is to be metadata only.
+func (c *Client) request(collection Collection, options metav1.ListOptions, contentType, metadataKind string) *rest.Request {
 	if collection.metadataOnly {
-		accept += ";as=" + metadataKind + ";g=meta.k8s.io;v=v1"
+		contentType += ";as=" + metadataKind + ";g=meta.k8s.io;v=v1"
 	}
-	return c.Get().AbsPath(collection.path).SetHeader("Accept", accept).MaxRetries(0)
+	request := c.Get().AbsPath(collection.path).SetHeader("Accept", contentType).MaxRetries(0)
+	return request.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-// requestJSON starts a GET for whole objects of a kind that the client has no protobuf type for.
-func (c *Client) requestJSON(collection Collection, options metav1.ListOptions) *rest.Request {
-	return WithOptions(c.Get().AbsPath(collection.path).SetHeader("Accept", runtime.ContentTypeJSON), options)
+// Watch opens one watch.
+func (c *Client) Watch(ctx context.Context, collection Collection, options metav1.ListOptions) (watch.Interface, error) {
+	options.Watch = true
+	return c.request(collection, options, runtime.ContentTypeProtobuf, "PartialObjectMetadata").Watch(ctx)
 }
 
-// listJSON sends such a request, and decodes the reply.
-func listJSON[T any](ctx context.Context, request *rest.Request, collection Collection, list *T) error {
-	result := request.Do(ctx)
-	body, _ := result.Raw()
-	err := result.Error()
+// List makes one list request and visits its items.
+// It decodes one at a time, since thousands of whole Pods would be the process's peak of memory.
+func List[T any](ctx context.Context, client *Client, collection Collection, options metav1.ListOptions, visit func(*T)) (metav1.ListMeta, error) {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	var meta metav1.ListMeta
+	body, err := client.request(collection, options, runtime.ContentTypeJSON, "PartialObjectMetadataList").Stream(ctx)
 	if err == nil {
-		err = json.Unmarshal(body, list)
+		defer body.Close()
+		err = decodeList(json.NewDecoder(body), &meta, visit)
 	}
-	if err != nil {
-		return fmt.Errorf("list %s: %w", collection.plural, err)
-	}
-	return nil
-}
-
-// message is a pointer to an API type.
-type message[T any] interface {
-	*T
-	runtime.Object
-	metav1.Object
-	Unmarshal([]byte) error
-}
-
-const protobufPrefix = "k8s\x00"
-
-// Field numbers that runtime.Unknown and every list type have in protobuf.
-const (
-	envelopeRaw  protowire.Number = 2
-	listMetadata protowire.Number = 1
-	listItems    protowire.Number = 2
-)
-
-// List makes one list request and visits its items. It honours the selector, version and paging of options.
-// It reads and decodes one item at a time, since thousands of whole Pods would be the process's peak of memory.
-func List[T any, P message[T]](ctx context.Context, client *Client, collection Collection, options metav1.ListOptions, visit func(P)) (meta metav1.ListMeta, err error) {
-	body, err := WithOptions(client.request(collection, "PartialObjectMetadataList"), options).Stream(ctx)
 	if err != nil {
 		return meta, fmt.Errorf("list %s: %w", collection.plural, err)
-	}
-	defer body.Close()
-	reply := bufio.NewReader(body)
-	if prefix, _ := reply.Peek(len(protobufPrefix)); string(prefix) != protobufPrefix {
-		return meta, fmt.Errorf("list %s: the reply is not protobuf", collection.plural)
-	}
-	_, _ = reply.Discard(len(protobufPrefix)) // Peek has buffered it.
-	var value bytes.Buffer
-	err = eachField(reply, func(number protowire.Number, list io.Reader) error {
-		if number != envelopeRaw {
-			return nil
-		}
-		return eachField(bufio.NewReader(list), func(number protowire.Number, field io.Reader) error {
-			value.Reset()
-			if _, err := value.ReadFrom(field); err != nil || number != listMetadata && number != listItems {
-				return err
-			}
-			if number == listMetadata {
-				return meta.Unmarshal(value.Bytes())
-			}
-			item := P(new(T))
-			err := item.Unmarshal(value.Bytes())
-			if err == nil {
-				visit(item)
-			}
-			return err
-		})
-	})
-	if err != nil {
-		return meta, fmt.Errorf("decode the list of %s: %w", collection.plural, err)
 	}
 	return meta, nil
 }
 
-// WithOptions adds options to a request's query.
-func WithOptions(request *rest.Request, options metav1.ListOptions) *rest.Request {
-	return request.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
-}
-
-// eachField visits the fields of a protobuf message that has only length-delimited ones.
-func eachField(message *bufio.Reader, visit func(protowire.Number, io.Reader) error) error {
+func decodeList[T any](list *json.Decoder, meta *metav1.ListMeta, visit func(*T)) error {
 	for {
-		tag, err := binary.ReadUvarint(message)
-		if errors.Is(err, io.EOF) {
+		token, err := list.Token()
+		switch token {
+		case "metadata":
+			err = list.Decode(meta)
+		case json.Delim('['):
+			for err == nil && list.More() {
+				item := new(T)
+				err = list.Decode(item)
+				visit(item)
+			}
+		case json.Delim('}'):
 			return nil
 		}
-		size, sizeErr := binary.ReadUvarint(message)
-		number, kind := protowire.DecodeTag(tag)
-		if err = cmp.Or(err, sizeErr); err != nil || kind != protowire.BytesType {
-			return cmp.Or(err, errors.New("unexpected protobuf field"))
-		}
-		value := &io.LimitedReader{R: message, N: int64(size)}
-		if err := visit(number, value); err != nil {
+		if err != nil {
 			return err
-		}
-		// This skips what visit left, and finds a reply that was cut short.
-		if _, err := message.Discard(int(value.N)); err != nil {
-			return io.ErrUnexpectedEOF
 		}
 	}
 }
 
 // CountTopologies returns the number of NodeResourceTopology objects, for the price of one.
 func (c *Client) CountTopologies(ctx context.Context) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-	defer cancel()
 	var count int64
 	meta, err := List(ctx, c, Topologies, metav1.ListOptions{Limit: 1}, func(*metav1.PartialObjectMetadata) { count++ })
 	if meta.RemainingItemCount != nil {

@@ -80,11 +80,18 @@ type Mirror[V any] struct {
 	heldBack func() bool
 }
 
-func newMirror[V, T any, P message[T]](client *Client, collection Collection, selector string, trim func(P) V, compare func(a, b V) int) *Mirror[V] {
+// apiObject is a pointer to an API type.
+type apiObject[T any] interface {
+	*T
+	metav1.Object
+	runtime.Object
+}
+
+func newMirror[V, T any, P apiObject[T]](client *Client, collection Collection, selector string, trim func(P) V, compare func(a, b V) int) *Mirror[V] {
 	m := &Mirror[V]{client: client, collection: collection, selector: selector, compare: compare}
 	m.equal = func(a, b V) bool { return reflect.DeepEqual(a, b) }
 	m.list = func(ctx context.Context, options metav1.ListOptions) (items []V, meta metav1.ListMeta, err error) {
-		meta, err = List(ctx, client, collection, options, func(object P) { items = append(items, trim(object)) })
+		meta, err = List(ctx, client, collection, options, func(object *T) { items = append(items, trim(object)) })
 		return items, meta, err
 	}
 	m.trim = func(object runtime.Object) (item V, resourceVersion string, ok bool) {
@@ -109,8 +116,6 @@ func (m *Mirror[V]) Fetch(ctx context.Context) State[V] {
 }
 
 func (m *Mirror[V]) fetch(ctx context.Context, options metav1.ListOptions) (State[V], string) {
-	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-	defer cancel()
 	items, meta, err := m.list(ctx, options)
 	// That version never comes if etcd was restored from a backup.
 	if apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
@@ -205,9 +210,9 @@ func (r *mirrorRun[V]) open(ctx context.Context) (events <-chan watch.Event, sto
 	ctx, expire := context.WithTimeout(ctx, life+time.Minute)
 	ctx, cancel := context.WithCancelCause(ctx)
 	unanswered := time.AfterFunc(RequestTimeout, func() { cancel(context.DeadlineExceeded) })
-	stream, err := WithOptions(r.client.request(r.collection, "PartialObjectMetadata"), metav1.ListOptions{
-		Watch: true, AllowWatchBookmarks: true, FieldSelector: r.selector, ResourceVersion: r.version, TimeoutSeconds: new(int64(life.Seconds())),
-	}).Watch(ctx)
+	stream, err := r.client.Watch(ctx, r.collection, metav1.ListOptions{
+		AllowWatchBookmarks: true, FieldSelector: r.selector, ResourceVersion: r.version, TimeoutSeconds: new(int64(life.Seconds())),
+	})
 	if !unanswered.Stop() {
 		err = errors.Join(err, context.DeadlineExceeded)
 	}

@@ -281,7 +281,7 @@ func TestListThatIsCutShortIsAnError(t *testing.T) {
 	r := newRig(t)
 	r.createPod("a")
 	r.createPod("b")
-	body, err := plane.Core().Get().Namespace(r.name).Resource("pods").DoRaw(t.Context())
+	body, err := plane.Core().Get().Namespace(r.name).Resource("pods").SetHeader("Accept", "application/json").DoRaw(t.Context())
 	must(t, err)
 	for _, length := range []int{len(body) / 3, len(body) * 2 / 3, len(body) - 10} {
 		r.proxy.Intercept(func(_ faultproxy.Request, w http.ResponseWriter, _ *http.Request) bool {

@@ -55,21 +55,20 @@ type deviceAttribute struct {
 // DRADevices lists what a node's DRA drivers offer. It leaves out a pool's older slices, which linger while the
 // driver replaces them.
 func (c *Client) DRADevices(ctx context.Context, nodeName string) (devices []node.DRADevice, err error) {
-	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-	defer cancel()
-	request := c.requestJSON(resourceSlices, metav1.ListOptions{FieldSelector: slicesOf(nodeName)}).MaxRetries(0)
-	var list struct{ Items []struct{ Spec sliceSpec } }
-	if err := listJSON(ctx, request, resourceSlices, &list); err != nil {
+	var specs []sliceSpec
+	latest := map[node.DRAName]int64{}
+	whole := Collection{path: resourceSlices.path, plural: resourceSlices.plural}
+	_, err = List(ctx, c, whole, metav1.ListOptions{FieldSelector: slicesOf(nodeName)}, func(slice *struct{ Spec sliceSpec }) {
+		specs = append(specs, slice.Spec)
+		latest[slice.Spec.name("")] = max(latest[slice.Spec.name("")], slice.Spec.Pool.Generation)
+	})
+	if err != nil {
 		return nil, err
 	}
-	latest := map[node.DRAName]int64{}
-	for _, slice := range list.Items {
-		latest[slice.Spec.name("")] = max(latest[slice.Spec.name("")], slice.Spec.Pool.Generation)
-	}
-	for _, slice := range list.Items {
-		for _, device := range slice.Spec.Devices {
-			if slice.Spec.Pool.Generation == latest[slice.Spec.name("")] {
-				devices = append(devices, node.DRADevice{DRAName: slice.Spec.name(device.Name), Zones: zonesOf(device.Attributes)})
+	for _, spec := range specs {
+		for _, device := range spec.Devices {
+			if spec.Pool.Generation == latest[spec.name("")] {
+				devices = append(devices, node.DRADevice{DRAName: spec.name(device.Name), Zones: zonesOf(device.Attributes)})
 			}
 		}
 	}

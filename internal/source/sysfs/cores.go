@@ -38,7 +38,8 @@ func ReadCores(root string, machine node.Machine) ([]node.Core, error) {
 		core := node.Core{Socket: socket}
 		for _, sibling := range append([]int{cpu}, siblings...) {
 			if online.Contains(sibling) && !placed[sibling] {
-				placed[sibling], core.CPUs = true, append(core.CPUs, sibling)
+				placed[sibling] = true
+				core.CPUs = append(core.CPUs, sibling)
 			}
 		}
 		cores = append(cores, core)

@@ -43,11 +43,8 @@ func ReadInto(content *bytes.Buffer, path string, limit int64) (time.Time, error
 	if !info.Mode().IsRegular() {
 		return time.Time{}, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
 	}
-	// Grow would double a buffer of megabytes for a file that has grown a little.
-	if size := int(info.Size()); info.Size() <= limit && content.Cap() < size+bytes.MinRead {
-		*content = *bytes.NewBuffer(make([]byte, 0, size+size/8+bytes.MinRead))
-	}
 	content.Reset()
+	content.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
 	// sysfs and procfs do not tell a file's true size, so count what comes.
 	return info.ModTime(), readLimited(content, file, path, limit)
 }
