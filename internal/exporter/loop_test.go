@@ -26,27 +26,31 @@ import (
 
 // idleNode is a kubelet and a store for tests of the loop's timing, on a virtual clock.
 type idleNode struct {
-	trigger *notification.Trigger
-	loop    *exporter.Exporter
+	trigger    *notification.Trigger
+	loop       *exporter.Exporter
+	kubeletDir string
 
 	sync.Mutex
 	calls, attempts int
 	lastList        time.Time
-	writes          []nrtupdater.Stamp
-	stored          *v1alpha2.NodeResourceTopology
-	writeErr        error
-	hang            chan struct{}
-	cluster         kube.Cluster
-	log             strings.Builder
+	listed          []node.PodResources
+	// duringList runs while a reply is on its way.
+	duringList func()
+	writes     []nrtupdater.Stamp
+	stored     *v1alpha2.NodeResourceTopology
+	writeErr   error
+	hang       chan struct{}
+	cluster    kube.Cluster
+	log        strings.Builder
 }
 
 func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode {
-	n := &idleNode{trigger: notification.NewTrigger(), cluster: kube.NoCluster()}
+	n := &idleNode{trigger: notification.NewTrigger(), cluster: kube.NoCluster(), kubeletDir: t.TempDir()}
 	log := slog.New(slog.NewTextHandler(&n.log, nil))
 	writer := object.NewWriter(object.Options{Log: log, Store: n, TouchLimit: 1, Heartbeat: heartbeat})
 	n.loop = exporter.New(exporter.Options{
 		Log: log, Trigger: n.trigger, Cluster: n.Cluster, Stored: writer.Stored, Publishers: []exporter.Publisher{writer},
-		Scanner: source.NewWithKubelet(source.Options{SysfsRoot: machine.Write(t), KubeletDir: t.TempDir()}, n),
+		Scanner: source.NewWithKubelet(source.Options{SysfsRoot: machine.Write(t), KubeletDir: n.kubeletDir}, n),
 	})
 	count := func(context.Context) (int64, error) { return nodes, nil }
 	go writer.CountNodes(t.Context(), count, func() { n.trigger.Fire(notification.Cluster) })
@@ -81,7 +85,11 @@ func (n *idleNode) List(context.Context) ([]node.PodResources, time.Time, error)
 	defer n.Unlock()
 	n.calls++
 	n.lastList = time.Now()
-	return nil, time.Time{}, nil
+	reply := n.listed
+	if n.duringList != nil {
+		n.duringList()
+	}
+	return reply, time.Time{}, nil
 }
 
 func (n *idleNode) Write(_ context.Context, content nrtupdater.Content, stamp nrtupdater.Stamp) (*v1alpha2.NodeResourceTopology, error) {

@@ -50,7 +50,8 @@ func (t *Trigger) WatchPaths(ctx context.Context, paths Paths) error {
 		w.targets = append(w.targets, target{paths.NotifyFile, Touch})
 	}
 	for i := range w.targets {
-		if w.targets[i].path, err = filepath.Abs(w.targets[i].path); err != nil {
+		w.targets[i].path, err = filepath.Abs(w.targets[i].path)
+		if err != nil {
 			return err
 		}
 	}

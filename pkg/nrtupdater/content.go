@@ -87,7 +87,8 @@ func (c Content) Object(meta metav1.ObjectMeta, stamp Stamp) *v1alpha2.NodeResou
 	annotations := make(map[string]string, len(meta.Annotations)+len(own))
 	maps.Copy(annotations, meta.Annotations)
 	for key, value := range own {
-		if annotations[key] = value; value == "" {
+		annotations[key] = value
+		if value == "" {
 			delete(annotations, key)
 		}
 	}

@@ -66,7 +66,8 @@ func (u *Updater) load(ctx context.Context) error {
 	if err != nil {
 		u.stored = nil
 	}
-	if u.known = err == nil || apierrors.IsNotFound(err); !u.known {
+	u.known = err == nil || apierrors.IsNotFound(err)
+	if !u.known {
 		return fmt.Errorf("get NodeResourceTopology %s: %w", u.name, err)
 	}
 	return nil
@@ -91,7 +92,8 @@ func (u *Updater) Write(ctx context.Context, content Content, stamp Stamp) (*v1a
 		return nil, err
 	}
 	var reply metav1.PartialObjectMetadata
-	switch err = send(ctx, request.SetHeader("Content-Type", "application/json").SetHeader("Accept", acceptMetadata).Body(body), &reply); {
+	err = send(ctx, request.SetHeader("Content-Type", "application/json").SetHeader("Accept", acceptMetadata).Body(body), &reply)
+	switch {
 	case err == nil:
 		object.ObjectMeta, u.stored = reply.ObjectMeta, object
 		return object, nil

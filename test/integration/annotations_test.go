@@ -16,7 +16,10 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
-const placementKey = "kai.scheduler/numa-placement-observed"
+const (
+	placementKey = "kai.scheduler/numa-placement-observed"
+	groupsKey    = "kai.scheduler/numa-memory-groups-observed"
+)
 
 var kaiFlags = []string{"--scheduler=kai", "--annotate-pods"}
 
@@ -25,11 +28,13 @@ func newKAINode(t *testing.T, options simkubelet.Options) *node {
 	return newNode(t, setup{Options: options, role: role.ChartForKAI()})
 }
 
-func (n *node) placementOf(pod *corev1.Pod) string {
+func (n *node) placementOf(pod *corev1.Pod) string { return n.annotationOf(pod, placementKey) }
+
+func (n *node) annotationOf(pod *corev1.Pod, key string) string {
 	n.t.Helper()
 	stored, err := n.plane.Pods(n.Name).Get(bounded(n.t), pod.Name, metav1.GetOptions{})
 	must(n.t, err)
-	return stored.Annotations[placementKey]
+	return stored.Annotations[key]
 }
 
 func (n *node) awaitPlacement(pod *corev1.Pod, want string) {
@@ -66,6 +71,9 @@ func TestPodIsAnnotatedOnceAndAgainOnlyIfThatIsUndone(t *testing.T) {
 	n.start(kaiFlags...)
 	app := n.runApp("app")
 	n.awaitPlacement(app, appOn(1))
+	if got := n.annotationOf(app, groupsKey); got != `[{"memoryNodes":["node-1"],"amount":{"memory":"1073741824"}}]` {
+		t.Errorf("the patch of the placement left the memory groups as %q", got)
+	}
 	n.setPlacement(app, "null")
 	n.awaitPlacement(app, appOn(1))
 	n.forceCycle()

@@ -9,12 +9,14 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"k8s.io/utils/cpuset"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
@@ -361,5 +363,61 @@ func TestManagerThatIsOffOffersThePhysicalAmount(t *testing.T) {
 			n.awaitTruth(pod)
 			n.awaitAmounts(1, "memory", [3]int64{9 * simkubelet.Gi, 9 * simkubelet.Gi, 9 * simkubelet.Gi})
 		})
+	}
+}
+
+func TestWhatARestartedKubeletRestoresIsNotOfferedWhileItIsDown(t *testing.T) {
+	t.Parallel()
+	n, _ := quietNode(t)
+	app := n.runApp("app")
+	held := n.awaitTruth(app).Available()
+	must(t, n.Complete(bounded(t), app))
+	n.awaitTruth(app)
+
+	restart := n.Kubelet.BeginRestart()
+	must(t, restart.Through(simkubelet.SocketDown))
+	n.await("the dead pod's entries", func(v nrtwatch.Version) bool { return v.Offers(held) })
+	must(t, restart.Finish())
+	n.awaitTruth(app)
+}
+
+func TestDeletedStateFilesLeaveAnInitContainersCPUsCharged(t *testing.T) {
+	t.Parallel()
+	n, _ := startedNode(t)
+	n.addNICs()
+	pod := n.run(podWithLargerInit())
+	from := n.awaitTruth(pod).Index
+	restart := n.Kubelet.BeginRestart()
+	must(t, restart.Through(simkubelet.SocketDown))
+	writeFile(t, filepath.Join(n.Kubelet.Dir, "cpu_manager_state"), `{"policyName":"static","defaultCpuSet":"0-7"}`)
+	must(t, restart.Through(simkubelet.PodsEmptied))
+	n.forceCycle()
+	must(t, restart.Finish())
+	n.forceCycle()
+	n.awaitTruth(pod)
+	for _, v := range n.objects.Since(from) {
+		if v.Available()[0][corev1.ResourceCPU] > 0 {
+			t.Errorf("the init container's CPUs were offered: %s", v)
+		}
+	}
+}
+
+func TestHeartbeatWithoutPodObjectsShowsAForcedDeleteAtOnce(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, setup{role: role.Operator()})
+	must(t, n.Kubelet.Backdate())
+	n.start("--heartbeat-interval=3s")
+	app := n.runApp("app")
+	written := n.awaitTruth(app)
+	// Just after a beat, nothing else is on its way.
+	beat := n.awaitFrom(written.Index+1, "a heartbeat", anyVersion)
+	must(t, n.Kubelet.Forget(app))
+	forgotten := time.Now()
+	next := n.awaitFrom(beat.Index+1, "a later reading", func(v nrtwatch.Version) bool {
+		readAt, err := time.Parse(time.RFC3339Nano, v.Annotations[nrtupdater.AnnotationReadAt])
+		return err == nil && readAt.After(forgotten.Add(time.Second))
+	})
+	if !next.Hashes() {
+		t.Errorf("the next write still has the pod: %s", next)
 	}
 }

@@ -20,8 +20,8 @@ import (
 
 var (
 	// plane is shared by the tests that leave the CRD alone.
-	plane          *controlplane.ControlPlane
-	binary, plugin string
+	plane                       *controlplane.ControlPlane
+	binary, plugin, relayBinary string
 )
 
 func TestMain(m *testing.M) {
@@ -49,6 +49,10 @@ func runAll(m *testing.M) error {
 		if binary, err = exporterproc.Build(ctx, dir); err == nil {
 			plugin, err = exporterproc.BuildPlugin(ctx, dir)
 		}
+		return err
+	})
+	setup.Go(func() (err error) {
+		relayBinary, err = exporterproc.BuildRelay(ctx, dir)
 		return err
 	})
 	setup.Go(func() (err error) {

@@ -54,6 +54,24 @@ func TestMetricsTellOfZonesWritesAndFailures(t *testing.T) {
 	}
 }
 
+func TestOnlyRealCallsCountAsFailedCalls(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, setup{})
+	must(t, n.Kubelet.Backdate())
+	d := n.start(metricsFlags("http")...)
+	n.awaitTruth()
+	n.Kubelet.SetFaults(simkubelet.Faults{List: simkubelet.InternalError})
+	before := n.Kubelet.Calls().List
+	must(t, n.Touch())
+	d.awaitHealth("/readyz", false)
+	for i := range 40 {
+		must(t, n.Bind(bounded(t), simkubelet.BurstablePod(fmt.Sprint("web-", i))))
+	}
+	d.awaitMetrics("one failure for each refused call", func(page string) bool {
+		return strings.Contains(page, fmt.Sprintf(`failures_total{function_name="list",node=%q} %d`+"\n", n.Name, n.Kubelet.Calls().List-before))
+	})
+}
+
 // installServingCert writes a certificate from a new authority, and returns that authority.
 func installServingCert(t *testing.T, dir string) *pki.Authority {
 	t.Helper()

@@ -195,3 +195,15 @@ func TestForbiddenConfigzNamesThePermission(t *testing.T) {
 	n.awaitTruth()
 	d.expectLoggedOnce(`level=WARN.*nodes/configz`)
 }
+
+func TestConfigzThatNeverAnswersHoldsUpNoWrite(t *testing.T) {
+	t.Parallel()
+	// Nothing accepts, so the kernel completes each connection and leaves it silent.
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	n, _ := startedNode(t, "--kubelet-configz=https://"+listener.Addr().String()+"/configz", "--sleep-interval=50ms")
+	// Each of these polls asks for /configz, which takes two seconds to fail. Waiting for it would outlast the test's patience.
+	n.awaitLists(100)
+	n.awaitTruth(n.runApp("app"))
+}

@@ -65,7 +65,8 @@ func ConnectWith(rules *clientcmd.ClientConfigLoadingRules, overrides *clientcmd
 	tuned.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return &transport{next: next, dropConnections: client.Close}
 	})
-	if client.Interface, err = rest.UnversionedRESTClientFor(tuned); err != nil {
+	client.Interface, err = rest.UnversionedRESTClientFor(tuned)
+	if err != nil {
 		return nil, fmt.Errorf("prepare the API client: %w", err)
 	}
 	return client, nil

@@ -62,10 +62,12 @@ func withConditions(stored []byte, wanted []corev1.PodCondition) ([]byte, error)
 		return nil, nil
 	}
 	var err error
-	if status["conditions"], err = json.Marshal(conditions); err != nil {
+	status["conditions"], err = json.Marshal(conditions)
+	if err != nil {
 		return nil, err
 	}
-	if pod["status"], err = json.Marshal(status); err != nil {
+	pod["status"], err = json.Marshal(status)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(pod)

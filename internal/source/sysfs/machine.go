@@ -50,14 +50,16 @@ func readZones(root string) ([]node.Zone, error) {
 	zones := make([]node.Zone, len(ids))
 	cpus := 0
 	for i, id := range ids {
-		if zones[i], err = readZone(filepath.Join(nodes, "node"+strconv.Itoa(id)), online); err != nil {
+		zones[i], err = readZone(filepath.Join(nodes, "node"+strconv.Itoa(id)), online)
+		if err != nil {
 			return nil, err
 		}
 		zones[i].ID = id
 		if got := len(zones[i].Distances); got != len(ids) {
 			return nil, fmt.Errorf("node%d/distance has %d columns for %d zones", id, got, len(ids))
 		}
-		if cpus += len(zones[i].CPUs); cpus > cpulist.MaxID+1 {
+		cpus += len(zones[i].CPUs)
+		if cpus > cpulist.MaxID+1 {
 			return nil, fmt.Errorf("the zones list more than the limit of %d CPUs", cpulist.MaxID+1)
 		}
 	}
@@ -81,7 +83,8 @@ func zoneIDs(nodes string) ([]int, error) {
 }
 
 func readZone(dir string, online []int) (zone node.Zone, err error) {
-	if zone.CPUs, err = parseFile(filepath.Join(dir, "cpulist"), cpulist.Parse); err != nil {
+	zone.CPUs, err = parseFile(filepath.Join(dir, "cpulist"), cpulist.Parse)
+	if err != nil {
 		return zone, err
 	}
 	// Some kernels leave offline CPUs in a zone's list.
@@ -89,10 +92,12 @@ func readZone(dir string, online []int) (zone node.Zone, err error) {
 		_, isOnline := slices.BinarySearch(online, cpu)
 		return online != nil && !isOnline
 	})
-	if zone.MemoryBytes, err = parseFile(filepath.Join(dir, "meminfo"), parseMemTotal); err != nil {
+	zone.MemoryBytes, err = parseFile(filepath.Join(dir, "meminfo"), parseMemTotal)
+	if err != nil {
 		return zone, err
 	}
-	if zone.Distances, err = parseFile(filepath.Join(dir, "distance"), parseDistances); err != nil {
+	zone.Distances, err = parseFile(filepath.Join(dir, "distance"), parseDistances)
+	if err != nil {
 		return zone, err
 	}
 	zone.HugePages, err = readHugePages(filepath.Join(dir, "hugepages"))

@@ -16,7 +16,8 @@ func parseFile[T any](path string, parse func(string) (T, error)) (value T, err 
 		return value, err
 	}
 	// Some kernels end a list with a NUL after the newline.
-	if value, err = parse(strings.Trim(string(content), " \r\n\x00")); err != nil {
+	value, err = parse(strings.Trim(string(content), " \r\n\x00"))
+	if err != nil {
 		return value, fmt.Errorf("%s: %w", path, err)
 	}
 	return value, nil

@@ -27,6 +27,13 @@ func BuildPlugin(ctx context.Context, dir string) (string, error) {
 	return build(ctx, dir, "kubectl-nrt")
 }
 
+// BuildRelay compiles the relay as it is released, since it can confine itself only without cgo.
+func BuildRelay(ctx context.Context, dir string) (string, error) {
+	binary := filepath.Join(dir, "kubelet-relay")
+	_, err := repo.Run(ctx, "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-buildvcs=false", "-o", binary, "./cmd/kubelet-relay")
+	return binary, err
+}
+
 func build(ctx context.Context, dir, program string) (string, error) {
 	info, found := debug.ReadBuildInfo()
 	inherited := func(flag string) string {

@@ -1,0 +1,43 @@
+package exporter_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node/nodetest"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
+)
+
+func TestStaticPodThatIsAdmittedDuringAListIsChargedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startIdleNode(t, 0, 1)
+		writeState := func(rest string) {
+			testfiles.Must(t, os.WriteFile(filepath.Join(n.kubeletDir, string(node.CPUFile)), []byte(`{"policyName":"static"`+rest+"}"), 0o600))
+			n.trigger.Fire(notification.Kubelet)
+		}
+		n.at(0, func() {
+			n.cluster.Pods.Status = kube.Current
+			writeState("")
+		})
+		n.at(time.Minute, func() {
+			n.duringList = func() {
+				n.duringList = nil
+				held := []node.ContainerResources{{Name: "app", Resources: node.Resources{CPUs: []int{1}}}}
+				n.listed = []node.PodResources{{Name: nodetest.Named("static"), Containers: held}}
+				writeState(`,"entries":{"uid":{"app":"1"}}`)
+			}
+		})
+		n.trigger.Fire(notification.Poll)
+		n.at(0, func() {
+			if cpus := n.stored.Zones[0].Resources[0]; !cpus.Available.IsZero() {
+				t.Errorf("the zone offers %v", cpus)
+			}
+		})
+	})
+}
