@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -9,6 +11,16 @@ import (
 type measure struct {
 	name, unit string
 	target     float64
+}
+
+// shareOfPeers bounds a row by the best of the peers in the same run. Other rows with a peer must be ahead of it.
+var shareOfPeers = map[measure]float64{
+	// Seeds differ by more than this, so it counts as level.
+	loneLatency: 1.05,
+	cpuPerWrite: 0.85,
+	// These say nothing about who is better.
+	floorTime: 0,
+	callRate:  0,
 }
 
 // figures holds a value for each seed, by measure and contender.
@@ -32,24 +44,39 @@ func (f *figures) add(m measure, contender string, value float64) {
 	progress("%s: %s: %.2f%s", contender, m.name, value, m.unit)
 }
 
-// table gives the median and the worst seed. The first contender's median must meet the target.
+// table gives the median and the worst seed. The first contender's median must meet the target, and beat the peers'.
 func (f *figures) table() *table {
 	results := &table{slices.Concat([]string{"Measure: median (worst)"}, f.contenders, []string{"Target", ""})}
 	for _, m := range f.measures {
-		row, judged := []string{m.name}, []string{"", ""}
-		for i, contender := range f.contenders {
+		row := []string{m.name}
+		var medians []float64
+		for _, contender := range f.contenders {
 			values := slices.Sorted(slices.Values(f.values[m][contender]))
 			if len(values) == 0 {
 				row = append(row, "")
 				continue
 			}
-			median := values[len(values)/2]
-			row = append(row, fmt.Sprintf("%.2f%s (%.2f)", median, m.unit, slices.Max(values)))
-			if i == 0 && m.target > 0 {
-				judged = []string{fmt.Sprintf("%g%s", m.target, m.unit), verdict(median <= m.target)}
-			}
+			medians = append(medians, values[len(values)/2])
+			row = append(row, fmt.Sprintf("%.2f%s (%.2f)", values[len(values)/2], m.unit, slices.Max(values)))
 		}
-		results.add(append(row, judged...)...)
+		if target := m.targetBeside(medians[1:]); target > 0 {
+			row = append(row, fmt.Sprintf("%.3g%s", target, m.unit), verdict(medians[0] <= target))
+		} else {
+			row = append(row, "", "")
+		}
+		results.add(row...)
 	}
 	return results
+}
+
+// targetBeside returns the stricter of the measure's own target and the one that the peers set, or zero.
+func (m measure) targetBeside(peers []float64) float64 {
+	share, isSet := shareOfPeers[m]
+	if !isSet {
+		share = 1
+	}
+	if len(peers) == 0 || share == 0 {
+		return m.target
+	}
+	return min(share*slices.Min(peers), cmp.Or(m.target, math.Inf(1)))
 }

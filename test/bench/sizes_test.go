@@ -16,20 +16,7 @@ func BenchmarkSizes(b *testing.B) {
 	defer func() { results.table().print(b) }()
 	ours := r.contenders()[0]
 
-	// Some GPU plugins report each MiB of memory as a device.
-	devices := r.newNode("many-devices", light)
-	const vgpuMemory = corev1.ResourceName("example.com/vgpu-memory")
-	var ids []simkubelet.Device
-	for i := range 60_000 {
-		ids = append(ids, simkubelet.Device{ID: fmt.Sprintf("GPU-%032d-%d", i/7500, i%7500), Zones: []int{i / 30_000}})
-	}
-	r.must(devices.Kubelet.RegisterPlugin(vgpuMemory, ids))
-	holder := func(name string, count int) *corev1.Pod {
-		return simkubelet.NewPod(name, simkubelet.NewContainer("app", simkubelet.Limits{"cpu": "2", "memory": "1Gi", vgpuMemory: fmt.Sprint(count)}))
-	}
-	for i := range 20 {
-		r.must(devices.Run(r.ctx, holder(fmt.Sprint("holder-", i), 2000)))
-	}
+	devices := r.newDeviceNode("many-devices", 60_000)
 	for seed := range seeds(b) {
 		process, _ := r.startAnew(ours, devices, seed)
 		time.Sleep(settle)
@@ -43,6 +30,21 @@ func BenchmarkSizes(b *testing.B) {
 		results.add(measure{"60,000 device ids: peak RSS", " MiB", 80}, ours.name, r.usageOf(process.PID()).peakRSS)
 		process.stop()
 	}
+
+	// The first is just within the limit on a reply, and the second far past it. The target is the chart's limit.
+	most := r.newDeviceNode("most-devices", 150_000)
+	process, _ := r.startAnew(ours, most, 0)
+	most.awaitPolls(2)
+	results.add(measure{"150,000 device ids: peak RSS", " MiB", 256}, ours.name, r.usageOf(process.PID()).peakRSS)
+	process.stop()
+	tooMany := r.newDeviceNode("too-many-devices", 600_000)
+	process = ours.start(tooMany)
+	tooMany.awaitPolls(10)
+	if len(process.Log.Lines("larger than the limit")) == 0 {
+		b.Errorf("600,000 device ids are not refused:\n%s", &process.Log)
+	}
+	results.add(measure{"600,000 device ids, refused: peak RSS", " MiB", 256}, ours.name, r.usageOf(process.PID()).peakRSS)
+	process.stop()
 
 	jobs := r.newNode("many-jobs", usual)
 	r.createMany(3000, func(i int) error {
@@ -58,6 +60,27 @@ func BenchmarkSizes(b *testing.B) {
 		results.add(measure{"3,000 finished Pods: peak RSS", " MiB", 48}, ours.name, r.usageOf(process.PID()).peakRSS)
 		process.stop()
 	}
+}
+
+// Some GPU plugins report each MiB of memory as a device.
+const vgpuMemory = corev1.ResourceName("example.com/vgpu-memory")
+
+func holder(name string, count int) *corev1.Pod {
+	return simkubelet.NewPod(name, simkubelet.NewContainer("app", simkubelet.Limits{"cpu": "2", "memory": "1Gi", vgpuMemory: fmt.Sprint(count)}))
+}
+
+// newDeviceNode returns a node with eight GPUs of so many ids in all. Twenty pods hold two thirds of them.
+func (r *rig) newDeviceNode(name string, count int) *testNode {
+	n := r.newNode(name, light)
+	ids := make([]simkubelet.Device, count)
+	for i := range ids {
+		ids[i] = simkubelet.Device{ID: fmt.Sprintf("GPU-%032d-%d", i*8/count, i%(count/8)), Zones: []int{i * 2 / count}}
+	}
+	r.must(n.Kubelet.RegisterPlugin(vgpuMemory, ids))
+	for i := range 20 {
+		r.must(n.Run(r.ctx, holder(fmt.Sprint("holder-", i), count/30)))
+	}
+	return n
 }
 
 // awaitPolls waits for so many more calls for allocatable, and for the work that follows the last.
