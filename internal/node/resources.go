@@ -98,11 +98,6 @@ func (p *PodResources) Holds() bool {
 	return !p.Shared.Empty() || slices.ContainsFunc(p.Containers, func(c ContainerResources) bool { return !c.Empty() })
 }
 
-// Pinned tells whether the pod holds anything on a zone.
-func (p *PodResources) Pinned() bool {
-	return p.Shared.Pinned() || slices.ContainsFunc(p.Containers, ContainerResources.Pinned)
-}
-
 // ZoneDevice is a device name on a zone.
 type ZoneDevice struct {
 	Zone     int                 `json:"zone"`

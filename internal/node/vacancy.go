@@ -59,7 +59,11 @@ func (inv *Inventory) Vacancy(isLeftOut func(tenant int) bool) *Vacancy {
 		return cmp.Or(cmp.Compare(a.Zones.Count(), b.Zones.Count()), cmp.Compare(a.Zones, b.Zones))
 	})
 	for _, block := range spanning {
-		v.split(block.tenant, block.MemoryShare)
+		before := slices.Clone(v.Memory[block.Stock])
+		v.TakeMemory(block.MemoryShare)
+		for zone, left := range v.Memory[block.Stock] {
+			v.splits[block.tenant] = append(v.splits[block.tenant], Charge{zone, inv.Memory[block.Stock].Resource, before[zone] - left})
+		}
 	}
 	for zone, group := range inv.MemoryGroups {
 		if v.Groups[zone] != 0 {
@@ -71,6 +75,7 @@ func (inv *Inventory) Vacancy(isLeftOut func(tenant int) bool) *Vacancy {
 
 func (inv *Inventory) emptyVacancy() *Vacancy {
 	v := &Vacancy{
+		splits:     map[int][]Charge{},
 		inventory:  inv,
 		IsFree:     make([]bool, len(inv.CPUs)),
 		CPUs:       inv.NewPerZone(),
@@ -122,34 +127,19 @@ func (v *Vacancy) TakeMemory(block MemoryShare) {
 	}
 }
 
-// split is TakeMemory that remembers what each zone gave.
-func (v *Vacancy) split(tenant int, block MemoryShare) {
-	before := slices.Clone(v.Memory[block.Stock])
-	v.TakeMemory(block)
-	if v.splits == nil {
-		v.splits = map[int][]Charge{}
-	}
-	for zone := range block.Zones.All() {
-		charge := Charge{zone, v.inventory.Memory[block.Stock].Resource, before[zone] - v.Memory[block.Stock][zone]}
-		v.splits[tenant] = append(v.splits[tenant], charge)
-	}
-}
-
 // Clone returns a vacancy that can be changed without changing this one.
 func (v *Vacancy) Clone() *Vacancy {
-	clone := &Vacancy{
-		inventory:  v.inventory,
-		IsFree:     slices.Clone(v.IsFree),
-		CPUs:       slices.Clone(v.CPUs),
-		UsableCPUs: slices.Clone(v.UsableCPUs),
-		Memory:     make([]PerZone, len(v.Memory)),
-		Devices:    slices.Clone(v.Devices),
-		Groups:     slices.Clone(v.Groups),
-	}
+	clone := *v
+	clone.IsFree = slices.Clone(v.IsFree)
+	clone.CPUs = slices.Clone(v.CPUs)
+	clone.UsableCPUs = slices.Clone(v.UsableCPUs)
+	clone.Devices = slices.Clone(v.Devices)
+	clone.Groups = slices.Clone(v.Groups)
+	clone.Memory = make([]PerZone, len(v.Memory))
 	for i, free := range v.Memory {
 		clone.Memory[i] = slices.Clone(free)
 	}
-	return clone
+	return &clone
 }
 
 // Charges returns what one of the tenants that count takes of each zone, in order of zone and resource.

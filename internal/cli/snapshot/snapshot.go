@@ -2,9 +2,11 @@
 package snapshot
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -81,7 +83,8 @@ func Decode(content []byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSize(content); err != nil {
+	// This comes before decoding, since three bytes of JSON can stand for a pod of some hundred.
+	if err := valueLimit.check(bytes.Count(content, []byte(","))); err != nil {
 		return nil, err
 	}
 	var header struct {
@@ -118,7 +121,11 @@ func (s *Snapshot) restoreOrder() {
 	slices.SortFunc(s.Verdict.Lost, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
 	slices.Sort(r.State.UnleakedCPUs)
 	r.Allocatable.Sort()
-	for _, containers := range s.holdings() {
+	holdings := slices.Collect(maps.Values(r.State.Pods))
+	for _, pod := range slices.Concat(r.Listed, s.Verdict.Lost) {
+		holdings = append(holdings, pod.Containers)
+	}
+	for _, containers := range holdings {
 		slices.SortStableFunc(containers, func(a, b node.ContainerResources) int { return strings.Compare(a.Name, b.Name) })
 	}
 }
