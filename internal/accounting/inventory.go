@@ -27,6 +27,7 @@ func takeStock(s *ledger.Statement, pods []Pod) *node.Inventory {
 	t := stocktaking{statement: s, unhealthy: map[node.Device]bool{}}
 	t.Inventory = &node.Inventory{
 		Policy:      s.Reading.Policy,
+		Version:     s.Reading.KubeletVersion,
 		Managers:    node.Managers{PinsCPUs: !s.CPUManagerOff, PinsMemory: !s.MemoryManagerOff},
 		Allocatable: s.Reading.NodeAllocatable,
 		Tenants:     make([]node.Tenant, len(pods)),
@@ -43,7 +44,7 @@ func takeStock(s *ledger.Statement, pods []Pod) *node.Inventory {
 	for i, pod := range pods {
 		if pod.Live() {
 			share := node.Share{CPUs: t.cpusOf(pod), Memory: t.memoryOf(pod), Devices: t.devicesOf(pod)}
-			t.Tenants[i] = node.Tenant{Name: pod.Name, Pod: pod.Object, Share: share}
+			t.Tenants[i] = node.Tenant{Name: pod.Name, Pod: asAllocated(pod), Share: share}
 		}
 	}
 	t.addMemoryGroups()
@@ -78,10 +79,15 @@ func (t *stocktaking) addCPUs() {
 			}
 		}
 	}
+	lacksCache := func(core node.Core) bool { return core.Cache == nil }
+	t.KnowsCaches = t.Policy.HasCPUOption(node.AlignByCacheOption) && len(machine.Cores) > 0 && !slices.ContainsFunc(machine.Cores, lacksCache)
 	for _, core := range machine.Cores {
 		for _, i := range t.indexesOf(core.CPUs) {
 			cpus[i].Core = int32(slices.Min(core.CPUs))
 			cpus[i].Socket = int32(core.Socket)
+			if t.KnowsCaches {
+				cpus[i].Cache = int32(*core.Cache)
+			}
 		}
 	}
 	for _, i := range t.indexesOf(t.statement.Allocatable.CPUs) {
@@ -141,11 +147,12 @@ func (t *stocktaking) addMemoryGroups() {
 // stockLike returns the index of the stock that some devices belong in, and adds it if there is none.
 func (t *stocktaking) stockLike(pool node.DevicePool) int {
 	zones := node.ZonesOf(pool.Zones...) & t.zones
+	isStray := zones == 0 && slices.Max(pool.Zones) != node.NoZone
 	for i, stock := range t.Devices {
-		if stock.Resource == pool.Resource && stock.Zones == zones {
+		if stock.Resource == pool.Resource && stock.Zones == zones && stock.IsStray == isStray {
 			return i
 		}
 	}
-	t.Devices = append(t.Devices, node.DeviceStock{Resource: pool.Resource, Zones: zones})
+	t.Devices = append(t.Devices, node.DeviceStock{Resource: pool.Resource, Zones: zones, IsStray: isStray})
 	return len(t.Devices) - 1
 }

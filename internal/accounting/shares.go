@@ -3,8 +3,43 @@ package accounting
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
+
+// asAllocated returns a pod's object. If a container holds other amounts than it requests, the pod was resized, and the
+// kubelet goes by what it has allocated. The result is then a copy that says so, whatever the pod's status tells.
+func asAllocated(pod Pod) *node.Pod {
+	object := pod.Object
+	if object == nil {
+		return nil
+	}
+	for _, held := range pod.Holdings {
+		i := slices.IndexFunc(object.Containers, func(c node.Container) bool { return c.Name == held.Container })
+		if i < 0 || object.Containers[i].Role == node.Init || len(object.Containers[i].Charged) > 0 {
+			continue
+		}
+		if charged := resized(object.Containers[i], held.Resources); len(charged) > 0 {
+			object = new(*object)
+			object.Containers = slices.Clone(object.Containers)
+			object.Containers[i].Charged = charged
+		}
+	}
+	return object
+}
+
+func resized(c node.Container, held node.Resources) (charged []node.Request) {
+	if cpus := int64(len(held.CPUs)) * node.MilliPerCPU; cpus > 0 && cpus != c.MilliCPU {
+		charged = append(charged, node.Request{Name: corev1.ResourceCPU, Count: cpus})
+	}
+	for _, block := range held.Memory {
+		if block.Resource == corev1.ResourceMemory && block.Bytes > 0 && block.Bytes != node.AmountOf(c.Requests(), block.Resource) {
+			charged = append(charged, node.Request{Name: block.Resource, Count: block.Bytes})
+		}
+	}
+	return charged
+}
 
 // cpusOf returns a set, since an init container shares its CPUs with the containers after it.
 func (t *stocktaking) cpusOf(pod Pod) []int {

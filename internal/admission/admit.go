@@ -15,36 +15,51 @@ type attempt struct {
 	pod    *node.Pod
 	policy node.TopologyPolicy
 	scope  node.Scope
+	// oldest and newest are the versions that the kubelet can be on this course.
+	oldest, newest node.KubeletVersion
 	// chanceZones has, for each device resource, the zones that a choice which was not followed could have fallen on.
 	chanceZones map[corev1.ResourceName]node.ZoneSet
+
+	// placements has an entry for each container so far. blocks has the memory that they took.
+	placements   []Placement
+	blocks       []node.MemoryShare
+	isMisaligned bool
 }
 
-func (a *attempt) admit() ([]Placement, *Rejection) {
+func (n *Node) attempt(s *search, pod *node.Pod) *attempt {
+	a := &attempt{search: s, supply: n.supply(), pod: pod, oldest: oldestKubelet, newest: newestKubelet}
+	if n.Version > 0 {
+		a.oldest = n.Version
+		a.newest = n.Version
+	}
+	return a
+}
+
+func (a *attempt) admit() *Rejection {
 	a.choosePolicy()
 	var chosen affinity
 	var rejection *Rejection
 	if a.scope == node.PodScope {
-		chosen, rejection = a.align(a.podRequests())
+		chosen, rejection = a.align(a.podRequests(), a.pod.Containers)
 		if rejection != nil {
-			return nil, rejection
+			return rejection
 		}
 	}
-	placements := make([]Placement, len(a.pod.Containers))
 	for i, c := range a.pod.Containers {
 		wanted := a.pinned(a.pod, c)
 		if a.scope == node.ContainerScope {
-			chosen, rejection = a.align(wanted)
+			chosen, rejection = a.align(wanted, a.pod.Containers[i:i+1])
 		}
 		if rejection == nil {
-			placements[i].Container = c.Name
-			rejection = a.allocate(i, wanted, chosen, &placements[i])
+			a.placements = append(a.placements, Placement{Container: c.Name})
+			rejection = a.allocate(i, wanted, chosen, &a.placements[i])
 		}
 		if rejection != nil {
 			rejection.Container = c.Name
-			return nil, rejection
+			return rejection
 		}
 	}
-	return placements, a.checkAllocatable()
+	return a.checkAllocatable()
 }
 
 func (a *attempt) choosePolicy() {
@@ -67,8 +82,7 @@ func (a *attempt) podRequests() []node.Request {
 			return c.Role == node.App && isRequested
 		})
 	}
-	const version = "the kubelet's version: 1.34 does not align hugepages that only init containers or sidecars request, and later ones do"
-	if slices.ContainsFunc(wanted, isNotAnApps) && oneOf(a.search, version, true, false) {
+	if slices.ContainsFunc(wanted, isNotAnApps) && !a.has(alignsAllHugePages) {
 		return slices.DeleteFunc(wanted, isNotAnApps)
 	}
 	return wanted
@@ -105,8 +119,13 @@ func (a *attempt) isWantedAfter(container int, name corev1.ResourceName) bool {
 	})
 }
 
-func (a *attempt) reject(reason Reason, detail string, wanted []node.Request) *Rejection {
-	return &Rejection{Reason: reason, Detail: detail, Wanted: wanted, Rooms: a.rooms(wanted)}
+// reject spares a bare search the explanation.
+func (a *attempt) reject(reason Reason, wanted []node.Request, explain func() string) *Rejection {
+	if a.isBare {
+		return &Rejection{Reason: reason}
+	}
+	wanted = only(wanted, a.hasZones)
+	return &Rejection{Reason: reason, Detail: explain(), Wanted: wanted, Rooms: a.rooms(wanted)}
 }
 
 // rejectOnNode is reject for a shortage that no choice of zones would mend.

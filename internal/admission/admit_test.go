@@ -47,7 +47,7 @@ func TestAdmit(t *testing.T) {
 		"restricted, one narrower":         {restricted(), "cpu=12 memory=1Gi", "TopologyAffinityError"},
 		"a group refuses a single zone":    {machine(2, 8, node.Restricted, node.ContainerScope).with("cpu=10 memory=10Gi"), "cpu=1 memory=1Gi", "TopologyAffinityError"},
 		"the closest pair": {edited(restricted(), func(n *node.Inventory) {
-			n.Policy.TopologyOptions = map[string]string{preferClosestOption: "true"}
+			n.Policy.TopologyOptions = map[string]string{node.PreferClosestOption: "true"}
 			n.Distances = []node.PerZone{0: {10, 32, 32, 32}, 1: {32, 10, 32, 12}, 2: {32, 32, 10, 32}, 3: {32, 12, 32, 10}}
 		}), "cpu=16 memory=12Gi", "8-15,24-31@1,3"},
 		"best-effort spans":                {bestEffort(), "cpu=12 memory=1Gi", "2-5,8-15@0-1"},
@@ -56,7 +56,7 @@ func TestAdmit(t *testing.T) {
 		"a manager that is off":            {edited(single(), func(n *node.Inventory) { n.PinsCPUs = false }), "cpu=12 memory=1Gi", "@0"},
 		"a policy that is not known":       {machine(2, 8, "", node.PodScope), "cpu=12 memory=1Gi", "2-5,8-15@0-1 | 2-5,8-15@0 | TopologyAffinityError"},
 		"34 zones":                         {machine(34, 8, node.SingleNUMANode, node.PodScope), "cpu=9 memory=1Gi", "TopologyAffinityError"},
-		"34 zones, of which it needs half": {machine(34, 8, node.Restricted, node.PodScope), "cpu=136 memory=1Gi", ""},
+		"34 zones, of which it needs half": {machine(34, 8, node.Restricted, node.PodScope), "cpu=136 memory=1Gi", "TopologyAffinityError"},
 		"34 zones, two with CPUs": {edited(machine(34, 8, node.BestEffort, node.PodScope), func(n *node.Inventory) { n.CPUs = n.CPUs[:16] }),
 			"cpu=12 memory=1Gi nic=1", "2-5,8-15@0-1 dev@0-1?"},
 	} {

@@ -10,13 +10,31 @@ import (
 
 // checkAllocatable is the last step of an admission. It counts every pod's requests, pinned or not.
 func (a *attempt) checkAllocatable() *Rejection {
-	short := a.shortOfAllocatable(a.pod)
+	short := slices.DeleteFunc(a.shortOfAllocatable(a.pod), a.isLeftToDRA)
 	if len(short) == 0 {
 		return nil
 	}
 	reported := a.firstReported(short)
 	const detail = "the other pods' requests leave too little of the Node's allocatable"
 	return rejectOnNode(OutOf(reported.Name), detail, reported, node.AmountOf(a.unrequested, reported.Name))
+}
+
+// isLeftToDRA tells whether the kubelet passes a request that its Node lists at zero, since a DRA driver serves the name.
+func (a *attempt) isLeftToDRA(request node.Request) bool {
+	if !a.mayBeLeftToDRA(request.Name) {
+		return false
+	}
+	isServed := func(tenant node.Tenant) bool {
+		return tenant.Pod != nil && slices.Contains(tenant.Pod.ServedByDRA, request.Name)
+	}
+	if a.newest >= passesNamesOfDRA.since && slices.ContainsFunc(a.Tenants, isServed) {
+		return true
+	}
+	return a.has(passesNamesOfDRA) && oneOf(a.search, "whether a DRA driver serves "+string(request.Name)+" on this node", false, true)
+}
+
+func (n *Node) mayBeLeftToDRA(name corev1.ResourceName) bool {
+	return node.IsExtended(name) && node.AmountOf(n.Allocatable, name) == 0 && !n.hasPlugin(name)
 }
 
 func (n *Node) shortOfAllocatable(pod *node.Pod) []node.Request {
@@ -32,7 +50,7 @@ func (n *Node) shortOfAllocatable(pod *node.Pod) []node.Request {
 
 // HasAllocatableFor tells whether the other pods' requests leave room for the pod's, whatever the zones.
 func (n *Node) HasAllocatableFor(pod *node.Pod) bool {
-	return len(n.shortOfAllocatable(pod)) == 0
+	return !slices.ContainsFunc(n.shortOfAllocatable(pod), func(request node.Request) bool { return !n.mayBeLeftToDRA(request.Name) })
 }
 
 // firstReported returns the shortage that the kubelet names.

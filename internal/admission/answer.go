@@ -1,6 +1,9 @@
 package admission
 
 import (
+	"reflect"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -21,10 +24,49 @@ const (
 type Answer struct {
 	Verdict Verdict
 	// Placements has, for each way of being admitted, one entry for each container.
+	// It is empty on a machine of so many zones that only the verdict could be worked out.
 	Placements [][]Placement
 	Rejections []Rejection
 	// DependsOn names what decides between the ways.
 	DependsOn []string
+}
+
+// Admit returns what the node's kubelet would do with the pod now.
+func (n *Node) Admit(pod *node.Pod) Answer {
+	return newSearch().answer(n, pod)
+}
+
+func (s *search) answer(n *Node, pod *node.Pod) Answer {
+	var a Answer
+	verdict, isComplete := s.follow(n, pod, a.add)
+	if !isComplete && s.retry(n) {
+		return s.answer(n, pod)
+	}
+	if !isComplete {
+		return Answer{Verdict: Uncertain, DependsOn: []string{tooManyWays}}
+	}
+	a.Verdict = verdict
+	if len(a.Placements)+len(a.Rejections) > 1 {
+		a.DependsOn = s.dependsOn
+	}
+	if verdict == Uncertain {
+		a.DependsOn = append(a.DependsOn, s.unknowns...)
+	}
+	if s.skipsZones {
+		a.Placements = nil
+	}
+	return a
+}
+
+func (a *Answer) add(course *attempt, rejection *Rejection) {
+	if rejection == nil {
+		if !slices.ContainsFunc(a.Placements, func(known []Placement) bool { return reflect.DeepEqual(known, course.placements) }) {
+			a.Placements = append(a.Placements, course.placements)
+		}
+	} else if !slices.ContainsFunc(a.Rejections, func(known Rejection) bool { return known.Reason == rejection.Reason }) {
+		rejection.Short = rejection.shortages()
+		a.Rejections = append(a.Rejections, *rejection)
+	}
 }
 
 // Placement is what one container gets for itself.
@@ -67,6 +109,24 @@ type Rejection struct {
 	// Wanted is what could not be placed, and Rooms what there was of it at that step of the admission.
 	Wanted []node.Request
 	Rooms  []Room
+	// Short names what ran out: the resources that no room has enough of, or else those that some room lacks.
+	Short []corev1.ResourceName
+}
+
+func (r *Rejection) shortages() []corev1.ResourceName {
+	var everywhere, somewhere []corev1.ResourceName
+	for _, wanted := range r.Wanted {
+		lacks := func(room Room) bool { return node.AmountOf(room.Free, wanted.Name) < wanted.Count }
+		if !slices.ContainsFunc(r.Rooms, func(room Room) bool { return !lacks(room) }) {
+			everywhere = append(everywhere, wanted.Name)
+		} else if slices.ContainsFunc(r.Rooms, lacks) {
+			somewhere = append(somewhere, wanted.Name)
+		}
+	}
+	if len(everywhere) > 0 {
+		return everywhere
+	}
+	return somewhere
 }
 
 // Room is what is free on one zone, or for node.NoZone on the node as a whole.

@@ -16,6 +16,7 @@ import (
 func machine(zones, cpusPerZone int, policy node.TopologyPolicy, scope node.Scope) *Node {
 	inv := &node.Inventory{
 		Policy:    node.Policy{Topology: policy, Scope: scope},
+		Version:   34,
 		Managers:  node.Managers{PinsCPUs: true, PinsMemory: true},
 		Distances: make([]node.PerZone, zones),
 	}
@@ -81,24 +82,12 @@ func podOf(containers string) *node.Pod {
 	return new(node.TrimPod(&pod))
 }
 
-// settle makes a pod without init containers a tenant, if it fits. Its devices come from the first zone named.
+// settle makes a pod a tenant, if it fits.
 func (n *Node) settle(name string, pod *node.Pod) bool {
-	answer := n.Admit(pod)
-	if answer.Verdict != Admitted {
-		return false
-	}
-	tenant := node.Tenant{Name: nodetest.Named(name), Pod: pod}
-	for i, placed := range answer.Placements[0] {
-		tenant.CPUs = append(tenant.CPUs, placed.CPUs...)
-		for _, request := range only(n.pinned(pod, pod.Containers[i]), node.IsMemory) {
-			tenant.Memory = append(tenant.Memory, node.MemoryShare{Stock: n.MemoryStockOf(request.Name), Bytes: request.Count, Zones: placed.MemoryZones})
-		}
-		for _, device := range placed.Devices {
-			tenant.Devices = append(tenant.Devices, node.DeviceShare{Stock: device.Zones.Lowest(), Held: device.Count, Taken: device.Count})
-		}
-	}
-	*n = *n.edited(func(inv *node.Inventory) { inv.Tenants = append(inv.Tenants, tenant) })
-	return true
+	pod.Name = nodetest.Named(name)
+	after, isAdmitted := n.With(pod)
+	*n = *after
+	return isAdmitted
 }
 
 // with settles pods, and names them from "p0" on.

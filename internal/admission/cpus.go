@@ -10,17 +10,36 @@ import (
 )
 
 // cpuHints counts reserved CPUs towards a zone's size, as the CPU manager does. It also overlooks full-pcpus-only.
-func (s *supply) cpuHints(count int64) hints {
-	withCPUs := s.cpusPerZone.Zones()
-	tiedTo := s.zonesOfCPUs(s.reusableCPUs)
-	return hints{
+func (a *attempt) cpuHints(count int64) hints {
+	a.meetCPUOptions()
+	withCPUs := a.cpusPerZone.Zones()
+	tiedTo := a.zonesOfCPUs(a.reusableCPUs)
+	h := hints{
 		resource: corev1.ResourceCPU,
 		zones:    withCPUs,
 		open:     withCPUs,
 		tiedTo:   tiedTo,
-		hadRoom:  func(zones node.ZoneSet) bool { return s.cpusPerZone.Sum(zones) >= count },
-		hasRoom:  func(zones node.ZoneSet) bool { return zones.Includes(tiedTo) && s.cpusOn(zones) >= count },
+		atLeast:  fewestZones(count, a.cpusPerZone),
+		hadRoom:  func(zones node.ZoneSet) bool { return a.cpusPerZone.Sum(zones) >= count },
+		hasRoom:  func(zones node.ZoneSet) bool { return zones.Includes(tiedTo) && a.cpusOn(zones) >= count },
 	}
+	if a.bySocket {
+		h.isAlsoPreferred = a.isOnFewestSockets
+	}
+	return h
+}
+
+func (a *attempt) meetCPUOptions() {
+	for _, option := range a.unknownForCPUs {
+		a.cannotFollow(option)
+	}
+}
+
+// isOnFewestSockets is the test of align-by-socket.
+func (n *Node) isOnFewestSockets(zones node.ZoneSet, preferredSize int) bool {
+	zonesPerSocket := n.cpusPerZone.Zones().Count() / len(n.socketZones)
+	sockets, _ := n.socketsOf(zones)
+	return zonesPerSocket > 0 && int64(sockets) == divideUp(int64(preferredSize), int64(zonesPerSocket))
 }
 
 func (n *Node) zonesOfCPUs(indexes []int) (zones node.ZoneSet) {
@@ -38,11 +57,15 @@ func (a *attempt) allocateCPUs(container int, wanted node.Request, zones node.Zo
 	if free := a.freeOn(a.zones, wanted.Name); free < wanted.Count {
 		return rejectOnNode(UnexpectedAdmissionError, "the CPU manager has too few CPUs left on the whole node", wanted, free)
 	}
+	a.meetCPUOptions()
+	chosen := zones
+	if a.bySocket {
+		_, zones = a.socketsOf(zones)
+	}
 	count := int(wanted.Count / node.MilliPerCPU)
-	aligned := a.candidatesOn(zones)
-	taken := a.pack(aligned, min(count, len(aligned)))
+	taken := a.pick(container, zones, min(count, int(a.cpusOn(zones))), chosen)
 	if len(taken) < count {
-		taken = append(taken, a.pack(a.candidatesOn(^zones), count-len(taken))...)
+		taken = append(taken, a.pick(container, a.zones&^zones, count-len(taken), 0)...)
 	}
 	a.free.TakeCPUs(taken)
 	a.reusableCPUs = slices.DeleteFunc(a.reusableCPUs, func(i int) bool { return slices.Contains(taken, i) })
@@ -50,6 +73,9 @@ func (a *attempt) allocateCPUs(container int, wanted node.Request, zones node.Zo
 		a.reusableCPUs = append(a.reusableCPUs, taken...)
 	}
 	placement.CPUZones = a.zonesOfCPUs(taken)
+	if a.isBare {
+		return nil
+	}
 	for _, i := range taken {
 		placement.CPUs = append(placement.CPUs, int(a.CPUs[i].ID))
 	}
@@ -57,11 +83,39 @@ func (a *attempt) allocateCPUs(container int, wanted node.Request, zones node.Zo
 	return nil
 }
 
-// candidatesOn returns the indexes of the free and the reusable CPUs on some zones.
-func (s *supply) candidatesOn(zones node.ZoneSet) []int {
-	indexes := make([]int, 0, s.cpusOn(zones&s.zones))
-	for i, cpu := range s.CPUs {
-		if zones.Has(int(cpu.Zone)) && (s.free.IsFree[i] || slices.Contains(s.reusableCPUs, i)) {
+// pick returns the indexes of some free or reusable CPUs on the zones. chosen is the topology manager's choice.
+func (a *attempt) pick(container int, zones node.ZoneSet, count int, chosen node.ZoneSet) []int {
+	if count == 0 {
+		return nil
+	}
+	matters := a.choiceOfCPUsMatters(container)
+	if a.isBare && !matters {
+		return a.candidatesOn(zones, count)
+	}
+	if matters && a.byCache && !a.KnowsCaches {
+		a.cannotFollow("the machine's uncore caches, which are not known")
+	}
+	if matters && a.acrossZones && a.bySocket && a.has(distributesBySocket) {
+		a.cannotFollow("how kubelets from " + distributesBySocket.since.String() + " combine " + node.AcrossZonesOption + " with " + node.AlignBySocketOption)
+	}
+	candidates := a.candidatesOn(zones, int(a.cpusOn(zones)))
+	if a.acrossZones {
+		return a.distribute(candidates, count, chosen)
+	}
+	return a.pack(candidates, count)
+}
+
+// choiceOfCPUsMatters tells whether a later container's fate can depend on which CPUs this one gets, and not only on how many.
+func (a *attempt) choiceOfCPUsMatters(container int) bool {
+	countsAreEnough := a.policy == node.SingleNUMANode && len(a.reusableCPUs) == 0 && !a.isInit(container) && !a.wholeCores
+	return !countsAreEnough && a.isWantedAfter(container, corev1.ResourceCPU)
+}
+
+// candidatesOn returns the indexes of the first free or reusable CPUs on some zones.
+func (s *supply) candidatesOn(zones node.ZoneSet, count int) []int {
+	indexes := make([]int, 0, count)
+	for i := 0; len(indexes) < count; i++ {
+		if zones.Has(int(s.CPUs[i].Zone)) && (s.free.IsFree[i] || slices.Contains(s.reusableCPUs, i)) {
 			indexes = append(indexes, i)
 		}
 	}
@@ -70,7 +124,7 @@ func (s *supply) candidatesOn(zones node.ZoneSet) []int {
 
 // checkWholeCores applies full-pcpus-only. The kubelet counts over the whole node here, and without reusable CPUs.
 func (a *attempt) checkWholeCores(wanted node.Request) *Rejection {
-	if !a.Policy.FullPCPUsOnly() {
+	if !a.wholeCores {
 		return nil
 	}
 	if wanted.Count%(a.cpuStep*node.MilliPerCPU) != 0 {

@@ -18,24 +18,33 @@ func (n *Node) stocksOf(name corev1.ResourceName) (stocks []int) {
 	return stocks
 }
 
+// devicesOn counts the devices of a resource that are close to some zones, free or not.
+func (n *Node) devicesOn(zones node.ZoneSet, name corev1.ResourceName) (total int64) {
+	for _, stock := range n.Devices {
+		if stock.Zones&zones != 0 && stock.Resource == name {
+			total += stock.Total
+		}
+	}
+	return total
+}
+
 // deviceHints counts a device on two zones in either. One on no zone counts nowhere.
 func (a *attempt) deviceHints(wanted node.Request) hints {
 	h := hints{resource: wanted.Name, zones: a.zones, open: a.zones}
 	stocks := a.stocksOf(wanted.Name)
+	var withDevices node.ZoneSet
 	for _, i := range stocks {
+		withDevices |= a.Devices[i].Zones
 		if a.reusableDevices[i] > 0 {
 			h.tiedTo |= a.Devices[i].Zones
 		}
 	}
-	h.hadRoom = func(zones node.ZoneSet) bool {
-		var total int64
-		for _, i := range stocks {
-			if a.Devices[i].Zones&zones != 0 {
-				total += a.Devices[i].Total
-			}
-		}
-		return total >= wanted.Count
+	// A preferred hint for one device or more has no zone without such devices anyway.
+	if withDevices != a.zones && (a.policy == node.BestEffort || wanted.Count == 0) && a.has(hintsOnDeviceZones) {
+		h.zones = withDevices
+		h.open = withDevices
 	}
+	h.hadRoom = func(zones node.ZoneSet) bool { return a.devicesOn(zones, wanted.Name) >= wanted.Count }
 	h.hasRoom = func(zones node.ZoneSet) bool {
 		var free int64
 		for _, i := range stocks {
@@ -59,7 +68,7 @@ func (a *attempt) allocateDevices(container int, wanted node.Request, zones node
 	aligned := slices.DeleteFunc(slices.Clone(stocks), func(i int) bool { return a.Devices[i].Zones&zones == 0 })
 	d := draw{attempt: a, resource: wanted.Name, needed: wanted.Count, taken: make([]int64, len(a.Devices))}
 	// The choice of devices matters only if it can change the hints for a later container.
-	d.followsChoices = a.policy != node.TopologyNone && a.scope == node.ContainerScope && a.isWantedAfter(container, wanted.Name)
+	d.followsChoices = a.policy != node.TopologyNone && !a.skipsZones && a.scope == node.ContainerScope && a.isWantedAfter(container, wanted.Name)
 	d.from(a.reusableDevices, stocks)
 	d.from(a.free.Devices, aligned)
 	d.from(a.free.Devices, stocks)
@@ -100,6 +109,9 @@ func (d *draw) from(left []int64, stocks []int) {
 		}
 	}
 	if choices > 1 && d.needed > 0 && d.needed < rest && !d.followsChoices {
+		if d.chanceZones == nil {
+			d.chanceZones = map[corev1.ResourceName]node.ZoneSet{}
+		}
 		d.chanceZones[d.resource] |= zones
 	}
 	for _, i := range stocks {

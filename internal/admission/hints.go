@@ -18,6 +18,10 @@ type hints struct {
 	groups      []node.ZoneSet
 	// hasRoom tells whether some zones can serve the request now, and hadRoom whether they could on an empty node.
 	hasRoom, hadRoom func(node.ZoneSet) bool
+	// atLeast is a number of zones below which hadRoom need not be asked.
+	atLeast int
+	// isAlsoPreferred, if set, picks preferred hints beside those of the preferred size, which it is given.
+	isAlsoPreferred func(zones node.ZoneSet, preferredSize int) bool
 	// tiedTo has the zones of what an init container left for reuse. It is for explanations.
 	tiedTo node.ZoneSet
 }
@@ -34,13 +38,22 @@ func (s *search) preferredSize(h hints, most int) int {
 	if !h.hadRoom(h.zones) {
 		return 0
 	}
-	return s.first(h.zones, 0, most, h.hadRoom).Count()
+	return s.first(h.zones, 0, h.atLeast, most, h.hadRoom).Count()
+}
+
+// fewestZones returns how many zones a request needs at the very least, going by the largest.
+func fewestZones(count int64, sizes node.PerZone) int {
+	var largest int64
+	for _, size := range sizes {
+		largest = max(largest, size)
+	}
+	return int(min(divideUp(count, largest), node.MaxZones))
 }
 
 // narrowest returns the best hint that includes some zones, or the empty set.
 func (s *search) narrowest(h hints, must node.ZoneSet) (best node.ZoneSet) {
 	if h.open.Includes(must) && h.has(h.open) {
-		best = s.first(h.open, must, node.MaxZones, h.hasRoom)
+		best = s.first(h.open, must, h.atLeast, node.MaxZones, h.hasRoom)
 	}
 	for _, group := range h.groups {
 		isNarrower := best == 0 || group.Count() < best.Count() || group.Count() == best.Count() && group < best
@@ -51,9 +64,9 @@ func (s *search) narrowest(h hints, must node.ZoneSet) (best node.ZoneSet) {
 	return best
 }
 
-// first returns the narrowest subset that includes must, has at most some zones and passes a test, or the empty set.
-func (s *search) first(of, must node.ZoneSet, most int, passes func(node.ZoneSet) bool) node.ZoneSet {
-	for size := max(1, must.Count()); size <= min(most, of.Count()); size++ {
+// first returns the narrowest subset that includes must, has between least and most zones and passes a test, or the empty set.
+func (s *search) first(of, must node.ZoneSet, least, most int, passes func(node.ZoneSet) bool) node.ZoneSet {
+	for size := max(1, least, must.Count()); size <= min(most, of.Count()); size++ {
 		for added := range s.subsets(of&^must, size-must.Count()) {
 			if passes(must | added) {
 				return must | added

@@ -22,7 +22,7 @@ type Clearance struct {
 
 // MakeRoom returns the fewest pods whose end would let a rejected pod in, or nil if it would not fit even alone.
 func (n *Node) MakeRoom(pod *node.Pod) *Clearance {
-	c := clearer{search: newSearch(), supply: n.supply(), pod: pod}
+	c := clearer{search: newBareSearch(), supply: n.supply(), pod: pod}
 	for i, tenant := range n.Tenants {
 		if tenant.Name != (node.PodName{}) {
 			c.candidates = append(c.candidates, i)
@@ -73,7 +73,7 @@ func (c *clearer) fits(ended []int) bool {
 	for _, i := range ended {
 		hasEnded[i] = true
 	}
-	return c.answer(c.without(func(i int) bool { return hasEnded[i] }), c.pod).Verdict == Admitted
+	return c.admits(c.without(func(i int) bool { return hasEnded[i] }), c.pod)
 }
 
 // shortage is how much is lacking of one thing, and how much of it each tenant's end would give back.
@@ -89,6 +89,9 @@ func (c *clearer) shortages(zones node.ZoneSet, needs []node.Request) []shortage
 		all = append(all, shortage{need.Count - c.freeOn(zones, need.Name), func(i int) int64 { return c.holds(i, zones, need.Name) }})
 	}
 	for _, request := range c.shortOfAllocatable(c.pod) {
+		if c.mayBeLeftToDRA(request.Name) {
+			continue
+		}
 		lacking := request.Count - node.AmountOf(c.unrequested, request.Name)
 		all = append(all, shortage{lacking, func(i int) int64 { return node.AmountOf(c.requests[i], request.Name) }})
 	}

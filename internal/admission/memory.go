@@ -21,6 +21,11 @@ func (s *supply) memoryHints(wanted []node.Request) hints {
 			h.groups = append(h.groups, group)
 		}
 	}
+	for _, request := range wanted {
+		if stock := s.MemoryStockOf(request.Name); stock >= 0 {
+			h.atLeast = max(h.atLeast, fewestZones(request.Count, s.Memory[stock].Allocatable))
+		}
+	}
 	h.hadRoom = func(zones node.ZoneSet) bool { return covers(s.allocatableMemoryOn, zones, wanted) }
 	h.hasRoom = func(zones node.ZoneSet) bool { return covers(s.freeOn, zones, wanted) }
 	return h
@@ -49,31 +54,52 @@ func (s *supply) breaksGroups(zones node.ZoneSet) bool {
 
 // allocateMemory widens the topology manager's zones if they have no room.
 func (a *attempt) allocateMemory(container int, wanted []node.Request, chosen affinity, placement *Placement) *Rejection {
+	if a.pod.Containers[container].HasFractionalMemory {
+		const detail = "the memory manager takes only a whole number of bytes, and this request is none"
+		return &Rejection{Reason: UnexpectedAdmissionError, Detail: detail}
+	}
+	// Without groups, the memory manager can widen any choice of zones until it has room.
+	hasGroups := slices.ContainsFunc(a.free.Groups, func(group node.ZoneSet) bool { return group != 0 })
+	if a.skipsZones && hasGroups && covers(a.memoryOn, a.zones, wanted) {
+		a.cannotFollow(tooManyWays)
+	}
 	zones := chosen.zones
 	if zones == 0 || !covers(a.memoryOn, zones, wanted) {
 		h := a.memoryHints(wanted)
 		zones = a.narrowest(h, zones)
 		if zones == 0 || chosen.isPreferred && zones.Count() != a.preferredSize(h, zones.Count()) {
-			return a.reject(UnexpectedAdmissionError, a.explainMemory(wanted, chosen.zones), wanted)
+			return a.reject(UnexpectedAdmissionError, wanted, func() string { return a.explainMemory(wanted, chosen.zones) })
 		}
 	}
-	if a.breaksGroups(zones) {
-		return a.reject(UnexpectedAdmissionError, "the memory manager cannot use zones "+cpulist.Format(zones.IDs())+" together: "+groupRule, wanted)
+	if a.breaksGroups(zones) && a.has(checksMemoryGroups) {
+		return a.reject(UnexpectedAdmissionError, wanted, func() string {
+			return "the memory manager cannot use zones " + cpulist.Format(zones.IDs()) + " together: " + groupRule
+		})
 	}
 	for _, request := range wanted {
-		key := memoryKey{zones, request.Name}
-		reusable := a.reusableMemory[key]
-		if stock := a.MemoryStockOf(request.Name); stock >= 0 {
-			a.free.TakeMemory(node.MemoryShare{Stock: stock, Zones: zones, Bytes: max(0, request.Count-reusable)})
-		}
-		if a.isInit(container) {
-			a.reusableMemory[key] = max(reusable, request.Count)
-		} else if reusable > 0 {
-			a.reusableMemory[key] = max(0, reusable-request.Count)
-		}
+		a.takeMemory(container, request, zones)
 	}
 	placement.MemoryZones = zones
 	return nil
+}
+
+// takeMemory first uses up what an init container left on the same zones.
+func (a *attempt) takeMemory(container int, request node.Request, zones node.ZoneSet) {
+	key := memoryKey{zones, request.Name}
+	reusable := a.reusableMemory[key]
+	if stock := a.MemoryStockOf(request.Name); stock >= 0 {
+		block := node.MemoryShare{Stock: stock, Zones: zones, Bytes: max(0, request.Count-reusable)}
+		a.free.TakeMemory(block)
+		a.blocks = append(a.blocks, block)
+	}
+	if a.isInit(container) {
+		if a.reusableMemory == nil {
+			a.reusableMemory = map[memoryKey]int64{}
+		}
+		a.reusableMemory[key] = max(reusable, request.Count)
+	} else if reusable > 0 {
+		a.reusableMemory[key] = max(0, reusable-request.Count)
+	}
 }
 
 func (a *attempt) explainMemory(wanted []node.Request, chosen node.ZoneSet) string {

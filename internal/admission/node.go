@@ -2,7 +2,8 @@
 //
 // It takes the kubelet's steps in the kubelet's order. The topology manager merges the hints of the device, CPU and
 // memory managers into one set of zones. Those three then allocate, container by container. Last, the pod's requests
-// must fit the Node's allocatable. The rules are those of kubelet 1.34, which `make oracle` compares them with.
+// must fit the Node's allocatable. versions.go lists how kubelets 1.30 to 1.37 differ. `make oracle` compares
+// the rules with a real kubelet.
 package admission
 
 import (
@@ -17,6 +18,7 @@ import (
 type Node struct {
 	*node.Inventory
 	layout
+	options
 	// zones leaves out those that have nothing.
 	zones node.ZoneSet
 	// requests is parallel to the tenants.
@@ -28,7 +30,8 @@ type Node struct {
 
 // New returns the kubelet of an inventory.
 func New(inventory *node.Inventory) *Node {
-	n := &Node{Inventory: inventory, layout: layoutOf(inventory), requests: make([][]node.Request, len(inventory.Tenants))}
+	n := &Node{Inventory: inventory, layout: layoutOf(inventory), options: optionsOf(inventory.Policy)}
+	n.requests = make([][]node.Request, len(n.Tenants))
 	n.zones = n.cpusPerZone.Zones()
 	for _, stock := range n.Memory {
 		n.zones |= stock.Allocatable.Zones()
@@ -67,13 +70,19 @@ func (n *Node) withTenants(tenants []node.Tenant, requests [][]node.Request) *No
 	changed.Tenants = tenants
 	changed.requests = requests
 	changed.vacancy = changed.Vacancy(nil)
-	changed.unrequested = slices.Clone(n.Allocatable)
-	for i, free := range changed.unrequested {
+	changed.unrequested = less(n.Allocatable, requests...)
+	return &changed
+}
+
+// less returns what some pods' requests leave of the amounts.
+func less(amounts []node.Request, requests ...[]node.Request) []node.Request {
+	left := slices.Clone(amounts)
+	for i := range left {
 		for _, requested := range requests {
-			changed.unrequested[i].Count -= node.AmountOf(requested, free.Name)
+			left[i].Count -= node.AmountOf(requested, left[i].Name)
 		}
 	}
-	return &changed
+	return left
 }
 
 // pinned returns the requests of a container that a manager of this node allocates.
@@ -97,7 +106,10 @@ func (n *Node) hasPlugin(name corev1.ResourceName) bool {
 
 // hasZones is false for a device whose plugin reports no topology.
 func (n *Node) hasZones(name corev1.ResourceName) bool {
-	return !node.IsExtended(name) || slices.ContainsFunc(n.Devices, func(stock node.DeviceStock) bool { return stock.Resource == name && stock.Zones != 0 })
+	hasTopology := func(stock node.DeviceStock) bool {
+		return stock.Resource == name && (stock.Zones != 0 || stock.IsStray)
+	}
+	return !node.IsExtended(name) || slices.ContainsFunc(n.Devices, hasTopology)
 }
 
 // only returns the requests of one kind.

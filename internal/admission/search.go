@@ -1,10 +1,7 @@
 package admission
 
 import (
-	"reflect"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
@@ -21,59 +18,72 @@ const (
 
 const tooManyWays = "more combinations of zones or devices than can be tried"
 
-// Admit returns what the node's kubelet would do with the pod now.
-func (n *Node) Admit(pod *node.Pod) Answer {
-	return newSearch().answer(n, pod)
-}
-
 // search follows an admission along every course that it can take.
 type search struct {
 	steps int
+	// isBare tells that only the verdict is wanted, so that CPU ids and explanations need not be worked out.
+	isBare bool
+	// skipsZones tells that the topology manager's choice is not followed, for want of steps.
+	skipsZones bool
 	// forks has the choice made at each fork of the current course. next indexes the fork that comes next.
-	forks     []fork
-	next      int
-	dependsOn []string
+	forks []fork
+	next  int
+	// dependsOn names what decides at the forks. unknowns names what could change the outcome, and cannot be followed.
+	dependsOn, unknowns []string
 }
 
 type fork struct{ chosen, options int64 }
 
 func newSearch() *search { return &search{steps: maxSteps} }
 
-func (s *search) answer(n *Node, pod *node.Pod) Answer {
-	var a Answer
+func newBareSearch() *search { return &search{steps: maxSteps, isBare: true} }
+
+// follow shows the end of each course to visit, with a nil rejection if the pod is admitted.
+// If the search is cut short, what visit has seen is of no use.
+func (s *search) follow(n *Node, pod *node.Pod, visit func(*attempt, *Rejection)) (verdict Verdict, isComplete bool) {
 	s.forks = nil
 	s.dependsOn = nil
-	isComplete := false
-	for way := 0; way < maxWays && !isComplete && s.spend(stepsPerContainer*len(pod.Containers)); way++ {
+	s.unknowns = nil
+	var admitted, rejected int
+	for !isComplete && admitted+rejected < maxWays && s.spend(stepsPerContainer*len(pod.Containers)) {
 		s.next = 0
-		course := attempt{search: s, supply: n.supply(), pod: pod, chanceZones: map[corev1.ResourceName]node.ZoneSet{}}
-		a.add(course.admit())
+		course := n.attempt(s, pod)
+		rejection := course.admit()
+		if rejection == nil {
+			admitted++
+		} else {
+			rejected++
+		}
+		visit(course, rejection)
 		isComplete = !s.advance() && !s.isExhausted()
 	}
 	switch {
 	case !isComplete:
-		return Answer{Verdict: Uncertain, DependsOn: []string{tooManyWays}}
-	case len(a.Rejections) == 0:
-		a.Verdict = Admitted
-	case len(a.Placements) == 0:
-		a.Verdict = Rejected
-	default:
-		a.Verdict = Uncertain
+		return Uncertain, false
+	// Nothing that is unknown about the managers makes room in the Node's allocatable.
+	case admitted == 0 && (len(s.unknowns) == 0 || !n.HasAllocatableFor(pod)):
+		return Rejected, true
+	case rejected == 0 && len(s.unknowns) == 0:
+		return Admitted, true
 	}
-	if len(a.Placements)+len(a.Rejections) > 1 {
-		a.DependsOn = s.dependsOn
-	}
-	return a
+	return Uncertain, true
 }
 
-func (a *Answer) add(placements []Placement, rejection *Rejection) {
-	if rejection == nil {
-		if !slices.ContainsFunc(a.Placements, func(known []Placement) bool { return reflect.DeepEqual(known, placements) }) {
-			a.Placements = append(a.Placements, placements)
-		}
-	} else if !slices.ContainsFunc(a.Rejections, func(known Rejection) bool { return known.Reason == rejection.Reason }) {
-		a.Rejections = append(a.Rejections, *rejection)
+// retry prepares a search that was cut short for a second try, and tells whether one can help.
+// Best-effort admits a pod whatever zones it picks, so its verdict seldom depends on them.
+func (s *search) retry(n *Node) bool {
+	if s.skipsZones || n.Policy.Topology != node.BestEffort {
+		return false
 	}
+	s.skipsZones = true
+	s.steps = maxSteps
+	return true
+}
+
+// admits tells whether the pod is sure to be admitted. All questions to one search share its steps.
+func (s *search) admits(n *Node, pod *node.Pod) bool {
+	verdict, _ := s.follow(n, pod, func(*attempt, *Rejection) {})
+	return verdict == Admitted
 }
 
 // choose returns a number below options. Later courses get each of the others.
@@ -81,9 +91,7 @@ func (s *search) choose(options int64, dependsOn string) int64 {
 	if options <= 1 {
 		return 0
 	}
-	if !slices.Contains(s.dependsOn, dependsOn) {
-		s.dependsOn = append(s.dependsOn, dependsOn)
-	}
+	s.dependsOn = withOnce(s.dependsOn, dependsOn)
 	if s.next == len(s.forks) {
 		s.forks = append(s.forks, fork{options: options})
 	}
@@ -93,6 +101,16 @@ func (s *search) choose(options int64, dependsOn string) int64 {
 
 func oneOf[T any](s *search, dependsOn string, options ...T) T {
 	return options[s.choose(int64(len(options)), dependsOn)]
+}
+
+// cannotFollow makes the verdict uncertain.
+func (s *search) cannotFollow(unknown string) { s.unknowns = withOnce(s.unknowns, unknown) }
+
+func withOnce(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }
 
 // advance moves to the next course, and returns false after the last.

@@ -28,7 +28,7 @@ type Change struct {
 // Shrink returns the largest requests with which a rejected pod would be admitted, or nothing if it finds none.
 // It lowers a single request where that is enough.
 func (n *Node) Shrink(pod *node.Pod) []Change {
-	s := shrinker{search: newSearch(), Node: n, pod: pod}
+	s := shrinker{search: newBareSearch(), Node: n, pod: pod}
 	var least []Change
 	for _, c := range pod.Containers {
 		for _, request := range c.Requests() {
@@ -126,7 +126,7 @@ func (s shrinker) ceiling(name corev1.ResourceName) int64 {
 }
 
 func (s shrinker) fits(changes []Change) bool {
-	return s.answer(s.Node, Apply(s.pod, changes)).Verdict == Admitted
+	return s.admits(s.Node, Apply(s.pod, changes))
 }
 
 // Apply returns a copy of the pod with some requests changed. One that becomes zero is dropped.

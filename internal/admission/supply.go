@@ -15,7 +15,8 @@ type supply struct {
 	// reusableCPUs has indexes into the inventory's CPUs, and reusableDevices is parallel to its stocks.
 	reusableCPUs    []int
 	reusableDevices []int64
-	reusableMemory  map[memoryKey]int64
+	// reusableMemory is nil until an init container has taken some.
+	reusableMemory map[memoryKey]int64
 }
 
 type memoryKey struct {
@@ -24,7 +25,7 @@ type memoryKey struct {
 }
 
 func (n *Node) supply() supply {
-	return supply{Node: n, free: n.vacancy.Clone(), reusableDevices: make([]int64, len(n.Devices)), reusableMemory: map[memoryKey]int64{}}
+	return supply{Node: n, free: n.vacancy.Clone(), reusableDevices: make([]int64, len(n.Devices))}
 }
 
 // freeOn returns how much of a resource a container could get on some zones, in the unit of a request.

@@ -1,17 +1,12 @@
 package admission
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
-
-const preferClosestOption = "prefer-closest-numa-nodes"
 
 // affinity is the topology manager's choice. With no zones, each manager chooses for itself.
 type affinity struct {
@@ -19,17 +14,30 @@ type affinity struct {
 	isPreferred bool
 }
 
-// align merges the managers' hints, as the topology manager does.
-func (a *attempt) align(wanted []node.Request) (affinity, *Rejection) {
-	if a.policy == node.TopologyNone {
+// align chooses the zones for what some containers want together.
+func (a *attempt) align(wanted []node.Request, containers []node.Container) (affinity, *Rejection) {
+	if a.policy == node.TopologyNone || a.skipsZones {
+		isOnZones := func(request node.Request) bool { return a.hasZones(request.Name) }
+		a.isMisaligned = a.isMisaligned || a.zones.Count() > 1 && slices.ContainsFunc(wanted, isOnZones)
 		return affinity{}, nil
 	}
-	all := a.hintsFor(wanted)
+	// The memory manager gives no hints for a request that it cannot read.
+	if slices.ContainsFunc(containers, func(c node.Container) bool { return c.HasFractionalMemory }) {
+		wanted = only(wanted, func(name corev1.ResourceName) bool { return !node.IsMemory(name) })
+	}
+	return a.merge(a.hintsFor(wanted), wanted)
+}
+
+// merge combines the managers' hints, as the topology manager does.
+func (a *attempt) merge(all []hints, wanted []node.Request) (affinity, *Rejection) {
 	switch {
 	case len(all) == 0 && a.policy == node.SingleNUMANode:
 		return affinity{isPreferred: true}, nil
 	case len(all) == 0:
 		return affinity{a.zones, true}, nil
+	}
+	for _, option := range a.unknownForZones {
+		a.cannotFollow(option)
 	}
 	most := node.MaxZones
 	if a.policy == node.SingleNUMANode {
@@ -39,18 +47,19 @@ func (a *attempt) align(wanted []node.Request) (affinity, *Rejection) {
 	for i, h := range all {
 		sizes[i] = a.preferredSize(h, most)
 	}
-	if zones := a.bestPreferred(all, sizes); zones != 0 {
+	if zones := a.bestPreferred(all, sizes, most); zones != 0 {
 		return affinity{zones, true}, nil
 	}
 	if a.policy == node.BestEffort {
+		a.isMisaligned = true
 		return affinity{zones: a.bestOverlap(all)}, nil
 	}
-	return affinity{}, a.reject(TopologyAffinityError, a.explain(all, sizes), only(wanted, a.hasZones))
+	return affinity{}, a.reject(TopologyAffinityError, wanted, func() string { return a.explain(all, sizes) })
 }
 
 // hintsFor returns the hints for each resource that has a say.
 func (a *attempt) hintsFor(wanted []node.Request) []hints {
-	var all []hints
+	all := make([]hints, 0, len(wanted))
 	memory := only(wanted, node.IsMemory)
 	for _, request := range wanted {
 		switch {
@@ -70,18 +79,35 @@ func (a *attempt) hintsFor(wanted []node.Request) []hints {
 }
 
 // bestPreferred returns the best set of zones that is a preferred hint of every resource, or the empty set.
-func (a *attempt) bestPreferred(all []hints, sizes []int) node.ZoneSet {
-	if slices.Min(sizes) != slices.Max(sizes) || slices.ContainsFunc(all, hints.isEmpty) {
+func (a *attempt) bestPreferred(all []hints, sizes []int, most int) node.ZoneSet {
+	if slices.Min(sizes) == 0 || slices.ContainsFunc(all, hints.isEmpty) {
 		return 0
 	}
-	return a.best(commonZones(all), sizes[0], func(zones node.ZoneSet) bool {
-		return !slices.ContainsFunc(all, func(h hints) bool { return !h.has(zones) })
-	})
+	isPreferredByAll := func(zones node.ZoneSet) bool {
+		for i, h := range all {
+			if !h.has(zones) || zones.Count() != sizes[i] && !h.isAlsoPreferred(zones, sizes[i]) {
+				return false
+			}
+		}
+		return true
+	}
+	within := commonZones(all)
+	for size := slices.Max(sizes); size <= min(most, within.Count()); size++ {
+		for i, h := range all {
+			if size != sizes[i] && h.isAlsoPreferred == nil {
+				return 0
+			}
+		}
+		if zones := a.best(within, size, isPreferredByAll); zones != 0 {
+			return zones
+		}
+	}
+	return 0
 }
 
 // best returns the topology manager's pick among the subsets of one size that pass a test, or the empty set.
 func (a *attempt) best(of node.ZoneSet, size int, passes func(node.ZoneSet) bool) (best node.ZoneSet) {
-	prefersClosest := a.policy != node.SingleNUMANode && a.Policy.HasTopologyOption(preferClosestOption)
+	prefersClosest := a.policy != node.SingleNUMANode && a.prefersClosest
 	for zones := range a.subsets(of, size) {
 		if (best == 0 || a.distance(zones) < a.distance(best)) && passes(zones) {
 			best = zones
@@ -107,33 +133,4 @@ func (n *Node) distance(zones node.ZoneSet) (total int64) {
 		total += n.Distances[from].Sum(zones)
 	}
 	return total
-}
-
-// explain says why no set of zones is preferred by every resource.
-func (a *attempt) explain(all []hints, sizes []int) string {
-	var tiedTo node.ZoneSet
-	var needs []string
-	for i, h := range all {
-		tiedTo |= h.tiedTo
-		switch {
-		case h.isEmpty():
-			return fmt.Sprintf("all zones together have too little %s free", h.resource)
-		case sizes[i] == 0:
-			return fmt.Sprintf("it needs more %s than any one zone has, even on an empty node", h.resource)
-		}
-		needs = append(needs, fmt.Sprintf("%d for %s", sizes[i], h.resource))
-	}
-	detail := "no single zone has all that it needs"
-	switch {
-	case slices.Min(sizes) != slices.Max(sizes):
-		return "the restricted policy wants every resource on the same zones, and on as few as it needs, but that is " + strings.Join(slices.Compact(needs), ", ")
-	case sizes[0] > 1:
-		detail = fmt.Sprintf("no %d zones together have all that it needs, and the restricted policy allows no more than an empty node would take", sizes[0])
-	case a.policy == node.Restricted:
-		detail += ", and the restricted policy allows no more zones than an empty node would take"
-	}
-	if tiedTo != 0 {
-		detail += "; it must also stay with what its init container got, on zone " + cpulist.Format(tiedTo.IDs())
-	}
-	return detail
 }

@@ -74,9 +74,10 @@ func TestMergeEqualsListingEveryHint(t *testing.T) {
 		n = n.edited(func(n *node.Inventory) { n.CPUs = n.CPUs[:len(n.CPUs)-4*random.IntN(2)] })
 		for i := range 8 {
 			pod := randomPod(random, 1+random.IntN(3))
-			a := &attempt{search: newSearch(), supply: n.supply(), pod: pod, policy: node.BestEffort}
+			a := n.attempt(newSearch(), pod)
+			a.choosePolicy()
 			wanted := n.pinned(pod, pod.Containers[0])
-			got, _ := a.align(wanted)
+			got, _ := a.align(wanted, nil)
 			if want := mergeByListing(a, a.hintsFor(wanted)); got != want {
 				t.Fatalf("%+v among %+v: got %+v, want %+v", pod, n.Tenants, got, want)
 			}

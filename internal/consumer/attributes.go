@@ -19,7 +19,8 @@ import (
 
 // The attributes that describe the kubelet.
 const (
-	PolicyAttribute = "topologyManagerPolicy"
+	PolicyAttribute  = "topologyManagerPolicy"
+	VersionAttribute = "kubeletVersion"
 	// threadsPerCoreAttribute is set under full-pcpus-only, where a request must be a multiple of it.
 	threadsPerCoreAttribute = "threadsPerCore"
 
@@ -51,6 +52,7 @@ func attributesOf(report *accounting.Report) v1alpha2.AttributeList {
 	for _, kind := range machine.CoreKinds {
 		add(&attributes, kind.Name, cpulist.Format(kind.CPUs))
 	}
+	add(&attributes, VersionAttribute, report.Inventory.Version.String())
 	return attributes
 }
 

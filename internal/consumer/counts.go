@@ -2,9 +2,7 @@ package consumer
 
 import (
 	"slices"
-	"strconv"
 
-	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
@@ -14,27 +12,26 @@ import (
 // maxCPUs is the most that a kernel can be built for. It bounds the work that a damaged object can cause.
 const maxCPUs = 8192
 
-// stockFromCounts makes up an inventory that has the zones' amounts.
-func (s *Stored) stockFromCounts(object *v1alpha2.NodeResourceTopology) *node.Inventory {
-	threads, _ := strconv.Atoi(valueOf(object.Attributes, threadsPerCoreAttribute))
-	g := guess{Inventory: &node.Inventory{Policy: s.Policy, Distances: s.readDistances(object.Zones)}, threadsPerCore: max(1, threads)}
+// guessFromCounts makes up the stock and one tenant, so that an inventory has the zones' amounts.
+func guessFromCounts(inventory *node.Inventory, all []Zone, threadsPerCore int) *node.Inventory {
+	g := guess{Inventory: inventory, threadsPerCore: threadsPerCore}
 	var zones node.ZoneSet
-	for _, zone := range s.Zones {
+	for _, zone := range all {
 		if g.IsZone(zone.ID) && !zones.Has(zone.ID) {
 			zones |= node.ZonesOf(zone.ID)
 			g.addZone(zone)
 		}
 	}
 	g.SetCPUs(g.cpus)
-	for _, zone := range s.Zones {
+	for _, zone := range all {
 		// The amounts are charged already. A block of no size only ties the zones together.
 		if zone.memoryGroup.Count() > 1 && len(g.Memory) > 0 {
 			g.taken.Memory = append(g.taken.Memory, node.MemoryShare{Zones: zone.memoryGroup})
 		}
 	}
 	// Other exporters name no policy of these two managers, and publish nothing allocatable for one that is off.
-	g.PinsCPUs = s.Policy.CPU != node.CPUNone && slices.ContainsFunc(g.CPUs, func(cpu node.CPU) bool { return !cpu.Reserved })
-	g.PinsMemory = s.Policy.Memory != node.MemoryNone && g.MemoryStockOf(corev1.ResourceMemory) >= 0
+	g.PinsCPUs = g.Policy.CPU != node.CPUNone && slices.ContainsFunc(g.CPUs, func(cpu node.CPU) bool { return !cpu.Reserved })
+	g.PinsMemory = g.Policy.Memory != node.MemoryNone && g.MemoryStockOf(corev1.ResourceMemory) >= 0
 	g.Tenants = []node.Tenant{{Share: g.taken}}
 	return g.Inventory
 }

@@ -61,6 +61,7 @@ func (p Profile) Object(report *accounting.Report) Object {
 	if placed != nil {
 		add(&content.Attributes, placement.MetadataAttribute, placed.Metadata)
 	}
+	add(&content.Attributes, InventoryAttribute, packInventory(report))
 	for id, zone := range p.Scheduler.shape(report) {
 		// scheduler-plugins crashes on a gap in the ids. KAI needs no filler.
 		if p.Scheduler == KAI && !report.Inventory.IsZone(id) {

@@ -44,6 +44,7 @@ func TestAttributesAndZoneOrder(t *testing.T) {
 		Topology: "restricted", Scope: "pod", CPU: "static", CPUOptions: map[string]string{"full-pcpus-only": "true"},
 		TopologyOptions: map[string]string{"prefer-closest-numa-nodes": "true", "max-allowable-numa-nodes": "34"},
 	}
+	r.KubeletVersion = 33
 	nodetest.AddPod(r, "wide", running, held{Memory: nodetest.Memory(nodetest.Gi, 10, 11)})
 	content := Profile{}.Object(reportOf(r)).Content
 	if diff := cmp.Diff(v1alpha2.AttributeList{
@@ -56,6 +57,9 @@ func TestAttributesAndZoneOrder(t *testing.T) {
 		{Name: "cpuManagerOptionFullPcpusOnly", Value: "true"},
 		{Name: "threadsPerCore", Value: "2"},
 		{Name: "cpu_atom", Value: "8-10"},
+		{Name: "kubeletVersion", Value: "1.33"},
+		// A change here is a new format, which readers of the old one must be able to tell.
+		{Name: "nodeInventory", Value: "1:AQEAAgoAAAICAgABCwAAAgICBAUBAQAAAQZtZW1vcnmAGICAgIAggICAgCAAAQ9leGFtcGxlLmNvbS9uaWOACAEBAAEJAQEAAQCAGAMAASbOzwE"},
 	}, content.Attributes); diff != "" {
 		t.Error(diff)
 	}

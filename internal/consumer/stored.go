@@ -3,6 +3,7 @@ package consumer
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
@@ -29,8 +30,10 @@ type Stored struct {
 	ReadAt time.Time
 	Owner  types.UID
 
-	// stock has one tenant, without a name, which holds all that is taken.
-	stock *node.Inventory
+	// The tenants of stock have no names. With namesPods they are parallel to holders. Otherwise one holds all that is taken.
+	stock     *node.Inventory
+	holders   []holder
+	namesPods bool
 }
 
 // Zone is a zone's amounts.
@@ -68,8 +71,23 @@ func Read(object *v1alpha2.NodeResourceTopology) *Stored {
 	}
 	// Shorter names first puts node-9 before node-10.
 	slices.SortFunc(s.Zones, func(a, b Zone) int { return cmp.Or(cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name)) })
-	s.stock = s.stockFromCounts(object)
+	s.readStock(object)
 	return s
+}
+
+func (s *Stored) readStock(object *v1alpha2.NodeResourceTopology) {
+	bare := node.Inventory{
+		Policy:    s.Policy,
+		Version:   node.ParseKubeletVersion(valueOf(object.Attributes, VersionAttribute)),
+		Distances: s.readDistances(object.Zones),
+	}
+	s.stock = new(bare)
+	s.holders, s.namesPods = unpackInventory(valueOf(object.Attributes, InventoryAttribute), s.stock)
+	if !s.namesPods {
+		threads, _ := strconv.Atoi(valueOf(object.Attributes, threadsPerCoreAttribute))
+		s.holders = nil
+		s.stock = guessFromCounts(&bare, s.Zones, max(1, threads))
+	}
 }
 
 func readZone(spelled v1alpha2.Zone) Zone {
@@ -125,21 +143,4 @@ func (z Zone) Resource(name corev1.ResourceName) accounting.Resource {
 // Offers tells whether some zone lists a resource.
 func (s *Stored) Offers(name corev1.ResourceName) bool {
 	return slices.ContainsFunc(s.Zones, func(zone Zone) bool { return zone.Resource(name).Name != "" })
-}
-
-// Inventory returns the node as far as the API shows it, given its Node's allocatable and the pods that are bound to it.
-// For a node without an object, call it on nil.
-func (s *Stored) Inventory(allocatable []node.Request, pods []*node.Pod) *node.Inventory {
-	inventory := node.Inventory{Policy: node.Policy{Topology: node.TopologyNone, Scope: node.ContainerScope}}
-	if s != nil {
-		inventory = *s.stock
-	}
-	inventory.Allocatable = allocatable
-	inventory.Tenants = slices.Clone(inventory.Tenants)
-	for _, pod := range pods {
-		if !pod.Finished() {
-			inventory.Tenants = append(inventory.Tenants, node.Tenant{Name: pod.Name, Pod: pod})
-		}
-	}
-	return &inventory
 }

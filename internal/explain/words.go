@@ -19,6 +19,8 @@ func (o Outcome) Where() string {
 		return slices.ContainsFunc(c.Devices, func(d Device) bool { return d.ByChance })
 	})
 	switch {
+	case len(o.Placements) == 0:
+		return "in zones that cannot be told on so large a machine"
 	case len(o.Zones) == 0:
 		return "with nothing tied to a zone"
 	case len(o.Zones) == 1:

@@ -10,14 +10,17 @@ import (
 // Inventory is what a node has, and who holds it. The object, the pods' annotations and admission all read it.
 // Once built it is never modified, so any number of goroutines may share it.
 type Inventory struct {
-	Policy Policy
+	Policy  Policy
+	Version KubeletVersion
 	Managers
 	// Distances has a row for each zone id up to the highest. That of a gap in the ids is nil.
 	Distances []PerZone
 	// CPUs are in order of zone, core and id.
-	CPUs    []CPU
-	Memory  []MemoryStock
-	Devices []DeviceStock
+	CPUs []CPU
+	// KnowsCaches is false unless the kubelet aligns by uncore cache, and sysfs has told them.
+	KnowsCaches bool
+	Memory      []MemoryStock
+	Devices     []DeviceStock
 	// MemoryGroups has the zones whose group is not the one that their tenants' blocks imply.
 	// A group can outlive the pod that set it.
 	MemoryGroups map[int]ZoneSet
@@ -28,8 +31,8 @@ type Inventory struct {
 
 // CPU is one logical CPU. The fields are small because a cluster has a million of them.
 type CPU struct {
-	// Cores and sockets are numbered from 0 without gaps, in the kubelet's order.
-	ID, Core, Socket, Zone int32
+	// Cores, uncore caches and sockets are numbered from 0 without gaps, in the kubelet's order.
+	ID, Core, Cache, Socket, Zone int32
 	// A Reserved CPU is not allocatable. A Leaked one is, but the CPU manager has lost track of it.
 	Reserved, Leaked bool
 	// Unusable is set for these two kinds, and under full-pcpus-only for the sibling of a reserved CPU.
@@ -49,6 +52,8 @@ type DeviceStock struct {
 	Zones    ZoneSet
 	// Total includes the unhealthy devices that are known.
 	Total, Healthy int64
+	// IsStray tells that the plugin names only zones which the machine lacks. Such devices can never be aligned.
+	IsStray bool
 }
 
 // Tenant is a live pod on the node. The zero Tenant requests and holds nothing.
@@ -123,6 +128,7 @@ func (inv *Inventory) SetCPUs(cpus []CPU) {
 		return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Core, b.Core), cmp.Compare(a.ID, b.ID))
 	})
 	renumber(cpus, func(cpu *CPU) *int32 { return &cpu.Core })
+	renumber(cpus, func(cpu *CPU) *int32 { return &cpu.Cache })
 	renumber(cpus, func(cpu *CPU) *int32 { return &cpu.Socket })
 	isSpoiled := make([]bool, len(cpus))
 	for _, cpu := range cpus {

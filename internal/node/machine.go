@@ -25,6 +25,8 @@ type Machine struct {
 type Core struct {
 	Socket int   `json:"socket"`
 	CPUs   []int `json:"cpus"`
+	// Cache is the id of its uncore cache, as the kubelet takes it. It is nil in older snapshots.
+	Cache *int `json:"cache,omitempty"`
 }
 
 // Zone is one online NUMA node.

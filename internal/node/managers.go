@@ -27,7 +27,7 @@ func (m Managers) Manages(name corev1.ResourceName) bool {
 // Only a Guaranteed pod without pod-level resources gets CPUs and memory, and only whole CPUs. Any pod gets devices,
 // if a plugin serves them. A request for zero devices is included, since it has a say in the choice of zones.
 func (m Managers) Pinned(pod *Pod, c Container) []Request {
-	return slices.DeleteFunc(c.Requests(), func(request Request) bool {
+	return slices.DeleteFunc(c.Charges(), func(request Request) bool {
 		switch {
 		case !m.Manages(request.Name):
 			return true
@@ -37,5 +37,12 @@ func (m Managers) Pinned(pod *Pod, c Container) []Request {
 			return true
 		}
 		return !pod.Guaranteed || len(pod.PodLevel) > 0
+	})
+}
+
+// PinsAnything tells whether some container of a pod gets more than nothing.
+func (m Managers) PinsAnything(pod *Pod) bool {
+	return slices.ContainsFunc(pod.Containers, func(c Container) bool {
+		return slices.ContainsFunc(m.Pinned(pod, c), func(request Request) bool { return request.Count > 0 })
 	})
 }

@@ -93,6 +93,10 @@ type Container struct {
 	// HugePages and Extended are in order of name.
 	HugePages []Request `json:"hugePages,omitempty"`
 	Extended  []Request `json:"extended,omitempty"`
+	// HasFractionalMemory tells that the request is no whole number of bytes, as 1.2Gi is not. MemoryBytes is rounded up.
+	HasFractionalMemory bool `json:"hasFractionalMemory,omitempty"`
+	// Charged has what the kubelet counts in place of a request, while a resize has not been carried out.
+	Charged []Request `json:"charged,omitempty"`
 }
 
 // TrimPod keeps what the exporter uses of a Pod.
@@ -121,10 +125,10 @@ func TrimPod(pod *corev1.Pod) Pod {
 		if policy := container.RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
 			role = Sidecar
 		}
-		trimmed.Containers = append(trimmed.Containers, trimContainer(container, role))
+		trimmed.Containers = append(trimmed.Containers, trimContainer(container, role, pod.Status.InitContainerStatuses))
 	}
 	for i := range pod.Spec.Containers {
-		trimmed.Containers = append(trimmed.Containers, trimContainer(&pod.Spec.Containers[i], App))
+		trimmed.Containers = append(trimmed.Containers, trimContainer(&pod.Spec.Containers[i], App, pod.Status.ContainerStatuses))
 	}
 	return trimmed
 }
@@ -139,7 +143,7 @@ func boundAt(pod *corev1.Pod) time.Time {
 	return pod.CreationTimestamp.UTC()
 }
 
-func trimContainer(container *corev1.Container, role Role) Container {
+func trimContainer(container *corev1.Container, role Role, statuses []corev1.ContainerStatus) Container {
 	trimmed := Container{Name: container.Name, Role: role}
 	for _, request := range RequestsOf(container.Resources.Requests) {
 		switch {
@@ -147,6 +151,7 @@ func trimContainer(container *corev1.Container, role Role) Container {
 			trimmed.MilliCPU = request.Count
 		case request.Name == corev1.ResourceMemory:
 			trimmed.MemoryBytes += request.Count
+			trimmed.HasFractionalMemory = container.Resources.Requests.Memory().CmpInt64(request.Count) != 0
 		case request.Name == corev1.ResourceEphemeralStorage:
 			trimmed.StorageBytes = request.Count
 		case IsMemory(request.Name):
@@ -156,7 +161,28 @@ func trimContainer(container *corev1.Container, role Role) Container {
 			trimmed.Extended = append(trimmed.Extended, request)
 		}
 	}
+	for i := range statuses {
+		if statuses[i].Name == container.Name && role != Init {
+			trimmed.Charged = chargesOf(&statuses[i], trimmed.Requests())
+		}
+	}
 	return trimmed
+}
+
+// chargesOf returns the larger of what is allocated and what is in force, where that is not what the spec requests.
+// Only kubelets that can resize a pod report the two.
+func chargesOf(status *corev1.ContainerStatus, requests []Request) (charged []Request) {
+	allocated := RequestsOf(status.AllocatedResources)
+	var actual []Request
+	if status.Resources != nil {
+		actual = RequestsOf(status.Resources.Requests)
+	}
+	for _, name := range QOSResources {
+		if count := max(AmountOf(allocated, name), AmountOf(actual, name)); count > 0 && count != AmountOf(requests, name) {
+			charged = append(charged, Request{name, count})
+		}
+	}
+	return charged
 }
 
 // Finished tells whether the pod has ended for good, so that it holds nothing.

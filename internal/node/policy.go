@@ -20,14 +20,29 @@ type Policy struct {
 	Source string `json:"source,omitempty"`
 }
 
-// MaxZonesOption is the topology manager option that raises its limit of 8 zones.
-const MaxZonesOption = "max-allowable-numa-nodes"
+// The options of the topology manager.
+const (
+	// MaxZonesOption raises its limit of 8 zones.
+	MaxZonesOption      = "max-allowable-numa-nodes"
+	PreferClosestOption = "prefer-closest-numa-nodes"
+)
 
-// FullPCPUsOnlyOption is the CPU manager option under which containers get whole cores only.
-const FullPCPUsOnlyOption = "full-pcpus-only"
+// The options of the CPU manager.
+const (
+	// FullPCPUsOnlyOption lets containers have whole cores only.
+	FullPCPUsOnlyOption     = "full-pcpus-only"
+	AcrossZonesOption       = "distribute-cpus-across-numa"
+	AcrossCoresOption       = "distribute-cpus-across-cores"
+	AlignBySocketOption     = "align-by-socket"
+	AlignByCacheOption      = "prefer-align-cpus-by-uncorecache"
+	StrictReservationOption = "strict-cpu-reservation"
+)
 
 // FullPCPUsOnly tells whether that option is on.
-func (p Policy) FullPCPUsOnly() bool { return isOn(p.CPUOptions[FullPCPUsOnlyOption]) }
+func (p Policy) FullPCPUsOnly() bool { return p.HasCPUOption(FullPCPUsOnlyOption) }
+
+// HasCPUOption tells whether an option of the CPU manager is on.
+func (p Policy) HasCPUOption(name string) bool { return isOn(p.CPUOptions[name]) }
 
 // HasTopologyOption tells whether an option of the topology manager is on.
 func (p Policy) HasTopologyOption(name string) bool { return isOn(p.TopologyOptions[name]) }

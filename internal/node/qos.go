@@ -1,6 +1,7 @@
 package node
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,27 +21,47 @@ func QOSClass(pod *corev1.Pod) corev1.PodQOSClass {
 
 // QOSClassOfSpec needs a spec that has its default requests.
 func QOSClassOfSpec(spec *corev1.PodSpec) corev1.PodQOSClass {
-	var all []corev1.ResourceRequirements
-	if own := spec.Resources; own != nil && len(own.Limits)+len(own.Requests) > 0 {
-		all = append(all, *own)
-	} else {
-		for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-			all = append(all, container.Resources)
-		}
-	}
-	hasAny, isGuaranteed := false, true
-	for _, r := range all {
-		for _, name := range QOSResources {
-			request, limit := r.Requests[name], r.Limits[name]
-			hasAny = hasAny || !request.IsZero() || !limit.IsZero()
-			isGuaranteed = isGuaranteed && !limit.IsZero() && request.Equal(limit)
-		}
-	}
-	switch {
-	case !hasAny:
-		return corev1.PodQOSBestEffort
-	case isGuaranteed:
+	if WhyNotGuaranteed(spec) == "" {
 		return corev1.PodQOSGuaranteed
 	}
-	return corev1.PodQOSBurstable
+	for _, r := range qosParts(spec) {
+		for _, name := range QOSResources {
+			if request, limit := r.Resources.Requests[name], r.Resources.Limits[name]; !request.IsZero() || !limit.IsZero() {
+				return corev1.PodQOSBurstable
+			}
+		}
+	}
+	return corev1.PodQOSBestEffort
+}
+
+// qosParts returns the containers, or one without a name for pod-level resources, which then decide alone.
+func qosParts(spec *corev1.PodSpec) []corev1.Container {
+	if own := spec.Resources; own != nil && len(own.Limits)+len(own.Requests) > 0 {
+		return []corev1.Container{{Resources: *own}}
+	}
+	return slices.Concat(spec.InitContainers, spec.Containers)
+}
+
+// WhyNotGuaranteed names the first thing in a spec, with its default requests, that keeps the pod from being Guaranteed.
+// It returns "" for a Guaranteed pod.
+func WhyNotGuaranteed(spec *corev1.PodSpec) string {
+	parts := qosParts(spec)
+	if len(parts) == 0 {
+		return "it has no containers"
+	}
+	for _, part := range parts {
+		subject := "container " + part.Name
+		if part.Name == "" {
+			subject = "the pod"
+		}
+		for _, name := range QOSResources {
+			switch request, limit := part.Resources.Requests[name], part.Resources.Limits[name]; {
+			case limit.IsZero():
+				return fmt.Sprintf("%s has no %s limit", subject, name)
+			case !request.Equal(limit):
+				return fmt.Sprintf("%s requests %s %s, below its limit of %s", subject, name, &request, &limit)
+			}
+		}
+	}
+	return ""
 }

@@ -17,6 +17,8 @@ type Reading struct {
 	Policy        Policy  `json:"policy"`
 	// WaitingPolicy is what the kubelet's files say now, if it has yet to be restarted for that.
 	WaitingPolicy *Policy `json:"waitingPolicy,omitempty"`
+	// KubeletVersion comes from the Node's status.
+	KubeletVersion KubeletVersion `json:"kubeletVersion,omitempty"`
 	// HasObjects is false where Pod objects cannot be read.
 	HasObjects bool `json:"hasObjects"`
 	// ObjectsAreStale tells that their watch is down, so pods may have come and gone since.

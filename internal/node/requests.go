@@ -116,9 +116,18 @@ func (c Container) Requests() []Request {
 	return append(requests, c.Extended...)
 }
 
+// Charges returns the requests as the kubelet counts them, which differs only for a container that was resized.
+func (c Container) Charges() []Request {
+	requests := c.Requests()
+	for _, charge := range c.Charged {
+		requests = withAmount(requests, charge.Name, charge.Count)
+	}
+	return requests
+}
+
 // Requests returns what the pod takes of the Node's allocatable, its place among the node's pods included.
 func (p *Pod) Requests() []Request {
-	total := p.Peak(Container.Requests)
+	total := p.Peak(Container.Charges)
 	for _, request := range p.PodLevel {
 		total = withAmount(total, request.Name, request.Count)
 	}

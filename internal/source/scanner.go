@@ -122,6 +122,7 @@ func (s *Scanner) readNode(nodes []kube.Node) (changed bool) {
 	s.nodes = nodes
 	for _, object := range nodes {
 		s.last.NodeAllocatable = object.Allocatable
+		s.last.KubeletVersion = object.KubeletVersion
 	}
 	return changed
 }

@@ -16,7 +16,7 @@ func TestFitAgreesWithTheRecordedKubelet(t *testing.T) {
 	for i, c := range cases {
 		result, err := c.Ask()
 		if err != nil || result.Verdict == admission.Uncertain {
-			t.Errorf("case %d is %s: %v", i, result.Verdict, err)
+			t.Errorf("case %d is %s %q %q: %v", i, result.Verdict, result.DependsOn, c.Reason, err)
 		}
 		// The comparison must notice another outcome.
 		if c.Reason == "" {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -18,6 +19,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/inspect"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
@@ -53,7 +55,13 @@ func TestEachVersionGivesTheObjectThatItsNodePublished(t *testing.T) {
 			t.Run(version+" "+name, func(t *testing.T) {
 				loaded, err := load(t, content)
 				testfiles.Must(t, err)
-				if got := loaded.Content(); !got.Matches(&published) {
+				// The inventory came later, and every format has what it takes.
+				got := loaded.Content()
+				if !consumer.Read(&v1alpha2.NodeResourceTopology{Attributes: got.Attributes, Zones: got.Zones}).NamesPods() {
+					t.Errorf("no inventory in %v", got.Attributes)
+				}
+				got.Attributes = slices.DeleteFunc(got.Attributes, func(a v1alpha2.AttributeInfo) bool { return a.Name == consumer.InventoryAttribute })
+				if !got.Matches(&published) {
 					t.Errorf("got %+v, want %+v", got, published)
 				}
 			})

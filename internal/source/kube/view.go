@@ -50,9 +50,10 @@ func (c Cluster) IsStale() bool {
 type Node struct {
 	UID types.UID
 	// A change of Allocatable is the only news of a device plugin that was killed.
-	Allocatable []node.Request
-	Address     string
-	KubeletPort int
+	Allocatable    []node.Request
+	Address        string
+	KubeletPort    int
+	KubeletVersion node.KubeletVersion
 }
 
 // ResourceVersion is all that is kept of the NodeResourceTopology. It tells our own writes from others'.
@@ -85,6 +86,7 @@ func sole[V any](_, _ V) int { return 0 }
 
 func trimNode(object *corev1.Node) Node {
 	trimmed := Node{UID: object.UID, KubeletPort: int(object.Status.DaemonEndpoints.KubeletEndpoint.Port), Allocatable: node.RequestsOf(object.Status.Allocatable)}
+	trimmed.KubeletVersion = node.ParseKubeletVersion(object.Status.NodeInfo.KubeletVersion)
 	for _, address := range object.Status.Addresses {
 		trimmed.Address = address.Address
 		if address.Type == corev1.NodeInternalIP {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"k8s.io/utils/cpuset"
@@ -15,7 +16,7 @@ import (
 )
 
 // ReadCores reads devices/system/cpu/cpu*/topology for the machine's CPUs. It is apart from Read because it opens
-// two files for each core. It returns nothing for a copy of sysfs that lacks these files.
+// four files for each core. It returns nothing for a copy of sysfs that lacks these files.
 func ReadCores(root string, machine node.Machine) ([]node.Core, error) {
 	online := cpuset.New()
 	for _, zone := range machine.Zones {
@@ -42,7 +43,22 @@ func ReadCores(root string, machine node.Machine) ([]node.Core, error) {
 				core.CPUs = append(core.CPUs, sibling)
 			}
 		}
+		core.Cache = new(uncoreCache(filepath.Join(dir, "../cache/index3"), machine, core))
 		cores = append(cores, core)
 	}
 	return cores, nil
+}
+
+// uncoreCache returns the id of a core's level 3 cache. Like the kubelet, it takes the socket's id instead where the
+// kernel shows no such cache, or where it is as large as the zone.
+func uncoreCache(dir string, machine node.Machine, core node.Core) int {
+	id, idErr := parseFile(filepath.Join(dir, "id"), strconv.Atoi)
+	sharers, sharersErr := parseFile(filepath.Join(dir, "shared_cpu_list"), cpulist.Parse)
+	fillsZone := func(zone node.Zone) bool {
+		return slices.Contains(zone.CPUs, core.CPUs[0]) && len(zone.CPUs) == len(sharers)
+	}
+	if idErr != nil || sharersErr != nil || slices.ContainsFunc(machine.Zones, fillsZone) {
+		return core.Socket
+	}
+	return id
 }

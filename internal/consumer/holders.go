@@ -1,0 +1,134 @@
+package consumer
+
+import (
+	"encoding/binary"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+)
+
+// podKey is a short hash of a pod's UID, or of its name if the exporter has no Pod object for it.
+// A new pod has the key of one among sixty on its node four times in a million.
+type podKey struct {
+	hash    [3]byte
+	isOfUID bool
+}
+
+func keyOf(text string, isOfUID bool) podKey {
+	return podKey{[3]byte(binary.LittleEndian.AppendUint64(nil, xxhash.Sum64String(text))), isOfUID}
+}
+
+// keysOf returns the keys under which an object can list a pod.
+func keysOf(pod *node.Pod) [2]podKey {
+	return [2]podKey{keyOf(string(pod.UID), true), keyOf(pod.Name.String(), false)}
+}
+
+// holder is a pod that the object lists.
+type holder struct {
+	key podKey
+	// isAccounted tells that the pod's admission is over, and that the numbers have all that it got.
+	isAccounted bool
+}
+
+func holderOf(report *accounting.Report, pod accounting.Pod) holder {
+	isAccounted := pod.Doubt == ledger.NoDoubt || pod.Doubt == ledger.Lost
+	if pod.Object != nil {
+		return holder{keyOf(string(pod.Object.UID), true), isAccounted}
+	}
+	// Where Pod objects are known, a name without one is of a pod that has left. It must not vouch for its namesake.
+	return holder{keyOf(pod.Name.String(), false), isAccounted && !report.Reading.HasObjects}
+}
+
+// packHolders lists the pods that hold something, and those that were to but got nothing.
+//
+// Most pods on a node are alike. So what they have in common, their shape, is written once, and is followed by what is
+// each pod's own: its key, where its CPUs start, and the sizes of its blocks.
+func packHolders(p *packer, report *accounting.Report) {
+	byShape := map[string][]string{}
+	for _, pod := range report.Pods {
+		h := holderOf(report, pod)
+		isExpected := pod.Object != nil && h.isAccounted && pod.Live() && report.Inventory.PinsAnything(pod.Object)
+		if len(pod.Holdings) == 0 && !isExpected {
+			continue
+		}
+		var shape packer
+		own := packer(slices.Clone(h.key.hash[:]))
+		shape.flag(h.key.isOfUID)
+		shape.flag(h.isAccounted)
+		packShare(&shape, &own, report.Share(pod))
+		byShape[string(shape)] = append(byShape[string(shape)], string(own))
+	}
+	put(p, len(byShape))
+	for _, shape := range slices.Sorted(maps.Keys(byShape)) {
+		p.text(shape)
+		put(p, len(byShape[shape]))
+		for _, own := range slices.Sorted(slices.Values(byShape[shape])) {
+			*p = append(*p, own...)
+		}
+	}
+}
+
+func unpackHolders(u *unpacker, inventory *node.Inventory) (holders []holder) {
+	for range u.count() {
+		shared := u.text()
+		for range u.count() {
+			shape := &unpacker{rest: shared, workLeft: u.workLeft}
+			var h holder
+			copy(h.key.hash[:], u.bytes(len(h.key.hash)))
+			h.key.isOfUID = shape.flag()
+			h.isAccounted = shape.flag()
+			share := unpackShare(shape, u, inventory)
+			if u.isDamaged() {
+				return nil
+			}
+			holders = append(holders, h)
+			inventory.Tenants = append(inventory.Tenants, node.Tenant{Share: share})
+		}
+	}
+	return holders
+}
+
+// A size is written in the largest of bytes, Ki, Mi and Gi that it is a whole number of.
+const (
+	bitsPerUnit = 10
+	largestUnit = 3
+)
+
+func packShare(shape, own *packer, share node.Share) {
+	packRuns(shape, own, share.CPUs)
+	put(shape, len(share.Memory))
+	for _, block := range share.Memory {
+		unit := min(bits.TrailingZeros64(uint64(block.Bytes))/bitsPerUnit, largestUnit)
+		put(shape, block.Stock)
+		put(shape, block.Zones)
+		put(shape, unit)
+		put(own, block.Bytes>>(unit*bitsPerUnit))
+	}
+	put(shape, len(share.Devices))
+	for _, devices := range share.Devices {
+		put(shape, devices.Stock)
+		put(shape, devices.Held, devices.Taken)
+	}
+}
+
+func unpackShare(shape, own *unpacker, inventory *node.Inventory) node.Share {
+	share := node.Share{CPUs: unpackRuns(shape, own, len(inventory.CPUs))}
+	for range shape.count() {
+		block := node.MemoryShare{Stock: shape.index(len(inventory.Memory)), Zones: unpackZones(shape, inventory)}
+		shift := shape.atMost(largestUnit) * bitsPerUnit
+		block.Bytes = own.atMost(node.MaxAmount>>shift) << shift
+		share.Memory = append(share.Memory, block)
+	}
+	for range shape.count() {
+		devices := node.DeviceShare{Stock: shape.index(len(inventory.Devices)), Held: shape.atMost(node.MaxAmount)}
+		devices.Taken = shape.atMost(devices.Held)
+		share.Devices = append(share.Devices, devices)
+	}
+	return share
+}

@@ -1,0 +1,44 @@
+package oracle
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/manifest"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
+)
+
+func TestTheObjectGivesTheAnswerOfItsSnapshot(t *testing.T) {
+	cases, err := Load("testdata/kubelet-1.34.json.gz")
+	testfiles.Must(t, err)
+	for i, c := range cases {
+		taken, err := snapshot.Decode(c.Snapshot)
+		testfiles.Must(t, err)
+		whole, err := manifest.Parse(c.Manifest, "")
+		testfiles.Must(t, err)
+		pod := node.TrimPod(whole)
+		var bound []*node.Pod
+		for _, other := range taken.Report().Pods {
+			if other.Object != nil {
+				bound = append(bound, other.Object)
+			}
+		}
+		stored := consumer.Read(taken.Content().Object(metav1.ObjectMeta{}, nrtupdater.Stamp{}))
+		fromObject := admission.New(stored.Inventory(taken.Reading.NodeAllocatable, bound))
+
+		want := admission.New(taken.Report().Inventory).Admit(&pod)
+		if diff := cmp.Diff(want, fromObject.Admit(&pod)); diff != "" {
+			t.Errorf("case %d: %s", i, diff)
+		}
+		if got := fromObject.Judge(&pod); got.Verdict != want.Verdict || len(want.Rejections) > 0 && got.Reason != want.Rejections[0].Reason {
+			t.Errorf("case %d: the bare verdict is %+v, want %+v", i, got, want)
+		}
+	}
+}
