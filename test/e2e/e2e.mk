@@ -7,6 +7,8 @@ SCHEDULER ?=
 PODS   ?= 200
 OFFERS ?= 500
 SEED   ?= 1
+# The zones of the node in oracle: 2, or 4 for the CPU manager's options.
+ZONES  ?= 2
 # Another exporter for bench-pods: its image as an OCI archive, and its chart or its manifests.
 PEER_IMAGE   ?=
 PEER_INSTALL ?=
@@ -25,7 +27,7 @@ bench-pods: real-node ## Count rejected and waiting pods on that node, under the
 	  $(if $(PEER_IMAGE),-image $(abspath $(PEER_IMAGE))) $(if $(PEER_INSTALL),-install $(abspath $(PEER_INSTALL)))
 
 oracle: real-node ## Compare the answers of fit with what that node's kubelet does to random pods
-	$(ON_NODE) -timeout 60m -run TestOracle $(E2E_FLAGS) $(NODE_ARGS) -offers $(OFFERS) -seed $(SEED)
+	$(ON_NODE) -timeout 60m -run TestOracle $(E2E_FLAGS) $(NODE_ARGS) -zones $(ZONES) -offers $(OFFERS) -seed $(SEED)
 
 # The API server is of the node's version too, since it may not be far ahead of a kubelet.
 real-node: build node-tools

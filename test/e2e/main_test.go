@@ -28,6 +28,7 @@ var (
 	tools      = flag.String("tools", "", "the `directory` that `make e2e` fills")
 	kubernetes = flag.String("kubernetes", "", "the `directory` with the kubelet and the other programs of its version")
 	image      = flag.String("image", "", "an OCI `archive` for the node, in place of the exporter's own")
+	zoneCount  = flag.Int("zones", 2, "the `number` of the node's zones; only TestOracle is written for 4")
 	node       *realnode.Node
 )
 
@@ -53,6 +54,7 @@ func runOnNode(m *testing.M) (err error) {
 		}
 	}
 	node, err = realnode.Start(context.Background(), realnode.Options{
+		Zones:        *zoneCount,
 		BinDir:       *kubernetes,
 		KernelDir:    tool("kernel"),
 		DevicePlugin: tool("e2e/device-plugin"),

@@ -31,14 +31,51 @@ const neverStarts = "never-starts"
 // kubeletSetup is one configuration under which pods are offered.
 type kubeletSetup struct {
 	policy, scope string
-	wholeCores    bool
+	// options has those of the CPU manager, and the last two of the names below.
+	options []string
 }
 
-func kubeletSetups() (setups []kubeletSetup) {
-	for _, policy := range []string{"single-numa-node", "restricted", "best-effort", "none"} {
-		setups = append(setups, kubeletSetup{policy, "container", false}, kubeletSetup{policy, "pod", false})
+const (
+	wholeCores    = "full-pcpus-only"
+	acrossZones   = "distribute-cpus-across-numa"
+	acrossCores   = "distribute-cpus-across-cores"
+	bySocket      = "align-by-socket"
+	byCache       = "prefer-align-cpus-by-uncorecache"
+	strict        = "strict-cpu-reservation"
+	preferClosest = "prefer-closest-numa-nodes"
+	// cpusOnly is no option. It turns the memory manager off, which under restricted refuses most CPUs that span zones.
+	cpusOnly = "no-memory-manager"
+)
+
+func kubeletSetups(t *testing.T) (setups []kubeletSetup) {
+	add := func(policy, scope string, options ...string) {
+		setups = append(setups, kubeletSetup{policy, scope, options})
 	}
-	return append(setups, kubeletSetup{"single-numa-node", "container", true}, kubeletSetup{"best-effort", "pod", true})
+	if *zoneCount == 2 {
+		for _, policy := range []string{"single-numa-node", "restricted", "best-effort", "none"} {
+			add(policy, "container", preferClosest)
+			add(policy, "pod", preferClosest)
+		}
+		add("single-numa-node", "container", wholeCores)
+		add("best-effort", "pod", wholeCores)
+		return setups
+	}
+	add("restricted", "container", acrossZones, cpusOnly)
+	add("restricted", "container", bySocket, preferClosest, cpusOnly)
+	add("best-effort", "container", acrossZones, wholeCores, preferClosest)
+	add("best-effort", "pod", bySocket, acrossZones)
+	add("single-numa-node", "container")
+	if kubeletBefore(t, "1.32") {
+		return setups
+	}
+	add("none", "container", acrossZones, strict)
+	add("restricted", "pod", bySocket, wholeCores)
+	add("restricted", "container", acrossCores, preferClosest, cpusOnly)
+	add("best-effort", "container", acrossCores, bySocket)
+	add("best-effort", "container", byCache, strict)
+	add("none", "pod", byCache)
+	add("single-numa-node", "pod", byCache, wholeCores)
+	return setups
 }
 
 // TestOracle is `make oracle`: it offers random pods to the kubelet, and asks fit about each beforehand.
@@ -48,15 +85,16 @@ func TestOracle(t *testing.T) {
 	}
 	run(t, "sh", "-ec", `echo '{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "`+neverStarts+`"}, "handler": "absent"}' | kubectl create -f -`)
 	o := &offers{random: rand.New(rand.NewPCG(*streamSeed, 0)), outcomes: map[admission.Reason]int{}}
-	for _, setup := range kubeletSetups() {
-		t.Run(fmt.Sprintf("%+v", setup), func(t *testing.T) {
+	setups := kubeletSetups(t)
+	for _, setup := range setups {
+		t.Run(fmt.Sprint(setup), func(t *testing.T) {
 			setup.apply(t)
 			defer func() {
 				o.release(t, len(o.admitted))
 				must(t, oracle.Save(tool("e2e/logs/oracle.json.gz"), o.cases))
 			}()
-			for range *oracleLength / len(kubeletSetups()) {
-				o.offer(t, randomPod(o.random, fmt.Sprint("p", len(o.cases)), setup.wholeCores))
+			for range *oracleLength / len(setups) {
+				o.offer(t, randomPod(o.random, fmt.Sprint("p", len(o.cases)), slices.Contains(setup.options, wholeCores)))
 			}
 		})
 	}
@@ -70,11 +108,37 @@ func TestOracle(t *testing.T) {
 
 // apply restarts the kubelet, whose node must be empty. The CPU manager starts afresh, since it can leak CPUs.
 func (s kubeletSetup) apply(t *testing.T) {
+	var config struct {
+		metav1.TypeMeta
+		Gates           map[string]bool   `json:"featureGates"`
+		Policy          string            `json:"topologyManagerPolicy"`
+		Scope           string            `json:"topologyManagerScope"`
+		TopologyOptions map[string]string `json:"topologyManagerPolicyOptions"`
+		MemoryPolicy    string            `json:"memoryManagerPolicy"`
+		CPUOptions      map[string]string `json:"cpuManagerPolicyOptions"`
+	}
+	config.TypeMeta = metav1.TypeMeta{APIVersion: "kubelet.config.k8s.io/v1beta1", Kind: "KubeletConfiguration"}
+	config.Gates = map[string]bool{"CPUManagerPolicyAlphaOptions": true}
+	config.Policy = s.policy
+	config.Scope = s.scope
+	config.MemoryPolicy = "Static"
+	config.TopologyOptions = map[string]string{preferClosest: fmt.Sprint(slices.Contains(s.options, preferClosest))}
+	config.CPUOptions = map[string]string{}
+	for _, option := range s.options {
+		switch option {
+		case preferClosest:
+		case cpusOnly:
+			config.MemoryPolicy = "None"
+		default:
+			config.CPUOptions[option] = "true"
+		}
+	}
+	dropIn, err := json.Marshal(config)
+	must(t, err)
 	guest(t, fmt.Sprintf(`service stop kubelet
-		rm /var/lib/kubelet/cpu_manager_state
-		echo '{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "topologyManagerPolicy": %q,
-			"topologyManagerScope": %q, "cpuManagerPolicyOptions": {"full-pcpus-only": "%t"}}' >/etc/kubernetes/kubelet.conf.d/20-oracle.conf
-		service start kubelet`, s.policy, s.scope, s.wholeCores))
+		rm /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state
+		echo '%s' >/etc/kubernetes/kubelet.conf.d/20-oracle.conf
+		service start kubelet`, dropIn))
 	awaitNodeDevices(t, false)
 	startDevicePlugin(t)
 }
@@ -100,9 +164,12 @@ func (o *offers) offer(t *testing.T, pod *corev1.Pod) {
 	must(t, err)
 	pod = versions.until("the kubelet's answer", func(pod *corev1.Pod) bool { return pod.Status.StartTime != nil || !isLive(pod) })
 	if isLive(pod) {
-		c.Given, o.admitted, o.refusedInARow = readKubeletState(t).sharesOf(t, pod.UID), append(o.admitted, pod), 0
+		c.Given = readKubeletState(t).sharesOf(t, pod.UID)
+		o.admitted = append(o.admitted, pod)
+		o.refusedInARow = 0
 	} else {
-		c.Reason, o.refusedInARow = admission.Reason(pod.Status.Reason), o.refusedInARow+1
+		c.Reason = admission.Reason(pod.Status.Reason)
+		o.refusedInARow++
 		must(t, node.Pods(workloadNamespace).Delete(deadline(t), pod.Name, metav1.DeleteOptions{}))
 	}
 
@@ -132,18 +199,18 @@ func (o *offers) release(t *testing.T, count int) {
 func pick[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }
 
 // randomPod names its node, so that no scheduler spares the kubelet a pod that does not fit.
-func randomPod(random *rand.Rand, name string, wholeCores bool) *corev1.Pod {
+func randomPod(random *rand.Rand, name string, inCores bool) *corev1.Pod {
 	pod := newPod(name)
 	pod.Spec.NodeName, pod.Spec.RuntimeClassName, pod.Spec.HostNetwork, pod.Spec.Containers = realnode.Name, new(neverStarts), true, nil
 	for i := range pick(random, 0, 0, 0, 1, 1, 2) {
-		c := randomContainer(random, fmt.Sprint("init-", i), wholeCores)
+		c := randomContainer(random, fmt.Sprint("init-", i), inCores)
 		if random.IntN(3) == 0 {
 			c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 		}
 		pod.Spec.InitContainers = append(pod.Spec.InitContainers, c)
 	}
 	for i := range pick(random, 1, 1, 1, 2) {
-		pod.Spec.Containers = append(pod.Spec.Containers, randomContainer(random, fmt.Sprint("app-", i), wholeCores))
+		pod.Spec.Containers = append(pod.Spec.Containers, randomContainer(random, fmt.Sprint("app-", i), inCores))
 	}
 	if random.IntN(6) == 0 {
 		pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("16Mi")}
@@ -151,12 +218,21 @@ func randomPod(random *rand.Rand, name string, wholeCores bool) *corev1.Pod {
 	return pod
 }
 
-func randomContainer(random *rand.Rand, name string, wholeCores bool) corev1.Container {
+func randomContainer(random *rand.Rand, name string, inCores bool) corev1.Container {
 	cpus := []string{"200m", "500m", "1500m", "1", "1", "1", "1", "1", "2", "2", "2", "3", "5"}
-	if wholeCores {
+	memory := []string{"32Mi", "32Mi", "64Mi", "64Mi", "128Mi", "128Mi", "256Mi", "256Mi", "600Mi", "1Gi", "1900Mi"}
+	if inCores {
 		cpus = []string{"200m", "500m", "500m", "1", "2", "2", "2", "2", "2", "4"}
 	}
-	limits := []string{"cpu=" + pick(random, cpus...), "memory=" + pick(random, "32Mi", "32Mi", "64Mi", "64Mi", "128Mi", "128Mi", "256Mi", "256Mi", "600Mi", "1Gi", "1900Mi")}
+	// The options differ most on requests that span zones.
+	if *zoneCount == 4 {
+		cpus = append(cpus, "2", "3", "4", "6", "6", "8")
+		memory = append(memory, "32Mi", "32Mi", "64Mi", "64Mi", "1300Mi", "1300Mi")
+	}
+	limits := []string{"cpu=" + pick(random, cpus...), "memory=" + pick(random, memory...)}
+	if random.IntN(50) == 0 {
+		limits[1] = "memory=0.2Gi"
+	}
 	for _, extra := range []struct {
 		oneIn   int
 		name    string
@@ -166,7 +242,11 @@ func randomContainer(random *rand.Rand, name string, wholeCores bool) corev1.Con
 		{4, devices.NIC, []string{"1", "1", "1", "2", "3"}},
 		{10, devices.Dual, []string{"1", "1", "2"}},
 		{10, devices.Zoneless, []string{"1", "1", "2"}},
+		{30, devices.Stray, []string{"1"}},
 	} {
+		if extra.name == devices.Stray && *zoneCount < 4 {
+			continue
+		}
 		if random.IntN(extra.oneIn) == 0 {
 			limits = append(limits, extra.name+"="+pick(random, extra.amounts...))
 		}
@@ -184,7 +264,9 @@ func (s kubeletState) sharesOf(t *testing.T, uid types.UID) map[string]oracle.Sh
 	}
 	withZones := func(names []string, ids ...int64) []string {
 		for _, id := range ids {
-			names = append(names, in(id, "").Zone)
+			if id >= 0 {
+				names = append(names, in(id, "").Zone)
+			}
 		}
 		slices.Sort(names)
 		return slices.Compact(names)
@@ -206,7 +288,7 @@ func (s kubeletState) sharesOf(t *testing.T, uid types.UID) map[string]oracle.Sh
 		var zones []string
 		for _, ids := range entry.DeviceIDs {
 			for _, id := range ids {
-				zones = withZones(zones, devices.Zones[string(entry.ResourceName)][id]...)
+				zones = withZones(zones, devices.On(*zoneCount)[string(entry.ResourceName)][id]...)
 			}
 		}
 		change(entry.ContainerName, func(share *oracle.Share) {

@@ -119,7 +119,7 @@ func awaitNodeDevices(t *testing.T, offered bool) {
 		if err != nil {
 			return false, err
 		}
-		for name := range devices.Zones {
+		for name := range devices.On(*zoneCount) {
 			if quantity := n.Status.Allocatable[corev1.ResourceName(name)]; quantity.IsZero() == offered {
 				return false, nil
 			}

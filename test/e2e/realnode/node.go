@@ -1,4 +1,4 @@
-// Package realnode boots a Kubernetes node with two NUMA zones under QEMU: a real kernel, containerd and kubelet in
+// Package realnode boots a Kubernetes node with two or four NUMA zones under QEMU: a real kernel, containerd and kubelet in
 // the guest, and a real API server, scheduler and controller manager on the host's loopback.
 package realnode
 
@@ -39,6 +39,8 @@ const (
 
 // Options names the files that a node is made of.
 type Options struct {
+	// Zones is 2, one on each socket, or 4.
+	Zones int
 	// BinDir holds kubelet, kube-scheduler and kube-controller-manager.
 	BinDir string
 	// KernelDir holds vmlinuz, and its modules under modules/.

@@ -7,14 +7,25 @@ import (
 	"strings"
 )
 
-// The machine has CPUs 0-3 in zone 0 and 4-7 in zone 1. It is emulated, so that it needs no /dev/kvm.
+// The machine is emulated, so that it needs no /dev/kvm.
 const machine = `
 	-accel tcg,thread=multi,tb-size=1024 -cpu Nehalem -machine q35 -nodefaults -display none -no-reboot -serial stdio
-	-m 4G -smp 8,sockets=2,cores=2,threads=2
-	-object memory-backend-ram,id=m0,size=2G -numa node,nodeid=0,cpus=0-3,memdev=m0
-	-object memory-backend-ram,id=m1,size=2G -numa node,nodeid=1,cpus=4-7,memdev=m1
-	-numa dist,src=0,dst=1,val=21
 	-device virtio-net-pci,netdev=net,romfile=`
+
+// shapes has the machine's CPUs and memory, by its number of zones. There are two sockets, and each zone has two cores.
+var shapes = map[int]string{
+	2: `-m 4G -smp 8,sockets=2,cores=2,threads=2
+		-object memory-backend-ram,id=m0,size=2G -numa node,nodeid=0,cpus=0-3,memdev=m0
+		-object memory-backend-ram,id=m1,size=2G -numa node,nodeid=1,cpus=4-7,memdev=m1
+		-numa dist,src=0,dst=1,val=21`,
+	4: `-m 5G -smp 16,sockets=2,cores=4,threads=2
+		-object memory-backend-ram,id=m0,size=1280M -numa node,nodeid=0,cpus=0-3,memdev=m0
+		-object memory-backend-ram,id=m1,size=1280M -numa node,nodeid=1,cpus=4-7,memdev=m1
+		-object memory-backend-ram,id=m2,size=1280M -numa node,nodeid=2,cpus=8-11,memdev=m2
+		-object memory-backend-ram,id=m3,size=1280M -numa node,nodeid=3,cpus=12-15,memdev=m3
+		-numa dist,src=0,dst=1,val=12 -numa dist,src=2,dst=3,val=12
+		-numa dist,src=0,dst=2,val=32 -numa dist,src=0,dst=3,val=32 -numa dist,src=1,dst=2,val=32 -numa dist,src=1,dst=3,val=32`,
+}
 
 const kernelArguments = "console=ttyS0 quiet panic=-1 " +
 	// QEMU 7.2 can crash when a PCI device is mapped while another CPU runs, so guest/bin/boot starts the others.
@@ -23,6 +34,10 @@ const kernelArguments = "console=ttyS0 quiet panic=-1 " +
 	"mitigations=off apparmor=0 audit=0 tsc=reliable no_timer_check nokaslr init_on_alloc=0 cryptomgr.notests"
 
 func (n *Node) boot(ctx context.Context) error {
+	shape, exists := shapes[n.options.Zones]
+	if !exists {
+		return fmt.Errorf("the node can have 2 or 4 zones, not %d", n.options.Zones)
+	}
 	initramfs, err := n.buildInitramfs(ctx)
 	if err != nil {
 		return fmt.Errorf("build the initramfs: %w", err)
@@ -34,7 +49,7 @@ func (n *Node) boot(ctx context.Context) error {
 	// With restrict=on, the API server is the only thing outside that the guest can reach.
 	network := fmt.Sprintf("user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:%[1]s-:%[1]s,hostfwd=tcp:127.0.0.1:%[2]s-:%[2]s,"+
 		"guestfwd=tcp:%[3]s:%[4]s-cmd:%[5]s nc 127.0.0.1 %[4]s", n.kubeletPort, n.shellPort, apiIP, n.apiPort, busybox)
-	return n.Launch(ctx, qemu, append(strings.Fields(machine),
+	return n.Launch(ctx, qemu, append(strings.Fields(machine+" "+shape),
 		"-kernel", filepath.Join(n.options.KernelDir, "vmlinuz"), "-initrd", initramfs, "-append", kernelArguments,
 		"-drive", "format=raw,if=virtio,cache=unsafe,file="+disk, "-netdev", network)...)
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path"
+	"path/filepath"
 	"time"
 
 	"google.golang.org/grpc"
@@ -19,7 +20,8 @@ import (
 const pollInterval = 500 * time.Millisecond
 
 func main() {
-	for resource, zones := range devices.Zones {
+	online, _ := filepath.Glob("/sys/devices/system/node/node[0-9]*") // The pattern is valid.
+	for resource, zones := range devices.On(len(online)) {
 		go func() {
 			p := &plugin{resource: resource, zones: zones}
 			for range time.Tick(pollInterval) {
