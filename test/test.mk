@@ -36,7 +36,7 @@ bench-fleet: build ## Measure what 200 exporters cost one API server
 	$(MEASURE) Fleet
 
 bench-nodes: build ## Measure nodes and why on a cluster of 5,000 nodes, and fit on a node of many zones
-	$(MEASURE) 'Overview|Fit'
+	$(MEASURE) 'Overview|Verdict|Fit'
 
 soak: build ## Check that memory and descriptors stay flat through 15 minutes of churn
 	$(MEASURE) Soak
