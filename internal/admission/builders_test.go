@@ -2,6 +2,7 @@ package admission
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -101,7 +102,50 @@ func (n *Node) with(pods ...string) *Node {
 }
 
 func (n *Node) withFullCores() *Node {
-	return n.edited(func(inv *node.Inventory) { inv.Policy.CPUOptions = map[string]string{node.FullPCPUsOnlyOption: "true"} })
+	return n.withOptions(node.FullPCPUsOnlyOption)
+}
+
+func (n *Node) withOptions(options ...string) *Node {
+	return n.edited(func(inv *node.Inventory) {
+		inv.Policy.CPUOptions = map[string]string{}
+		for _, option := range options {
+			inv.Policy.CPUOptions[option] = "true"
+		}
+	})
+}
+
+// ofSockets puts the zones on sockets in pairs, gives each two cores an uncore cache, and turns the memory manager off.
+func (n *Node) ofSockets() *Node {
+	return n.edited(func(inv *node.Inventory) {
+		inv.PinsMemory, inv.KnowsCaches = false, true
+		for i, cpu := range inv.CPUs {
+			inv.CPUs[i].Socket, inv.CPUs[i].Cache = cpu.Zone/2, cpu.ID/4
+		}
+	})
+}
+
+// randomNode has any policy, scope, option and version, and some pods.
+func randomNode(random *rand.Rand) *Node {
+	policies := []node.TopologyPolicy{node.SingleNUMANode, node.Restricted, node.Restricted, node.BestEffort, node.TopologyNone}
+	options := []string{node.FullPCPUsOnlyOption, node.AcrossZonesOption, node.AcrossCoresOption, node.AlignBySocketOption, node.AlignByCacheOption}
+	n := machine(2+2*random.IntN(2), 8, policies[random.IntN(5)], []node.Scope{node.ContainerScope, node.PodScope}[random.IntN(2)]).ofSockets()
+	n = n.withOptions(options[random.IntN(5)], options[random.IntN(5)]).edited(func(inv *node.Inventory) {
+		inv.PinsMemory = random.IntN(2) == 0
+		inv.Version = []node.KubeletVersion{0, 30, 34, 37}[random.IntN(4)]
+	})
+	for i := range random.IntN(8) {
+		n.settle(fmt.Sprint(i), podOf(randomContainers(random)))
+	}
+	return n
+}
+
+func randomContainers(random *rand.Rand) string {
+	var containers []string
+	for _, role := range [][]string{{""}, {""}, {"", ""}, {"init ", ""}, {"init ", "sidecar ", "", ""}}[random.IntN(5)] {
+		size := 1 + random.IntN(4)
+		containers = append(containers, fmt.Sprintf("%scpu=%d memory=%dGi nic=%d", role, 1+random.IntN(3*size), 1+random.IntN(3*size), random.IntN(size+2)/2))
+	}
+	return strings.Join(containers, "; ")
 }
 
 // spell gives each outcome as its reason, or as each container's CPUs, memory zones and device zones.

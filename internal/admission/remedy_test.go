@@ -81,6 +81,59 @@ func TestRemediesWorkAndCannotBeBettered(t *testing.T) {
 	}
 }
 
+func TestLargerAndFractionalRequests(t *testing.T) {
+	single := func() *Node { return machine(2, 8, node.SingleNUMANode, node.ContainerScope) }
+	restricted := machine(2, 8, node.Restricted, node.ContainerScope)
+	for name, c := range map[string]struct {
+		node      *Node
+		pod, want string
+	}{
+		"half a core":            {single().withFullCores(), "cpu=1 memory=1Gi", "[{a cpu 1000 2000}] [{a cpu 1000 900}] true"},
+		"two halves":             {single().withFullCores(), "cpu=1 memory=1Gi; cpu=3 memory=1Gi", "[{a cpu 1000 2000} {b cpu 3000 4000}] [{a cpu 1000 900} {b cpu 3000 2900}] true"},
+		"a small init container": {single().with("cpu=4 memory=1Gi"), "init cpu=1 memory=1Gi; cpu=6 memory=1Gi", "[{a cpu 1000 4000}] [{a cpu 1000 900}] false"},
+		"memory on fewer zones":  {restricted, "cpu=10 memory=4Gi", fmt.Sprint([]Change{{"a", "memory", 4 * nodetest.Gi, 8*nodetest.Gi + mebibyte}}, " [{a cpu 10000 9900}] true")},
+		"CPUs on fewer zones":    {restricted, "cpu=4 memory=10Gi", "[{a cpu 4000 9000}] [{a cpu 4000 3900}] true"},
+		"a fraction of a byte":   {single(), "cpu=1 memory=1.2Gi", "[{a memory 1288490189 1288699904}] [] true"},
+	} {
+		pod := podOf(c.pod)
+		if got := fmt.Sprint(c.node.Enlarge(pod), c.node.Unpin(pod), c.node.NeverAdmits(pod)); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestEveryRemedyIsAdmitted(t *testing.T) {
+	random, found := rand.New(rand.NewPCG(5, 5)), map[string]int{}
+	for round := range 600 {
+		n := randomNode(random)
+		pod := podOf(randomContainers(random))
+		if n.Admit(pod).Verdict != Rejected {
+			continue
+		}
+		for kind, changes := range map[string][]Change{"less": n.Shrink(pod), "more": n.Enlarge(pod), "shared": n.Unpin(pod)} {
+			if len(changes) == 0 {
+				continue
+			}
+			found[kind]++
+			if slices.ContainsFunc(changes, func(c Change) bool { return c.To <= 0 }) || n.Admit(Apply(pod, changes)).Verdict != Admitted {
+				t.Errorf("round %d: %+v does not fit with %v", round, pod, changes)
+			}
+		}
+		clearance := n.MakeRoom(pod)
+		if clearance == nil {
+			continue
+		}
+		found["end"]++
+		hasEnded := func(tenant node.Tenant) bool { return slices.Contains(clearance.Pods, tenant.Name) }
+		if n.NeverAdmits(pod) || n.Without(hasEnded).Admit(pod).Verdict != Admitted {
+			t.Errorf("round %d: %+v does not fit after the end of %v", round, pod, clearance.Pods)
+		}
+	}
+	if min(found["less"], found["more"], found["shared"], found["end"]) < 20 {
+		t.Errorf("too few remedies of some kind: %v", found)
+	}
+}
+
 func TestLargestPodFitsAndNoLargerDoes(t *testing.T) {
 	for name, c := range map[string]struct {
 		node *Node

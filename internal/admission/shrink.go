@@ -17,7 +17,7 @@ const (
 	maxStrides = 64
 )
 
-// Change is a request of one container, lowered.
+// Change is a request of one container, with another amount.
 type Change struct {
 	Container string
 	Resource  corev1.ResourceName
@@ -26,17 +26,14 @@ type Change struct {
 }
 
 // Shrink returns the largest requests with which a rejected pod would be admitted, or nothing if it finds none.
-// It lowers a single request where that is enough.
+// It lowers a single request where that is enough, and none to zero, since the pod asks for it for a reason.
 func (n *Node) Shrink(pod *node.Pod) []Change {
 	s := shrinker{search: newBareSearch(), Node: n, pod: pod}
 	var least []Change
 	for _, c := range pod.Containers {
 		for _, request := range c.Requests() {
 			change := Change{Container: c.Name, Resource: request.Name, From: request.Count}
-			if !node.IsExtended(request.Name) && !strings.HasPrefix(string(request.Name), corev1.ResourceHugePagesPrefix) {
-				change.To = min(s.unit(change), change.From)
-			}
-			least = append(least, change)
+			least = append(least, change.to(min(s.unit(change), change.From)))
 		}
 	}
 	var singles []Change
@@ -129,12 +126,13 @@ func (s shrinker) fits(changes []Change) bool {
 	return s.admits(s.Node, Apply(s.pod, changes))
 }
 
-// Apply returns a copy of the pod with some requests changed. One that becomes zero is dropped.
+// Apply returns a copy of the pod with some requests changed.
 func Apply(pod *node.Pod, changes []Change) *node.Pod {
 	changed := *pod
 	changed.Containers = slices.Clone(pod.Containers)
 	for _, change := range changes {
 		c := &changed.Containers[slices.IndexFunc(pod.Containers, func(c node.Container) bool { return c.Name == change.Container })]
+		c.Charged = nil
 		switch {
 		case change.Resource == corev1.ResourceCPU:
 			c.MilliCPU = change.To
@@ -142,6 +140,7 @@ func Apply(pod *node.Pod, changes []Change) *node.Pod {
 			c.StorageBytes = change.To
 		case node.IsMemory(change.Resource):
 			c.MemoryBytes += change.To - change.From
+			c.HasFractionalMemory = c.HasFractionalMemory && (change.Resource != corev1.ResourceMemory || change.To == change.From)
 			c.HugePages = change.applyTo(c.HugePages)
 		default:
 			c.Extended = change.applyTo(c.Extended)
@@ -150,12 +149,11 @@ func Apply(pod *node.Pod, changes []Change) *node.Pod {
 	return &changed
 }
 
-func (c Change) applyTo(requests []node.Request) (changed []node.Request) {
-	for _, request := range requests {
-		if request.Name != c.Resource {
-			changed = append(changed, request)
-		} else if c.To > 0 {
-			changed = append(changed, node.Request{Name: c.Resource, Count: c.To})
+func (c Change) applyTo(requests []node.Request) []node.Request {
+	changed := slices.Clone(requests)
+	for i := range changed {
+		if changed[i].Name == c.Resource {
+			changed[i].Count = c.To
 		}
 	}
 	return changed

@@ -62,7 +62,7 @@ type Supply struct {
 	Lacks  resource.Quantity   `json:"lacks"`
 }
 
-// Request is one container's request, lowered.
+// Request is one container's request, changed.
 type Request struct {
 	Container string              `json:"container"`
 	Resource  corev1.ResourceName `json:"resource"`
@@ -71,8 +71,13 @@ type Request struct {
 }
 
 // LargestRequests returns the requests to lower, so that a rejected pod fits.
-func LargestRequests(kubelet *admission.Node, pod *node.Pod) (requests []Request) {
-	for _, change := range kubelet.Shrink(pod) {
+func LargestRequests(kubelet *admission.Node, pod *node.Pod) []Request {
+	return RequestsOf(kubelet.Shrink(pod))
+}
+
+// RequestsOf gives changes with quantities.
+func RequestsOf(changes []admission.Change) (requests []Request) {
+	for _, change := range changes {
 		requests = append(requests, Request{change.Container, change.Resource, quantity(change.Resource, change.From), quantity(change.Resource, change.To)})
 	}
 	return requests

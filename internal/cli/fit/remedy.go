@@ -9,23 +9,50 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// Remedy has two ways to make a rejected pod fit. Either is enough, and either is empty if it cannot help.
+// Remedy has the ways to make a rejected pod fit. Any one is enough, and each is empty if it cannot help.
 type Remedy struct {
-	LargestRequests []explain.Request    `json:"largestRequests,omitempty"`
-	EndPods         *admission.Clearance `json:"endPods,omitempty"`
+	// LargestRequests are the largest that fit below the pod's own, and LargerRequests the smallest above them.
+	LargestRequests []explain.Request `json:"largestRequests,omitempty"`
+	LargerRequests  []explain.Request `json:"largerRequests,omitempty"`
+	// FractionalRequests put containers on the shared CPUs.
+	FractionalRequests []explain.Request    `json:"fractionalRequests,omitempty"`
+	EndPods            *admission.Clearance `json:"endPods,omitempty"`
+	// Never tells that the pod as it is would not fit on the empty node either.
+	Never bool `json:"never,omitempty"`
 }
 
 func remedyFor(kubelet *admission.Node, pod *node.Pod) *Remedy {
-	return &Remedy{explain.LargestRequests(kubelet, pod), kubelet.MakeRoom(pod)}
+	return &Remedy{
+		LargestRequests:    explain.LargestRequests(kubelet, pod),
+		LargerRequests:     explain.RequestsOf(kubelet.Enlarge(pod)),
+		FractionalRequests: explain.RequestsOf(kubelet.Unpin(pod)),
+		EndPods:            kubelet.MakeRoom(pod),
+		Never:              kubelet.NeverAdmits(pod),
+	}
 }
 
-func (r Remedy) lines() []string {
-	smaller := "No smaller request was found that would fit."
+func (r Remedy) lines() (lines []string) {
 	if len(r.LargestRequests) > 0 {
-		smaller = "Ask for less: " + explain.SpellRequests(r.LargestRequests) + "."
+		lines = append(lines, "Ask for less: "+explain.SpellRequests(r.LargestRequests)+".")
 	}
-	if r.EndPods == nil {
-		return []string{smaller, "Ending other pods would not help: it does not fit on this node even alone."}
+	if len(r.LargerRequests) > 0 {
+		lines = append(lines, "Ask for more: "+explain.SpellRequests(r.LargerRequests)+".")
+	}
+	if len(r.FractionalRequests) > 0 {
+		lines = append(lines, "Run on shared CPUs: "+explain.SpellRequests(r.FractionalRequests)+".")
+	}
+	if len(lines) == 0 {
+		lines = append(lines, "No other request was found that would fit.")
+	}
+	return append(lines, r.ending())
+}
+
+func (r Remedy) ending() string {
+	switch {
+	case r.Never:
+		return "Ending other pods would not help: as it is, the pod can never fit here, even when the node is empty."
+	case r.EndPods == nil:
+		return "No set of pods was found whose end is sure to make room."
 	}
 	var names []string
 	for _, name := range r.EndPods.Pods {
@@ -35,5 +62,5 @@ func (r Remedy) lines() []string {
 	if !r.EndPods.IsFewest {
 		ending += " Fewer might do, but there are too many sets to try."
 	}
-	return []string{smaller, ending}
+	return ending
 }
