@@ -25,11 +25,14 @@ func (l *Ledger) applyList(r *node.Reading) {
 		}
 		object := r.Object(entry.Name)
 		uid := owners.of(entry, object)
-		if object != nil && l.assign(entry, uid, object, r.ObjectsAreStale) {
+		j := slices.IndexFunc(former, func(last orphan) bool { return l.isSamePod(last, entry, uid, r) })
+		// Until its successor has started, a pod that was deleted by force is the likelier owner of what it held.
+		isPredecessor := j >= 0 && former[j].holds() && uid == "" && object != nil && !object.HasStarted()
+		if object != nil && !isPredecessor && l.assign(entry, uid, object, r.ObjectsAreStale) {
 			continue
 		}
 		o := orphan{name: entry.Name, uid: uid, since: r.At}
-		if j := slices.IndexFunc(former, func(last orphan) bool { return l.isSamePod(last, entry, uid, r) }); j >= 0 {
+		if j >= 0 {
 			o = former[j]
 			former = slices.Delete(former, j, j+1)
 		}

@@ -25,7 +25,12 @@ func newOwners(r *node.Reading, orphans []orphan) *owners {
 	for _, orphan := range orphans {
 		if orphan.name != (node.PodName{}) {
 			o.known[orphan.name] = orphan.uid
-			delete(entries, orphan.uid)
+		}
+	}
+	for name, uid := range o.known {
+		// A Pod object that comes late may show that the guess was wrong.
+		if r.Object(name) == nil {
+			delete(entries, uid)
 		}
 	}
 	for i := range r.Objects {
@@ -54,7 +59,7 @@ func (o *owners) of(entry *node.PodResources, object *node.Pod) types.UID {
 	case object != nil && hasEntry(object.UID):
 		return object.UID
 	case hasEntry(o.known[entry.Name]):
-		return o.known[entry.Name]
+		return o.claim(o.known[entry.Name])
 	// A stale file would name whoever held these CPUs before.
 	case object != nil && object.MayHold() && len(o.state.Stale) > 0:
 		return ""
@@ -63,8 +68,11 @@ func (o *owners) of(entry *node.PodResources, object *node.Pod) types.UID {
 	if i < 0 {
 		return ""
 	}
-	uid := o.unclaimed[i]
-	o.unclaimed = slices.Delete(o.unclaimed, i, i+1)
+	return o.claim(o.unclaimed[i])
+}
+
+func (o *owners) claim(uid types.UID) types.UID {
+	o.unclaimed = slices.DeleteFunc(o.unclaimed, func(other types.UID) bool { return other == uid })
 	return uid
 }
 
@@ -79,7 +87,7 @@ func holdsTheSame(entry *node.PodResources, containers []node.ContainerResources
 			_, _, found := other.Devices.Find(listed.Devices[0].Resource, listed.Devices[0].IDs[0])
 			return found
 		case len(listed.Memory) > 0:
-			return slices.EqualFunc(listed.Memory, other.Memory, func(a, b node.MemoryBlock) bool {
+			return len(other.CPUs)+len(other.Devices) == 0 && slices.EqualFunc(listed.Memory, other.Memory, func(a, b node.MemoryBlock) bool {
 				return a.Resource == b.Resource && a.Bytes == b.Bytes && slices.Equal(a.Zones, b.Zones)
 			})
 		}

@@ -28,6 +28,8 @@ type evidence struct {
 	isIdentified bool
 	// managersAreStarting tells that List may show pods without their holdings.
 	managersAreStarting bool
+	// listMayBeShort tells that List may also leave pods out, as it does just after a restart.
+	listMayBeShort bool
 
 	// hasStarted tells that the Pod's status shows the end of its admission.
 	hasStarted bool
@@ -42,7 +44,7 @@ type evidence struct {
 
 // next is every transition between the phases.
 func (p phase) next(e evidence) phase {
-	if p == replacing && e.hasList && (!e.listsHoldings || e.isIdentified) {
+	if p == replacing && e.hasList && (e.isIdentified || !e.listsHoldings && !e.listMayBeShort) {
 		p = bound
 	}
 	if !p.isPastAdmission() {

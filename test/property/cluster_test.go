@@ -7,12 +7,14 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
@@ -21,6 +23,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -36,8 +39,11 @@ type cluster struct {
 
 // daemon is one run of the exporter. trigger is nil while it is stopped.
 type daemon struct {
-	trigger *notification.Trigger
-	stop    context.CancelFunc
+	trigger  *notification.Trigger
+	stop     context.CancelFunc
+	ranSince time.Time
+	// report is its last, for a failure's message.
+	report *accounting.Report
 }
 
 var errAPIDown = errors.New("503")
@@ -45,7 +51,7 @@ var errAPIDown = errors.New("503")
 // startDaemon runs no poll: events and the loop's own follow-ups must be enough.
 func (w *world) startDaemon() {
 	ctx, stop := context.WithCancel(w.t.Context())
-	w.daemon = daemon{notification.NewTrigger(), stop}
+	w.daemon = daemon{trigger: notification.NewTrigger(), stop: stop, ranSince: time.Now()}
 	w.deliverPods()
 	log := slog.New(slog.DiscardHandler)
 	writerFor := func(profile consumer.Profile) *object.Writer {
@@ -54,16 +60,23 @@ func (w *world) startDaemon() {
 	rule := fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}
 	writer := writerFor(consumer.Profile{Scheduler: consumer.SchedulerPlugins, Fingerprint: true, Rule: rule})
 	pods := annotator.New(log, w.annotate)
-	sources := source.Options{KubeletDir: w.dir, SysfsRoot: w.sim.Sysfs, Policy: source.PolicySources{Topology: node.SingleNUMANode}}
+	sources := source.Options{KubeletDir: w.dir, SysfsRoot: w.sim.Sysfs, Policy: source.PolicySources{Files: kubeletconfig.Files{Main: w.sim.ConfigFile}}}
 	if w.hasRelay {
 		sources.Relay = relay{w}
 	}
 	loop := exporter.New(exporter.Options{
 		Log: log, Trigger: w.trigger, Cluster: w.clusterState, Scanner: source.NewWithKubelet(sources, podResources{w}), Stored: writer.Stored,
-		Publishers: []exporter.Publisher{pods, writer, writerFor(consumer.Profile{Scheduler: consumer.KAI})},
+		Publishers: []exporter.Publisher{w, pods, writer, writerFor(consumer.Profile{Scheduler: consumer.KAI})},
 	})
 	go pods.Run(ctx)
 	go func() { _ = loop.Run(ctx) }()
+}
+
+func (w *world) Publish(_ context.Context, c *exporter.Cycle) (exporter.Due, error) {
+	w.Lock()
+	defer w.Unlock()
+	w.report = c.Report
+	return exporter.Due{}, nil
 }
 
 func (w *world) stopDaemon() {

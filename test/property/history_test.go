@@ -154,5 +154,5 @@ func (w *world) usually(longest time.Duration) time.Duration {
 func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
 func (w *world) tell(what string) {
-	w.story = append(w.story[max(0, len(w.story)-60):], fmt.Sprint(time.Since(w.began).Round(time.Millisecond), " ", what))
+	w.story = append(w.story[max(0, len(w.story)-200):], fmt.Sprint(time.Since(w.began).Round(time.Millisecond), " ", what))
 }

@@ -1,6 +1,7 @@
 package property
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
@@ -27,10 +29,21 @@ type checks struct {
 }
 
 func (w *world) fail(problem string) {
-	if !w.t.Failed() {
-		w.t.Errorf("%s\nstate files: %t, relay: %t, lists finished pods: %t, faults: %v\n%s",
-			problem, w.hasStateFiles, w.hasRelay, w.listsFinished, w.active, strings.Join(w.story, "\n"))
+	if w.t.Failed() {
+		return
 	}
+	for _, p := range w.pods {
+		if p.holds() {
+			w.tell(fmt.Sprint("HOLDS ", p, " ", p.held))
+		}
+	}
+	for _, pod := range cmp.Or(w.report, new(accounting.Report)).Pods {
+		if len(pod.Holdings) > 0 {
+			w.tell(fmt.Sprint("CHARGED ", pod.Name, " ", pod.Doubt, " ", pod.Holdings))
+		}
+	}
+	w.t.Errorf("%s\nstate files: %t, relay: %t, lists finished pods: %t, faults: %v\n%s",
+		problem, w.hasStateFiles, w.hasRelay, w.listsFinished, w.active, strings.Join(w.story, "\n"))
 }
 
 func (w *world) countCall() {
@@ -124,7 +137,8 @@ func (w *world) expectNeverStalled() {
 // expectNothingRestoredOnOffer covers the pods that are bound while the kubelet is down. It admits them before it frees
 // what its state files have of dead pods.
 func (w *world) expectNothingRestoredOnOffer() {
-	hasNoticed := time.Since(w.downAt) > time.Second
+	// An exporter that starts meanwhile leaves the old object alone.
+	hasNoticed := time.Since(w.downAt) > time.Second && w.ranSince.Before(w.downAt)
 	if w.warmth <= simkubelet.RepliesEmpty && hasNoticed && w.hasStateFiles && w.isCalm(append(fileFaults, kubeletRestart)...) && w.matches() {
 		w.expectAtMost(w.offered(), "while the kubelet is down", func(p *pod) simkubelet.Amounts { return w.sim.Held(p.Pod) })
 	}
