@@ -5,7 +5,7 @@ ARCHES    ?= amd64 arm64
 # Workstations, for which only the kubectl plugin is built.
 PLUGIN_PLATFORMS ?= darwin_amd64 darwin_arm64
 
-IMAGE_PROGRAMS := ./cmd/resource-topology-exporter ./cmd/kubelet-relay ./hack/toolbox
+IMAGE_PROGRAMS := ./cmd/resource-topology-exporter ./cmd/kubelet-relay ./cmd/topology-gate ./hack/toolbox
 
 GO_BUILD := CGO_ENABLED=0 go build $(BUILD_FLAGS)
 # Tools and the tests below are compiled without cgo and paths, as the product is, to share a build cache.

@@ -24,6 +24,7 @@ var mayImport = map[string][]string{
 	"consumer":   {"node", "ledger", "accounting"},
 	"explain":    {"node", "admission", "consumer"},
 	"cluster":    {"node", "ledger", "accounting", "admission", "consumer", "explain"},
+	"gate":       {"node", "admission", "explain", "cluster"},
 	"exporter":   {"node", "source", "ledger", "accounting", "consumer"},
 	"config":     {"node", "relay", "source", "accounting", "consumer"},
 	"daemon":     {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "exporter", "config"},

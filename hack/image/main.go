@@ -13,7 +13,6 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/hack/ociimage"
@@ -22,6 +21,7 @@ import (
 const (
 	exporter    = "resource-topology-exporter"
 	relay       = "kubelet-relay"
+	gate        = "topology-gate"
 	pushTimeout = 15 * time.Minute
 )
 
@@ -34,7 +34,7 @@ func main() {
 	var o options
 	flag.StringVar(&o.name, "name", "", "the image's `reference`, with its registry")
 	flag.StringVar(&o.version, "version", "", "the version for the image's label")
-	flag.StringVar(&o.binaries, "binaries", "", "a `directory` with ARCH/"+exporter+", ARCH/"+relay+" and ARCH/toolbox")
+	flag.StringVar(&o.binaries, "binaries", "", "a `directory` with ARCH/"+exporter+", ARCH/"+relay+", ARCH/"+gate+" and ARCH/toolbox")
 	flag.StringVar(&o.licenses, "licenses", "", "a `file` with the licences of the binaries")
 	flag.StringVar(&o.tar, "tar", "", "write an OCI archive to this `file`")
 	flag.BoolVar(&o.push, "push", false, "push to the registry in -name, with the credentials of docker or podman login")
@@ -85,6 +85,7 @@ func build(o options, arches []string) (v1.ImageIndex, error) {
 		variants = append(variants, ociimage.Variant{Arch: arch, Files: []ociimage.File{
 			{Path: "bin/" + exporter, Source: filepath.Join(o.binaries, arch, exporter), Mode: 0o755},
 			{Path: "bin/" + relay, Source: filepath.Join(o.binaries, arch, relay), Mode: 0o755},
+			{Path: "bin/" + gate, Source: filepath.Join(o.binaries, arch, gate), Mode: 0o755},
 			{Path: "bin/toolbox", Source: filepath.Join(o.binaries, arch, "toolbox"), Mode: 0o755},
 			{Path: "bin/sh", Link: "toolbox"},
 			{Path: "bin/sleep", Link: "toolbox"},

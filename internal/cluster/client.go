@@ -3,10 +3,12 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,7 +33,7 @@ type Client struct {
 // NewClient makes no request.
 func NewClient(config *rest.Config) (*Client, error) {
 	scheme := runtime.NewScheme()
-	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{}, &corev1.PodList{}, &corev1.Node{}, &corev1.NodeList{})
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{}, &corev1.PodList{}, &corev1.Node{}, &corev1.NodeList{}, &corev1.Binding{})
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 	if err := v1alpha2.AddToScheme(scheme); err != nil {
 		return nil, err
@@ -55,6 +57,20 @@ func (c *Client) Pod(ctx context.Context, name node.PodName) (*corev1.Pod, error
 	pod := new(corev1.Pod)
 	err := c.Core.Get().Namespace(name.Namespace).Resource("pods").Name(name.Name).Timeout(pageTimeout).Do(ctx).Into(pod)
 	return pod, err
+}
+
+// ObjectVersion returns the resourceVersion that a node's object has now, or "" if there is none.
+func (c *Client) ObjectVersion(ctx context.Context, name string) (string, error) {
+	var object metav1.PartialObjectMetadata
+	request := c.topology.Get().Resource("noderesourcetopologies").Name(name)
+	body, err := request.SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").DoRaw(ctx)
+	if apierrors.IsNotFound(err) {
+		return "", nil
+	}
+	if err == nil {
+		err = json.Unmarshal(body, &object)
+	}
+	return object.ResourceVersion, err
 }
 
 // Pods returns the whole Pods that a selector picks, in one namespace or, for the empty name, in all.

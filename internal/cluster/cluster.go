@@ -7,59 +7,38 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// Cluster is the copy. All its methods are safe for concurrent use.
+// Cluster is the copy. All its methods are safe for concurrent use. Its fields are set before it is shared.
 type Cluster struct {
-	// HidesNodes and HidesPods tell that these may not be listed. They are set before the copy is shared.
+	// HidesNodes and HidesPods tell that these may not be listed.
 	HidesNodes, HidesPods bool
+	// OnChange is called after each change of a member.
+	OnChange func(name string)
+	// OnDequeue is called after a pod that had no node got one, or was deleted.
+	OnDequeue func(*Pod)
 
 	mutex   sync.RWMutex
 	members map[string]*Member
 	pods    map[node.PodName]*Pod
 }
 
-// Member is all that the cluster has under one node's name. It is never modified: a change makes a new Member.
-type Member struct {
-	Name string
-	// Object and Node are nil if there is none.
-	Object *consumer.Stored
-	Node   *corev1.Node
-	// Pods has those that are bound to the node, in order of name.
-	Pods []*Pod
-}
-
-// Kubelet returns the node as far as the API shows it.
-func (m *Member) Kubelet() *admission.Node {
-	var allocatable []node.Request
-	if m.Node != nil {
-		allocatable = node.RequestsOf(m.Node.Status.Allocatable)
-	}
-	pods := make([]*node.Pod, len(m.Pods))
-	for i, pod := range m.Pods {
-		pods[i] = &pod.Pod
-	}
-	return admission.New(m.Object.Inventory(allocatable, pods))
-}
-
-// Pod is a trimmed Pod object.
-type Pod struct {
-	node.Pod
-	// NodeName is empty until the pod is bound.
-	NodeName string
-}
-
 // New returns an empty cluster.
 func New() *Cluster {
-	return &Cluster{members: map[string]*Member{}, pods: map[node.PodName]*Pod{}}
+	return &Cluster{
+		OnChange:  func(string) {},
+		OnDequeue: func(*Pod) {},
+		members:   map[string]*Member{},
+		pods:      map[node.PodName]*Pod{},
+	}
 }
 
 // Members returns every name that has a Node or an object, in order.
@@ -72,10 +51,55 @@ func (c *Cluster) Members() []*Member {
 	return members
 }
 
+// Member returns an empty member for a name that the cluster does not have.
+func (c *Cluster) Member(name string) *Member {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	if m := c.members[name]; m != nil {
+		return m
+	}
+	return &Member{Name: name}
+}
+
+// Pod returns nil for a pod that the cluster does not have.
+func (c *Cluster) Pod(name node.PodName) *Pod {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	return c.pods[name]
+}
+
+// Unbound returns the pods that have no node.
+func (c *Cluster) Unbound() (pods []*Pod) {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	for _, pod := range c.pods {
+		if pod.NodeName == "" {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
 // SetObject adds or replaces a node's object.
 func (c *Cluster) SetObject(stored *v1alpha2.NodeResourceTopology) {
 	object := consumer.Read(stored)
-	c.change(stored.Name, func(m *Member) { m.Object = object })
+	c.change(stored.Name, func(m *Member) {
+		// A new list shows every object again, which is no sign of life.
+		if m.Object == nil || m.ObjectVersion != stored.ResourceVersion {
+			m.history.writtenAt = time.Now()
+		}
+		m.Object = object
+		m.ObjectVersion = stored.ResourceVersion
+	})
+}
+
+// DeleteObject forgets a node's object.
+func (c *Cluster) DeleteObject(name string) {
+	c.change(name, func(m *Member) {
+		m.Object = nil
+		m.ObjectVersion = ""
+		m.history.objectDueAt = time.Now()
+	})
 }
 
 // SetNode adds or replaces a Node. It keeps what decides whether a pod may go there.
@@ -83,58 +107,67 @@ func (c *Cluster) SetNode(whole *corev1.Node) {
 	trimmed := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: whole.Name, UID: whole.UID, Labels: whole.Labels},
 		Spec:       corev1.NodeSpec{Unschedulable: whole.Spec.Unschedulable, Taints: whole.Spec.Taints},
-		Status:     corev1.NodeStatus{Allocatable: whole.Status.Allocatable},
+		Status:     corev1.NodeStatus{Allocatable: whole.Status.Allocatable, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: whole.Status.NodeInfo.KubeletVersion}},
 	}
-	c.change(whole.Name, func(m *Member) { m.Node = trimmed })
+	c.change(whole.Name, func(m *Member) {
+		m.Node = trimmed
+		m.history.noteJoin(whole)
+	})
+}
+
+// DeleteNode forgets a Node.
+func (c *Cluster) DeleteNode(name string) {
+	c.change(name, func(m *Member) { m.Node = nil })
 }
 
 // SetPod adds or replaces a Pod.
 func (c *Cluster) SetPod(whole *corev1.Pod) {
-	pod := &Pod{Pod: node.TrimPod(whole), NodeName: whole.Spec.NodeName}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.dropPod(pod.Name)
-	c.pods[pod.Name] = pod
-	c.changeLocked(pod.NodeName, func(m *Member) {
-		i, _ := slices.BinarySearchFunc(m.Pods, pod.Name, func(p *Pod, name node.PodName) int { return p.Name.Compare(name) })
-		m.Pods = slices.Concat(m.Pods[:i], []*Pod{pod}, m.Pods[i:])
-	})
+	pod := TrimPod(whole)
+	c.replacePod(pod.Name, pod)
 }
 
 // DeletePod forgets a Pod.
 func (c *Cluster) DeletePod(name node.PodName) {
+	c.replacePod(name, nil)
+}
+
+// replacePod deletes a pod if next is nil.
+func (c *Cluster) replacePod(name node.PodName, next *Pod) {
 	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.dropPod(name)
-}
-
-func (c *Cluster) dropPod(name node.PodName) {
-	pod, isKnown := c.pods[name]
-	if !isKnown {
-		return
-	}
+	last := c.pods[name]
 	delete(c.pods, name)
-	c.changeLocked(pod.NodeName, func(m *Member) {
-		i := slices.Index(m.Pods, pod)
-		m.Pods = slices.Concat(m.Pods[:i], m.Pods[i+1:])
-	})
+	if next != nil {
+		next.succeed(last)
+		c.pods[name] = next
+	}
+	touched := slices.Compact([]string{last.place(), next.place()})
+	touched = slices.DeleteFunc(touched, func(name string) bool { return name == "" })
+	for _, member := range touched {
+		c.edit(member, func(m *Member) { m.replacePod(last, next) })
+	}
+	c.mutex.Unlock()
+
+	for _, member := range touched {
+		c.OnChange(member)
+	}
+	if last != nil && last.NodeName == "" && (!last.isSame(next) || next.NodeName != "") {
+		c.OnDequeue(last)
+	}
 }
 
-// change replaces a member with an edited copy.
 func (c *Cluster) change(name string, edit func(*Member)) {
 	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.changeLocked(name, edit)
+	c.edit(name, edit)
+	c.mutex.Unlock()
+	c.OnChange(name)
 }
 
-func (c *Cluster) changeLocked(name string, edit func(*Member)) {
-	if name == "" {
-		return
-	}
-	next := *cmp.Or(c.members[name], &Member{Name: name})
-	edit(&next)
-	c.members[name] = &next
-	if next.Object == nil && next.Node == nil && len(next.Pods) == 0 {
+// edit replaces a member with an edited copy. The caller holds the lock.
+func (c *Cluster) edit(name string, edit func(*Member)) {
+	next := cmp.Or(c.members[name], &Member{Name: name}).clone()
+	edit(next)
+	c.members[name] = next
+	if next.Object == nil && next.Node == nil && len(next.Pods)+len(next.Nominees) == 0 {
 		delete(c.members, name)
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 )
@@ -34,7 +34,7 @@ func TestPushedImage(t *testing.T) {
 		image, err := remote.Image(tag, remote.WithContext(t.Context()), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
 		must(t, err)
 		files := readFiles(t, image)
-		for _, program := range []string{exporter, "kubelet-relay", "sh", "sleep", "touch"} {
+		for _, program := range []string{exporter, "kubelet-relay", "topology-gate", "sh", "sleep", "touch"} {
 			binary, err := elf.NewFile(bytes.NewReader(files["bin/"+program]))
 			if err != nil {
 				t.Fatalf("%s for %s: %v", program, arch, err)

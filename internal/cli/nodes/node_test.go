@@ -64,6 +64,7 @@ zones: [{name: node-0, type: Node, resources: [{name: cpu, capacity: 12, allocat
 		t.Error(got)
 	}
 	shared := []node.Container{{Role: node.App, MilliCPU: 3500, MemoryBytes: 1 << 30}}
+	member = &cluster.Member{Object: member.Object, Node: member.Node}
 	member.Pods = []*cluster.Pod{{Pod: node.Pod{Phase: corev1.PodPending, Containers: shared}}, {Pod: node.Pod{Phase: corev1.PodFailed, Containers: shared}}}
 	if got := *describe(cluster.New(), member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 6, 7 << 30}) {
 		t.Error(got)

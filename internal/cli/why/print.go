@@ -74,6 +74,9 @@ func printGroup(out screen.Screen, g survey.Group) {
 		if len(node.LargestRequests) > 0 {
 			rows = append(rows, screen.Row{{}, {}, {Text: "→ it would fit with " + explain.SpellRequests(node.LargestRequests), Style: screen.Bold}})
 		}
+		if len(node.PodsInTheWay) > 0 {
+			rows = append(rows, screen.Row{{}, {}, {Text: "→ it would fit after the end of " + survey.Abridge(node.PodsInTheWay), Style: screen.Bold}})
+		}
 	}
 	out.Table(nil, rows)
 	if more := len(g.Nodes) - survey.MostShown; more > 0 {

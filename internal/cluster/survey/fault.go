@@ -100,7 +100,7 @@ func without(all, some []node.PodName) []node.PodName {
 }
 
 // Abridge names the first few, and counts the rest.
-func Abridge[T string | node.PodName](all []T) string {
+func Abridge[T string | node.PodName | PodInTheWay](all []T) string {
 	var names []string
 	for _, name := range all[:min(len(all), MostShown)] {
 		names = append(names, fmt.Sprint(name))

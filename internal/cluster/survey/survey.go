@@ -54,6 +54,7 @@ type Node struct {
 	// Pods are those that make the object stale, or its fingerprint differ.
 	Pods            []node.PodName    `json:"pods,omitempty"`
 	LargestRequests []explain.Request `json:"largestRequests,omitempty"`
+	PodsInTheWay    []PodInTheWay     `json:"podsInTheWay,omitempty"`
 
 	member *cluster.Member
 }
@@ -151,6 +152,7 @@ func (q question) rank(nodes []Node) {
 	for i := range nodes[:min(len(nodes), MostShown)] {
 		if n := &nodes[i]; n.Kubelet == admission.Rejected {
 			n.LargestRequests = explain.LargestRequests(q.kubelet(n.member), &q.trimmed)
+			n.PodsInTheWay = q.podsInTheWay(n.member)
 		}
 	}
 }

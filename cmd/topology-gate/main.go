@@ -1,0 +1,98 @@
+// Command topology-gate keeps a pod from being bound to a node whose kubelet would reject it. See docs/gate.md.
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/daemon/server"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/gate"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
+)
+
+func main() {
+	s, err := parse(os.Args[1:], os.Stdout)
+	switch {
+	case errors.Is(err, pflag.ErrHelp):
+		return
+	case err != nil:
+		fmt.Fprintf(os.Stderr, "topology-gate: %q; see --help\n", err)
+		os.Exit(2)
+	case s.printVersion:
+		fmt.Println("topology-gate " + version.String())
+		return
+	}
+	log := logging.New(os.Stderr, s.verbosity)
+	logging.AdoptKlog(os.Stderr, s.verbosity)
+	if err := run(s, log); err != nil {
+		log.Error("cannot go on", "err", err)
+		os.Exit(1)
+	}
+}
+
+func run(s settings, log *slog.Logger) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	api, err := kube.Connect(s.kubeconfig, "")
+	if err != nil {
+		return err
+	}
+	api.Config.UserAgent = "topology-gate/" + version.String()
+	client, err := cluster.NewClient(api.Config)
+	if err != nil {
+		return err
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	g := gate.New(client, s.Options, log, registry)
+
+	var secure *tls.Config
+	if s.webhookAddress != "" {
+		secure, err = reloadingTLS(s.certFile, s.keyFile, log, registry)
+		if err != nil {
+			return err
+		}
+	}
+	health := http.NewServeMux()
+	health.Handle("GET /healthz", server.Check(func() error { return nil }))
+	health.Handle("GET /readyz", server.Check(g.Ready))
+	health.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+
+	running, ctx := errgroup.WithContext(ctx)
+	for _, port := range []struct {
+		what, address string
+		handler       http.Handler
+		secure        *tls.Config
+	}{
+		{"extender", s.extenderAddress, g.Extender(), nil},
+		{"webhook", s.webhookAddress, g.Webhook(), secure},
+		{"health and metrics", s.healthAddress, health, nil},
+	} {
+		if port.address == "" {
+			continue
+		}
+		listening, err := server.Listen(ctx, log, port.what, port.address, port.handler, port.secure)
+		if err != nil {
+			return err
+		}
+		running.Go(func() error { return listening.Run(ctx) })
+	}
+	g.Run(ctx)
+	return running.Wait()
+}
