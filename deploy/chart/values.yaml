@@ -43,6 +43,36 @@ scheduler:
   generation: v0.35  # or master
   fingerprintMethod: with-exclusive-resources  # or all
 
+# Keep a pod from being bound to a node whose kubelet would reject it, under any scheduler. See docs/gate.md.
+gate:
+  # This registers a webhook on every binding, which fails open.
+  enabled: false
+  # A stock kube-scheduler beside the gate, for the pods that name it. Leave it out with KAI or scheduler-plugins.
+  scheduler:
+    enabled: true
+    name: topology-gate
+    # With "", the tag is the cluster's version at the last install or upgrade.
+    image: {repository: registry.k8s.io/kube-scheduler, tag: ""}
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
+  # How long to wait for a node's object before letting pods through unjudged.
+  patience: 30s
+  # The firewalls of managed clusters let the API server reach this port, since the kubelet has it.
+  webhookPort: 10250
+  # A kubernetes.io/tls Secret for RELEASE-gate.NAMESPACE.svc, and the PEM of its CA. With "", the chart makes both.
+  tlsSecret: ""
+  caBundle: ""
+  # The limit covers 5,000 nodes and 100,000 Pods: see docs/performance.md.
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 768Mi}
+  priorityClassName: system-cluster-critical
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+  affinity: {}
+  podLabels: {}
+  podAnnotations: {}
+
 # Show the devices of Dynamic Resource Allocation by zone. It needs the permission to read ResourceSlices.
 dra:
   enabled: false

@@ -62,6 +62,8 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 		"--service-account-key-file=" + c.ServiceAccountKeyFile,
 		"--service-account-signing-key-file=" + c.ServiceAccountKeyFile,
 		"--allow-privileged=true",
+		// No Service has endpoints here, so a webhook that names one fails at once, and no cluster IP is dialled.
+		"--enable-aggregator-routing=true",
 	}, c.options.APIServerFlags)
 	c.apiServer, err = c.launch(ctx, "kube-apiserver", flags, func(ctx context.Context) error {
 		return c.core.Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()

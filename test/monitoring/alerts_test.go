@@ -14,9 +14,9 @@ import (
 )
 
 // alertExpressions returns each alert's expression by its name.
-func alertExpressions(t *testing.T) map[string]string {
+func alertExpressions(t *testing.T, rules string) map[string]string {
 	t.Helper()
-	data, err := os.ReadFile(alertsFile)
+	data, err := os.ReadFile(rules)
 	must(t, err)
 	var file struct {
 		Groups []struct {
@@ -35,7 +35,11 @@ func alertExpressions(t *testing.T) map[string]string {
 
 // The alerts wait for minutes, so their timing is tested on made-up series.
 func TestAlertTiming(t *testing.T) {
-	const cases = "testdata/alerts_test.yaml"
+	testAlertTiming(t, alertsFile, "testdata/alerts_test.yaml")
+	testAlertTiming(t, gateAlertsFile, "testdata/gate-alerts_test.yaml")
+}
+
+func testAlertTiming(t *testing.T, rules, cases string) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	if output, err := exec.CommandContext(ctx, "promtool", "test", "rules", cases).CombinedOutput(); err != nil {
@@ -43,7 +47,7 @@ func TestAlertTiming(t *testing.T) {
 	}
 	data, err := os.ReadFile(cases)
 	must(t, err)
-	for name := range alertExpressions(t) {
+	for name := range alertExpressions(t, rules) {
 		if !strings.Contains(string(data), name) {
 			t.Errorf("%s has no case in %s", name, cases)
 		}

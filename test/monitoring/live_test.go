@@ -60,9 +60,9 @@ func withoutPods(ctx context.Context, t *testing.T, cluster *controlplane.Contro
 }
 
 // dashboardQueries returns each panel's queries by its title, with Grafana's variables filled in for one node.
-func dashboardQueries(t *testing.T, node string) map[string][]string {
+func dashboardQueries(t *testing.T, file, node string) map[string][]string {
 	t.Helper()
-	data, err := os.ReadFile("../../deploy/grafana/dashboard.json")
+	data, err := os.ReadFile("../../deploy/grafana/" + file)
 	must(t, err)
 	var dashboard struct {
 		Panels []struct {
@@ -91,7 +91,7 @@ func TestAgainstRealExporters(t *testing.T) {
 	narrow := startNode(ctx, t, cluster, "narrow", withoutPods(ctx, t, cluster))
 	node := startNode(ctx, t, cluster, "worker", cluster.Config)
 	p := startPrometheus(t, node.metricsPort, narrow.metricsPort)
-	alerts, panels := alertExpressions(t), dashboardQueries(t, node.Name)
+	alerts, panels := alertExpressions(t, alertsFile), dashboardQueries(t, "dashboard.json", node.Name)
 	awaitAlert := func(name, labels string) {
 		t.Helper()
 		p.await(t, fmt.Sprintf("ALERTS{alertname=%q, %s}", name, labels))

@@ -24,7 +24,10 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/process"
 )
 
-const alertsFile = "../../deploy/chart/files/alerts.yaml"
+const (
+	alertsFile     = "../../deploy/chart/files/alerts.yaml"
+	gateAlertsFile = "../../deploy/chart/files/gate-alerts.yaml"
+)
 
 type prometheus struct{ address string }
 

@@ -34,6 +34,11 @@ func BuildRelay(ctx context.Context, dir string) (string, error) {
 	return binary, err
 }
 
+// BuildGate is Build for topology-gate.
+func BuildGate(ctx context.Context, dir string) (string, error) {
+	return build(ctx, dir, "topology-gate")
+}
+
 func build(ctx context.Context, dir, program string) (string, error) {
 	info, found := debug.ReadBuildInfo()
 	inherited := func(flag string) string {

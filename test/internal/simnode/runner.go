@@ -1,0 +1,106 @@
+package simnode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
+)
+
+// Runner has simulated kubelets act by themselves: each admits or rejects the pods that are bound to its node, one at a
+// time, and ends those that are deleted.
+type Runner struct {
+	mu       sync.Mutex
+	queues   map[string]chan watch.Event
+	rejected []string
+	errs     []error
+}
+
+// StartRunner returns once it watches the Pods. It runs until the context ends.
+func StartRunner(ctx context.Context, api *controlplane.Client) (*Runner, error) {
+	events, err := api.Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	if err != nil {
+		return nil, err
+	}
+	r := &Runner{queues: map[string]chan watch.Event{}}
+	go func() {
+		for event := range events.ResultChan() {
+			if pod, isPod := event.Object.(*corev1.Pod); isPod {
+				r.mu.Lock()
+				queue := r.queues[pod.Spec.NodeName]
+				r.mu.Unlock()
+				if queue != nil {
+					queue <- event
+				}
+			}
+		}
+	}()
+	return r, nil
+}
+
+// Add lets a node's kubelet act until the context ends. It leaves a pod with a finalizer running when that is deleted.
+func (r *Runner) Add(ctx context.Context, n *Node) {
+	queue := make(chan watch.Event, 1000)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queues[n.Name] = queue
+	go func() {
+		isRunning := map[types.UID]bool{}
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case event := <-queue:
+				if err := r.sync(ctx, n, event.Object.(*corev1.Pod), isRunning); err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+					r.mu.Lock()
+					r.errs = append(r.errs, err)
+					r.mu.Unlock()
+				}
+			}
+		}
+	}()
+}
+
+func (r *Runner) sync(ctx context.Context, n *Node, pod *corev1.Pod, isRunning map[types.UID]bool) error {
+	wasRunning, isKnown := isRunning[pod.UID]
+	if wasRunning && pod.DeletionTimestamp != nil && len(pod.Finalizers) == 0 {
+		isRunning[pod.UID] = false
+		end, err := n.complete(ctx, pod)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(n.api.Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)), end.Finish())
+	}
+	if isKnown {
+		return nil
+	}
+	err := n.Kubelet.Admit(pod)
+	isRunning[pod.UID] = err == nil
+	if errors.Is(err, simkubelet.ErrTopologyAffinity) {
+		r.mu.Lock()
+		r.rejected = append(r.rejected, pod.Namespace+"/"+pod.Name)
+		r.mu.Unlock()
+		return n.patchStatus(ctx, pod, `{"phase":"Failed","reason":"TopologyAffinityError"}`)
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(n.Kubelet.StartApp(pod), n.SetPhase(ctx, pod, corev1.PodRunning))
+}
+
+// Rejected returns the pods that a kubelet has rejected so far, and what else went wrong.
+func (r *Runner) Rejected() ([]string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.rejected), errors.Join(r.errs...)
+}
