@@ -1,4 +1,4 @@
-.PHONY: test test-scheduler demo bench bench-sizes bench-recovery bench-parts bench-fleet bench-nodes soak
+.PHONY: test test-scheduler demo bench bench-sizes bench-recovery bench-parts bench-fleet bench-nodes bench-gate bench-bursts soak
 
 export TOOLS
 TEST_TAGS := -tags grpcnotrace
@@ -37,6 +37,12 @@ bench-fleet: build ## Measure what 200 exporters cost one API server
 
 bench-nodes: build ## Measure nodes and why on a cluster of 5,000 nodes, and fit on a node of many zones
 	$(MEASURE) 'Overview|Verdict|Fit'
+
+bench-gate: build ## Measure the gate's webhook, and its filter among 5,000 nodes and 100,000 Pods
+	$(MEASURE) 'GateWebhook|GateFilter'
+
+bench-bursts: build ## Place bursts of pinned pods on 200 nodes with the gate, without it, and with SCHEDULER=path
+	SCHEDULER=$(abspath $(SCHEDULER)) $(MEASURE) Bursts
 
 soak: build ## Check that memory and descriptors stay flat through 15 minutes of churn
 	$(MEASURE) Soak

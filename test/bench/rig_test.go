@@ -28,7 +28,9 @@ type rig struct {
 	lastLaunched *exporterproc.Exporter
 }
 
-func newRig(b *testing.B) *rig {
+func newRig(b *testing.B) *rig { return newRigWith(b, controlplane.Options{}) }
+
+func newRigWith(b *testing.B, options controlplane.Options) *rig {
 	ctx, cancel := context.WithTimeout(b.Context(), 55*time.Minute)
 	b.Cleanup(cancel)
 	r := &rig{B: b, ctx: ctx, binary: os.Getenv("EXPORTER")}
@@ -36,7 +38,7 @@ func newRig(b *testing.B) *rig {
 		b.Fatal("EXPORTER must name the binary to measure, as the Makefile's targets do")
 	}
 	var err error
-	r.plane, err = controlplane.Start(ctx, controlplane.Options{})
+	r.plane, err = controlplane.Start(ctx, options)
 	r.must(err)
 	b.Cleanup(func() { r.must(r.plane.Stop()) })
 	// etcd stays on disk, but nodes go to memory: a rename on disk takes so long that it would pass for the exporter's delay.

@@ -1,0 +1,249 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/simnode"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
+)
+
+const (
+	// A burst node has 15 and 16 CPUs to allocate.
+	burstZoneCPUs = 16
+	burstNodeCPUs = 2*burstZoneCPUs - 1
+	burstPods     = 1000
+	// defaultQPS is kube-scheduler's own limit, which every contender keeps.
+	defaultQPS = 50
+	// stalledAfter ends a burst in which no pod has been placed for so long.
+	stalledAfter = time.Minute
+)
+
+var burstSeeds = flag.Int("burst-seeds", 3, "the `number` of seeds of each burst")
+
+// placer is a scheduler, with or without the gate.
+type placer struct {
+	name, schedulerName string
+	start               func() (stop func())
+}
+
+// burstFleet is 200 nodes with real exporters, whose kubelets admit what is bound to them.
+type burstFleet struct {
+	*rig
+	nodes  map[string]*simnode.Node
+	runner *simnode.Runner
+	bursts int
+}
+
+// burstResult counts the pods of a burst. took lasts until the last that was placed had been admitted or rejected.
+type burstResult struct {
+	pods, rejected, aligned, unplaced int
+	took                              time.Duration
+}
+
+func BenchmarkBursts(b *testing.B) {
+	b.Run("single-numa-node", func(b *testing.B) {
+		f := newBurstFleet(b, simkubelet.SingleNUMANode)
+		results := table{{"Seed", "Scheduler", "Rejected", "Left Pending", "Took", "Over kube-scheduler", ""}}
+		defer results.print(b)
+		for seed := range *burstSeeds {
+			var others []burstResult
+			for _, p := range f.placers() {
+				got := f.burst(p, burstSizes(seed, func(pods, _ int) bool { return pods < burstPods }))
+				others = append(others, got)
+				over, mark := ratio(got.took, others[0].took), ""
+				if p.schedulerName == gateproc.SchedulerName {
+					beatsPlugins := len(others) < 3 || got.took < others[1].took || others[1].unplaced > 0
+					mark = verdict(got.rejected+got.unplaced == 0 && over <= 1.5 && beatsPlugins)
+				}
+				results.add(fmt.Sprint(seed+1), p.name, fmt.Sprint(got.rejected), fmt.Sprint(got.unplaced), fmt.Sprintf("%.1f s", got.took.Seconds()), fmt.Sprintf("%.2f×", over), mark)
+			}
+		}
+	})
+	b.Run("best-effort", func(b *testing.B) {
+		f := newBurstFleet(b, "best-effort")
+		results := table{{"Seed", "Scheduler", "Pods", "Aligned", "Left Pending", "Took", ""}}
+		defer results.print(b)
+		for seed := range *burstSeeds {
+			best := 0
+			for _, p := range f.placers() {
+				got := f.burst(p, burstSizes(seed, func(_, cpus int) bool { return cpus < fleetSize*burstNodeCPUs*80/100 }))
+				mark := ""
+				if p.schedulerName == gateproc.SchedulerName {
+					mark = verdict(got.aligned > best)
+				}
+				best = max(best, got.aligned)
+				share := fmt.Sprintf("%.1f%%", 100*float64(got.aligned)/float64(got.pods))
+				results.add(fmt.Sprint(seed+1), p.name, fmt.Sprint(got.pods), share, fmt.Sprint(got.unplaced), fmt.Sprintf("%.1f s", got.took.Seconds()), mark)
+			}
+		}
+	})
+}
+
+// burstSizes returns the CPUs of each pod. 1,000 of them ask for three quarters of the fleet.
+func burstSizes(seed int, goesOn func(pods, cpus int) bool) (sizes []int) {
+	random := rand.New(rand.NewPCG(uint64(seed+1), 0))
+	urn := []int{1, 2, 2, 4, 4, 6, 8, 10}
+	for cpus := 0; goesOn(len(sizes), cpus); {
+		sizes = append(sizes, urn[random.IntN(len(urn))])
+		cpus += sizes[len(sizes)-1]
+	}
+	return sizes
+}
+
+func newBurstFleet(b *testing.B, policy simkubelet.TopologyPolicy) *burstFleet {
+	f := &burstFleet{rig: newGateRig(b), nodes: map[string]*simnode.Node{}}
+	var err error
+	f.runner, err = simnode.StartRunner(f.ctx, f.plane.Client)
+	f.must(err)
+	options := simkubelet.Options{Machine: simkubelet.UniformMachine(2, burstZoneCPUs, 64*simkubelet.Gi), Config: simkubelet.Config{TopologyPolicy: policy}}
+	for i := range fleetSize {
+		n, err := simnode.New(f.ctx, f.plane.Client, fmt.Sprint("node-", i), options)
+		f.must(err)
+		f.Cleanup(func() { f.must(n.Close()) })
+		f.must(n.Kubelet.Backdate())
+		f.must(n.SetAllocatable(f.ctx, simkubelet.Limits{"cpu": fmt.Sprint(burstNodeCPUs), "memory": "128Gi", "pods": "110"}))
+		// Every real node has such pods, and scheduler-plugins never resyncs a node that has none.
+		f.must(n.Run(f.ctx, simkubelet.NewPod("agent", simkubelet.NewContainer("app", nil))))
+		f.runner.Add(f.ctx, n)
+		f.startExporter(&testNode{Node: n}, f.identity)
+		f.nodes[n.Name] = n
+	}
+	return f
+}
+
+// placers has kube-scheduler first and the gate last.
+func (f *burstFleet) placers() []placer {
+	schedule := func(binary, config string) (stop func()) {
+		scheduler, err := gateproc.StartScheduler(f.ctx, f.plane, binary, config, defaultQPS)
+		f.must(err)
+		f.Cleanup(scheduler.Kill)
+		return scheduler.Kill
+	}
+	stock := gateproc.SchedulerBinary(f.plane)
+	all := []placer{{"kube-scheduler", corev1.DefaultSchedulerName, func() func() { return schedule(stock, gateproc.PlainConfig) }}}
+	if binary := os.Getenv("SCHEDULER"); binary != "" {
+		config, err := os.ReadFile("../../deploy/scheduler/config.yaml")
+		f.must(err)
+		all = append(all, placer{"scheduler-plugins", "topology-aware", func() func() { return schedule(binary, string(config)) }})
+	}
+	return append(all, placer{"with the gate", gateproc.SchedulerName, func() func() {
+		gate := f.startGate()
+		f.must(gate.RegisterWebhook(f.ctx))
+		config, err := gate.SchedulerConfig(f.ctx)
+		f.must(err)
+		stop := schedule(stock, config)
+		return func() {
+			progress("the gate refused %.0f bindings", gate.Metric(f.ctx, `topology_gate_verdicts_total{verb="bind",verdict="(?:no|node|objectIsB)`))
+			stop()
+			f.must(gate.RemoveWebhook(f.ctx))
+			gate.Kill()
+		}
+	}})
+}
+
+// burst creates all pods at once on the empty fleet, and empties it again.
+func (f *burstFleet) burst(p placer, sizes []int) burstResult {
+	f.awaitEmpty()
+	f.bursts++
+	namespace := fmt.Sprint("burst-", f.bursts)
+	f.must(f.plane.CreateNamespace(f.ctx, namespace))
+	pods := f.plane.Pods(namespace)
+	events, err := pods.Watch(f.ctx, metav1.ListOptions{ResourceVersion: "0"})
+	f.must(err)
+	defer events.Stop()
+	create := func(pod *corev1.Pod) error {
+		pod.Namespace, pod.UID, pod.Spec.SchedulerName = namespace, "", p.schedulerName
+		_, err := pods.Create(f.ctx, pod, metav1.CreateOptions{})
+		return err
+	}
+	stop := p.start()
+	// The clock starts once the scheduler has placed a first pod.
+	f.must(create(simkubelet.NewPod("first", simkubelet.NewContainer("app", nil))))
+	for event := range events.ResultChan() {
+		if event.Object.(*corev1.Pod).Status.Phase == corev1.PodRunning {
+			break
+		}
+	}
+
+	began := time.Now()
+	created := make(chan struct{})
+	go func() {
+		defer close(created)
+		f.createMany(len(sizes), func(i int) error {
+			return create(simkubelet.GuaranteedPod(fmt.Sprint("pod-", i), fmt.Sprint(sizes[i]), "1Gi"))
+		})
+	}()
+	result := burstResult{pods: len(sizes), unplaced: len(sizes)}
+	isCounted := map[string]bool{"first": true}
+	for stalled := time.NewTimer(stalledAfter); result.unplaced > 0; {
+		var event watch.Event
+		select {
+		case event = <-events.ResultChan():
+		case <-stalled.C:
+		}
+		pod, isPod := event.Object.(*corev1.Pod)
+		if !isPod {
+			break
+		}
+		if pod.Status.Phase == corev1.PodPending || isCounted[pod.Name] {
+			continue
+		}
+		isCounted[pod.Name] = true
+		stalled.Reset(stalledAfter)
+		result.took = time.Since(began)
+		result.unplaced--
+		if pod.Status.Phase == corev1.PodFailed {
+			result.rejected++
+		} else if f.isAligned(pod) {
+			result.aligned++
+		}
+	}
+	<-created
+	progress("%s: %+v", p.name, result)
+	stop()
+	_, err = f.runner.Rejected()
+	f.must(err)
+	f.must(pods.DeleteCollection(f.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	return result
+}
+
+func (f *burstFleet) isAligned(pod *corev1.Pod) bool {
+	zones := 0
+	for _, held := range f.nodes[pod.Spec.NodeName].Kubelet.Held(pod) {
+		if held[corev1.ResourceCPU] > 0 {
+			zones++
+		}
+	}
+	return zones == 1
+}
+
+// awaitEmpty returns when only the agents are left, and every object offers all.
+func (f *burstFleet) awaitEmpty() {
+	f.must(wait.PollUntilContextTimeout(f.ctx, time.Second, 5*time.Minute, false, func(ctx context.Context) (bool, error) {
+		pods, podsErr := f.plane.Pods("").List(ctx, metav1.ListOptions{})
+		objects, err := f.plane.Topologies().List(ctx, metav1.ListOptions{})
+		if err := cmp.Or(podsErr, err); err != nil {
+			return false, err
+		}
+		isBehind := func(object v1alpha2.NodeResourceTopology) bool {
+			return !nrtwatch.Version{NodeResourceTopology: &object}.Offers(f.nodes[object.Name].Kubelet.Available())
+		}
+		return len(pods.Items) == fleetSize && len(objects.Items) == fleetSize && !slices.ContainsFunc(objects.Items, isBehind), nil
+	}))
+}
