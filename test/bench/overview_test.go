@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,6 +62,24 @@ func BenchmarkOverview(b *testing.B) {
 	command.Kill()
 	took := r.timeWhy()
 	results.add("why, for a Pending pod", took.Round(10*time.Millisecond).String(), "10s", verdict(took < 10*time.Second))
+	took, count := r.timeCopies()
+	results.add("fit, until it says "+count, took.Round(10*time.Millisecond).String(), "10s", verdict(took < 10*time.Second))
+}
+
+// timeCopies asks for more replicas than fit, so that every node is filled.
+func (r *rig) timeCopies() (took time.Duration, count string) {
+	fit := exec.CommandContext(r.ctx, filepath.Join(filepath.Dir(r.binary), "kubectl-nrt"), "fit", "-f", "-", "--replicas=150000", "--kubeconfig", r.plane.Kubeconfig)
+	fit.Stdin = strings.NewReader(`spec: {tolerations: [{operator: Exists}], containers: [{name: app, resources: {limits: {cpu: 4, memory: 1Gi}}}]}`)
+	began := time.Now()
+	answer, err := fit.Output()
+	took = time.Since(began)
+	progress("%s", answer)
+	// No fingerprint but the model's matches, so the status may be 1.
+	count = regexp.MustCompile(`[1-9]\d* of 150000`).FindString(string(answer))
+	if count == "" {
+		r.Fatalf("fit counted no copy: %v", err)
+	}
+	return took, count
 }
 
 func (r *rig) timeWhy() time.Duration {

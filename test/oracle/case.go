@@ -40,11 +40,11 @@ func (c Case) Ask() (fit.Result, error) {
 	if err != nil {
 		return fit.Result{}, err
 	}
-	pod, err := manifest.Parse(c.Manifest, "")
+	workload, err := manifest.Parse(c.Manifest, "")
 	if err != nil {
 		return fit.Result{}, err
 	}
-	result := fit.Ask(taken, pod)
+	result := fit.Ask(taken, workload.Templates[0].Pod)
 	if c.Reason == "" && slices.ContainsFunc(result.Placements, c.gotAll) ||
 		slices.ContainsFunc(result.Rejections, func(r explain.Rejection) bool { return r.Reason == c.Reason }) {
 		return result, nil

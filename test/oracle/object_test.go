@@ -23,7 +23,7 @@ func TestTheObjectGivesTheAnswerOfItsSnapshot(t *testing.T) {
 		testfiles.Must(t, err)
 		whole, err := manifest.Parse(c.Manifest, "")
 		testfiles.Must(t, err)
-		pod := node.TrimPod(whole)
+		pod := node.TrimPod(whole.Templates[0].Pod)
 		var bound []*node.Pod
 		for _, other := range taken.Report().Pods {
 			if other.Object != nil {

@@ -1,13 +1,14 @@
-// Package fit tells whether one node's kubelet would admit a pod, and what to do if not.
+// Package fit tells whether a kubelet would admit a workload's pods, how many, and what to do if not.
 package fit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
-
-	corev1 "k8s.io/api/core/v1"
+	"slices"
+	"strconv"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/manifest"
@@ -22,6 +23,7 @@ type Command struct {
 	// From is the snapshot's file, if there is one.
 	From           string
 	file, workload string
+	replicas       int
 }
 
 // Flags adds its flags.
@@ -30,13 +32,23 @@ func (c *Command) Flags(flags *flag.FlagSet) {
 	flags.StringVar(&c.file, "filename", "", "the `file` with a Pod, or a workload with a pod template; - is standard input")
 	command.AddShorthand(flags, "f", "filename")
 	flags.StringVar(&c.workload, "workload", "", "the `name` of the workload, where the file has several")
+	flags.Func("replicas", "count how many of this `number` of copies fit, in place of the workload's own number", c.setReplicas)
 	flags.StringVar(&c.From, "from", "", "ask the snapshot in this `file` instead of a live node; - is standard input")
+}
+
+func (c *Command) setReplicas(text string) error {
+	count, err := strconv.Atoi(text)
+	if err != nil || count < 1 || count > manifest.MaxReplicas {
+		return fmt.Errorf("expected a whole number from 1 to %d", manifest.MaxReplicas)
+	}
+	c.replicas = count
+	return nil
 }
 
 // Run asks this node, or a snapshot.
 func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config) error {
 	p.Warn(cfg.Warnings...)
-	pod, err := c.ReadPod(p)
+	workload, err := c.ReadWorkload(p)
 	if err != nil {
 		return err
 	}
@@ -44,33 +56,40 @@ func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config
 	if err != nil {
 		return err
 	}
-	return c.Show(p, taken, pod)
+	return c.Show(p, taken, workload)
 }
 
-// ReadPod returns the pod of --filename.
-func (c *Command) ReadPod(p command.Process) (*corev1.Pod, error) {
+// ReadWorkload returns the workload of --filename.
+func (c *Command) ReadWorkload(p command.Process) (manifest.Workload, error) {
 	switch {
 	case c.file == "":
-		return nil, errors.New("name the pod's manifest with -f FILE, or with -f - for standard input")
+		return manifest.Workload{}, errors.New("name the pod's manifest with -f FILE, or with -f - for standard input")
 	case c.file == command.Stdin && c.From == command.Stdin:
-		return nil, errors.New("only one of -f and --from can be standard input")
+		return manifest.Workload{}, errors.New("only one of -f and --from can be standard input")
 	}
 	content, name, err := p.ReadInput(c.file, smallfile.Limit)
 	if err != nil {
-		return nil, err
+		return manifest.Workload{}, err
 	}
-	pod, err := manifest.Parse(content, c.workload)
+	workload, err := manifest.Parse(content, c.workload)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return manifest.Workload{}, fmt.Errorf("%s: %w", name, err)
 	}
-	return pod, nil
+	for i, template := range workload.Templates {
+		workload.Templates[i].Replicas = cmp.Or(c.replicas, template.Replicas)
+	}
+	return workload, nil
 }
 
-// Show prints the answer. It returns command.ErrReported unless the pod is sure to fit.
-func (c *Command) Show(p command.Process, taken *snapshot.Snapshot, pod *corev1.Pod) error {
+// Show prints one node's answer. It returns command.ErrReported unless one pod of each template is sure to fit.
+func (c *Command) Show(p command.Process, taken *snapshot.Snapshot, workload manifest.Workload) error {
 	if incomplete := taken.Verdict.Incomplete; incomplete != nil {
 		return fmt.Errorf("the node cannot be judged: %w", incomplete)
 	}
-	result := Ask(taken, pod)
-	return command.Conclude(p.Stdout, c.Output, result, result.Fits)
+	return c.Conclude(p, workload, func(t manifest.Template) Answer {
+		result := Ask(taken, t.Pod)
+		result.Notes = slices.Insert(result.Notes, 0, workload.Notes...)
+		result.Replicas = countOnNode(taken.Report().Inventory, t)
+		return result
+	})
 }

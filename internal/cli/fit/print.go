@@ -28,7 +28,7 @@ func (r Result) Print(out screen.Screen) {
 	}
 	out.Line(screen.Plain, fmt.Sprintf("It is %s. Topology policy %s, scope %s.", r.QOSClass, cmp.Or(r.Policy.Topology, unknown), cmp.Or(r.Policy.Scope, unknown)))
 	if r.QOSClass != corev1.PodQOSGuaranteed {
-		out.Line(screen.Yellow, "Only a Guaranteed pod gets CPUs and memory of its own on a zone.")
+		out.Line(screen.Yellow, "Only a Guaranteed pod gets CPUs and memory of its own on a zone, and "+r.NotGuaranteedBecause+".")
 	}
 	out.Notes("The outcome depends on", screen.Yellow, r.DependsOn)
 	r.printPlacements(out)
@@ -38,6 +38,7 @@ func (r Result) Print(out screen.Screen) {
 	if r.Remedy != nil {
 		out.Notes("What would make it fit", screen.Plain, r.Remedy.lines())
 	}
+	r.Replicas.Print(out)
 	out.Notes("What this answer cannot tell", screen.Yellow, r.Notes)
 }
 

@@ -19,13 +19,20 @@ type Result struct {
 	Policy   node.Policy        `json:"policy"`
 	Pod      string             `json:"pod"`
 	QOSClass corev1.PodQOSClass `json:"qosClass"`
+	// NotGuaranteedBecause names the container, and what it lacks.
+	NotGuaranteedBecause string `json:"notGuaranteedBecause,omitempty"`
 	// Fits is true only if the kubelet is sure to admit the pod.
 	Fits bool `json:"fits"`
 	explain.Outcome
 	Remedy *Remedy `json:"remedy,omitempty"`
+	// Replicas is set where the workload, or --replicas, gives a number.
+	Replicas *Replicas `json:"replicas,omitempty"`
 	// Notes has what the answer could not take into account.
 	Notes []string `json:"notes"`
 }
+
+// IsSureToFit makes it an Answer.
+func (r Result) IsSureToFit() bool { return r.Fits }
 
 // Ask judges a pod on the node of a snapshot. The pod must have its defaults.
 func Ask(taken *snapshot.Snapshot, pod *corev1.Pod) Result {
@@ -39,6 +46,7 @@ func Ask(taken *snapshot.Snapshot, pod *corev1.Pod) Result {
 	if result.Notes == nil {
 		result.Notes = []string{}
 	}
+	result.NotGuaranteedBecause = node.WhyNotGuaranteed(&pod.Spec)
 	result.Fits = result.Verdict == admission.Admitted
 	if len(result.Rejections) > 0 {
 		result.Remedy = remedyFor(kubelet, &trimmed)

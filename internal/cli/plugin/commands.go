@@ -13,10 +13,12 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit/clusterwide"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/inspect"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/why"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
@@ -68,7 +70,7 @@ func (s *session) fitCommand() *cobra.Command {
 	var c fit.Command
 	const summary = "Tell where a pod would fit, or ask one node. Exits 0 if it fits, 1 if not, 2 on an error."
 	return newCommand("fit [NODE] -f FILE", summary, c.Flags, func(ctx context.Context, names []string) error {
-		pod, err := c.ReadPod(s.Process)
+		workload, err := c.ReadWorkload(s.Process)
 		if err != nil {
 			return err
 		}
@@ -77,14 +79,17 @@ func (s *session) fitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.Show(s.Process, taken, pod)
+			return c.Show(s.Process, taken, workload)
 		}
 		client, err := s.connect()
 		if err != nil {
 			return err
 		}
-		everywhere := why.Command{Output: c.Output}
-		return everywhere.Ask(ctx, s.Process, client, s.rule, pod)
+		source, err := cluster.Load(ctx, client)
+		if err != nil {
+			return err
+		}
+		return clusterwide.Show(s.Process, &c, source, s.rule, workload)
 	})
 }
 

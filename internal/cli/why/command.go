@@ -6,9 +6,8 @@ import (
 	"flag"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster/survey"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
@@ -41,12 +40,5 @@ func (c *Command) Explain(ctx context.Context, p command.Process, client *cluste
 	return command.Conclude(p.Stdout, c.Output, printable{survey.OfPod(source, rule, pod)}, true)
 }
 
-// Ask prints the survey for a pod from a manifest. It returns command.ErrReported unless the pod fits somewhere.
-func (c *Command) Ask(ctx context.Context, p command.Process, client *cluster.Client, rule fingerprint.Rule, pod *corev1.Pod) error {
-	source, err := cluster.Load(ctx, client)
-	if err != nil {
-		return err
-	}
-	result := survey.OfManifest(source, rule, pod)
-	return command.Conclude(p.Stdout, c.Output, printable{result}, result.Fits)
-}
+// Print shows a survey as why does.
+func Print(out screen.Screen, s survey.Survey) { printable{s}.Print(out) }

@@ -1,0 +1,58 @@
+package fit
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/manifest"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+)
+
+// Answer is that for one template: a node's or the cluster's.
+type Answer interface {
+	command.Printer
+	// IsSureToFit tells whether one pod of it is known to fit.
+	IsSureToFit() bool
+}
+
+// workloadResult is what fit shows for a workload with several templates.
+type workloadResult struct {
+	Workload string `json:"workload"`
+	// Fits is true only if each template does.
+	Fits      bool     `json:"fits"`
+	Templates []Answer `json:"templates"`
+
+	failing []string
+}
+
+// Conclude prints the answer for each template. It returns command.ErrReported unless all are sure to fit.
+func (c *Command) Conclude(p command.Process, workload manifest.Workload, ask func(manifest.Template) Answer) error {
+	result := workloadResult{Workload: workload.Name}
+	for _, template := range workload.Templates {
+		answer := ask(template)
+		result.Templates = append(result.Templates, answer)
+		if !answer.IsSureToFit() {
+			result.failing = append(result.failing, template.Pod.Name)
+		}
+	}
+	result.Fits = result.failing == nil
+	if len(result.Templates) == 1 {
+		return command.Conclude(p.Stdout, c.Output, result.Templates[0], result.Fits)
+	}
+	return command.Conclude(p.Stdout, c.Output, result, result.Fits)
+}
+
+// Print shows each template's answer, and then the sum.
+func (w workloadResult) Print(out screen.Screen) {
+	for _, answer := range w.Templates {
+		answer.Print(out)
+		out.Line(screen.Plain, "")
+	}
+	if w.Fits {
+		out.Line(screen.Green, fmt.Sprintf("Each of the %d templates of %s fits.", len(w.Templates), w.Workload))
+	} else {
+		out.Line(screen.Red, fmt.Sprintf("Of the %d templates of %s, these are not known to fit: %s.", len(w.Templates), w.Workload, strings.Join(w.failing, ", ")))
+	}
+	out.Line(screen.Dim, "Each is judged and counted as if the others were not there.")
+}
