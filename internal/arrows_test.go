@@ -21,18 +21,19 @@ var mayImport = map[string][]string{
 	"ledger":     {"node"},
 	"accounting": {"node", "ledger"},
 	"admission":  {"node", "ledger", "accounting"},
+	"preflight":  {"node", "accounting", "admission"},
 	"consumer":   {"node", "ledger", "accounting"},
 	"explain":    {"node", "admission", "consumer"},
 	"cluster":    {"node", "ledger", "accounting", "admission", "consumer", "explain"},
 	"gate":       {"node", "admission", "explain", "cluster"},
 	"exporter":   {"node", "source", "ledger", "accounting", "consumer"},
 	"config":     {"node", "relay", "source", "accounting", "consumer"},
-	"daemon":     {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "exporter", "config"},
-	"cli":        {"node", "relay", "source", "ledger", "accounting", "admission", "consumer", "explain", "cluster", "config", "daemon"},
+	"daemon":     {"node", "relay", "source", "ledger", "accounting", "admission", "preflight", "consumer", "exporter", "config"},
+	"cli":        {"node", "relay", "source", "ledger", "accounting", "admission", "preflight", "consumer", "explain", "cluster", "config", "daemon"},
 }
 
 var (
-	pure   = []string{"node", "ledger", "accounting", "admission", "consumer", "explain"}
+	pure   = []string{"node", "ledger", "accounting", "admission", "preflight", "consumer", "explain"}
 	impure = []string{"os", "net", "log", "context", "math/rand", "k8s.io/client-go", "k8s.io/klog", "google.golang.org/grpc"}
 )
 

@@ -69,15 +69,35 @@ type readmission struct {
 func (r *readmission) admit() *Rejection {
 	r.choosePolicy()
 	if r.scope == node.PodScope {
-		return r.realign(r.podRequests(), r.pod.Containers)
+		if rejection := r.realign(r.podRequests(), r.pod.Containers); rejection != nil {
+			return rejection
+		}
 	}
 	for i, c := range r.pod.Containers {
-		if rejection := r.realign(r.pinned(r.pod, c), r.pod.Containers[i:i+1]); rejection != nil {
+		if rejection := r.admitContainer(i); rejection != nil {
 			rejection.Container = c.Name
 			return rejection
 		}
 	}
 	return nil
+}
+
+func (r *readmission) admitContainer(i int) *Rejection {
+	wanted := r.pinned(r.pod, r.pod.Containers[i])
+	if r.scope == node.ContainerScope {
+		if rejection := r.realign(wanted, r.pod.Containers[i:i+1]); rejection != nil {
+			return rejection
+		}
+	}
+	cpus := node.Request{Name: corev1.ResourceCPU, Count: node.AmountOf(wanted, corev1.ResourceCPU)}
+	rejection := r.checkWholeCores(cpus)
+	if rejection == nil || r.has(keepsHeldCores) {
+		return nil
+	}
+	if rejection.Rooms != nil {
+		rejection.Detail = "under full-pcpus-only this kubelet wants as many CPUs free, on whole cores, as the container holds already"
+	}
+	return rejection
 }
 
 // realign merges the hints for what some containers hold together.

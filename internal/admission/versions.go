@@ -31,6 +31,7 @@ var (
 	passesNamesOfDRA      = newChange(35, "it passes a resource that its Node lists at zero, if DRA serves it")
 	hintsOnDeviceZones    = newChange(36, "a device's hints cover only the zones that have such devices")
 	distributesBySocket   = newChange(36, "it may distribute CPUs by socket")
+	keepsHeldCores        = newChange(37, "it does not apply full-pcpus-only to the CPUs that a container holds already")
 	distributesOverChosen = newChange(37, "it distributes CPUs over all zones that the topology manager chose")
 )
 

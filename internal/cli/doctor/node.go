@@ -36,7 +36,7 @@ func (e *examination) checkSysfs() Finding {
 		for _, cpu := range e.snapshot.Reading.Allocatable.CPUs {
 			if !slices.Contains(cpus, cpu) {
 				return sysfsCheck.fail(fmt.Sprintf("the kubelet offers CPU %d, which %s does not show online", cpu, e.SysfsRoot),
-					"Point --sysfs at this host's /sys; or, if CPUs were taken offline, restart the kubelet.")
+					"Point --sysfs at this host's /sys; or, if CPUs were taken offline, drain the node and restart the kubelet.")
 			}
 		}
 	}

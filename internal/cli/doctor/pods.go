@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"strings"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 )
@@ -12,7 +14,7 @@ const (
 
 var doubtRemedies = map[ledger.Doubt]string{
 	ledger.AwaitsAdmission: "Read the kubelet's log and the pod's events, or delete the pod.",
-	ledger.NeverListed:     "Delete the pod, or restart the kubelet; and check that --hostname names this node.",
+	ledger.NeverListed:     "Check that --hostname names this node. Then delete the pod, or restart the kubelet.",
 	ledger.NotInStateFiles: "Follow the findings on the relay and the state files.",
 	ledger.Lost:            "Delete the pod, or restart the kubelet.",
 }
@@ -24,7 +26,11 @@ func (e *examination) checkPods() []Finding {
 	var findings []Finding
 	for _, pod := range e.report.Pods {
 		if pod.IsOverdue(e.report.Reading.At) {
-			findings = append(findings, doubtCheck.fail(pod.Name.String()+": "+pod.Doubt.Explain(), doubtRemedies[pod.Doubt]))
+			remedy := doubtRemedies[pod.Doubt]
+			if strings.Contains(remedy, "restart") {
+				remedy += e.restartCost("")
+			}
+			findings = append(findings, doubtCheck.fail(pod.Name.String()+": "+pod.Doubt.Explain(), remedy))
 		}
 	}
 	if findings == nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
@@ -24,7 +23,7 @@ func (e *examination) checkPolicies(ctx context.Context) []Finding {
 	}
 	return []Finding{
 		e.checkConfig(policy, err),
-		checkTopologyPolicy(policy, e.Scheduler),
+		e.checkTopologyPolicy(policy),
 		e.checkManager(cpuCheck, cpuOff, "cpuManagerPolicy: static and reservedSystemCPUs", node.CPUFile),
 		e.checkManager(memoryCheck, memoryOff, "memoryManagerPolicy: Static and reservedMemory", node.MemoryFile),
 	}
@@ -44,7 +43,8 @@ func (e *examination) checkManager(check Check, off bool, settings string, state
 }
 
 // checkTopologyPolicy judges the policy by what the scheduler makes of it.
-func checkTopologyPolicy(policy node.Policy, scheduler consumer.Scheduler) Finding {
+func (e *examination) checkTopologyPolicy(policy node.Policy) Finding {
+	scheduler := e.Scheduler
 	described := strings.TrimSuffix(fmt.Sprintf("%s, scope %s", policy.Topology, policy.Scope), ", scope ")
 	switch {
 	case scheduler.FiltersOn(policy.Topology):
@@ -56,7 +56,8 @@ func checkTopologyPolicy(policy node.Policy, scheduler consumer.Scheduler) Findi
 	case policy.Topology == node.Restricted:
 		return policyCheck.ok(described + ": the scheduler filters only single-numa-node, so this kubelet may still refuse a pod")
 	case policy.Topology == node.TopologyNone:
-		return policyCheck.fail("none, so the kubelet does not align pods with zones", fmt.Sprintf("Set topologyManagerPolicy: %s in the kubelet's configuration, and restart it.", scheduler.Recommends()))
+		remedy := fmt.Sprintf("Set topologyManagerPolicy: %s in the kubelet's configuration, and restart it.", scheduler.Recommends())
+		return policyCheck.fail("none, so the kubelet does not align pods with zones", remedy+e.restartCost(scheduler.Recommends()))
 	}
 	return policyCheck.fail("unknown, so the scheduler does not filter this node", "Make the kubelet's configuration readable, or set --topology-manager-policy and --topology-manager-scope.")
 }

@@ -26,11 +26,11 @@ type usageError struct{ error }
 func Main(args []string) int {
 	s := newSession(command.ThisProcess())
 	root := s.rootCommand()
-	root.SetArgs(withTwoDashes(args, root))
+	root.SetArgs(withCompletionRequest(withTwoDashes(args, root)))
 	chosen, err := root.ExecuteContextC(context.Background())
 	if _, isMisuse := errors.AsType[usageError](err); !isMisuse {
-		if chosen.Name() == "fit" {
-			// Its status 1 means that the pod does not fit.
+		if chosen.Name() == "fit" || chosen.Name() == "preflight" {
+			// Their status 1 means "no".
 			return s.Exit(program, err, command.ExitError)
 		}
 		return s.Exit(program, err, command.ExitFailed)
@@ -67,7 +67,8 @@ func (s *session) rootCommand() *cobra.Command {
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "rpad .Name .NamePadding", "rpad .Use 20"))
 	root.SetVersionTemplate("kubectl-nrt {{.Version}}\n")
 	s.addFlags(root.PersistentFlags())
-	root.AddCommand(s.nodesCommand(), s.whyCommand(), s.fitCommand(), s.inspectCommand(), s.doctorCommand())
+	root.AddCommand(s.nodesCommand(), s.whyCommand(), s.fitCommand(), s.preflightCommand(), s.inspectCommand(), s.doctorCommand())
+	s.addCompletion(root)
 	return root
 }
 
