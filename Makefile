@@ -1,5 +1,5 @@
 MODULE  := github.com/resourcetopologyexporter/resource-topology-exporter
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION ?= $(shell cat internal/support/version/VERSION)
 # grpcnotrace leaves out gRPC's HTML tracing pages, whose templates defeat the linker's dead code removal.
 BUILD_FLAGS := -tags grpcnotrace -trimpath -ldflags '-s -w -X $(MODULE)/internal/support/version.stamp=$(VERSION)'
 # Downloaded programs, such as etcd and kube-apiserver, go here.
@@ -14,9 +14,10 @@ help: ## List the targets
 build: ## Build the exporter and the kubectl plugin into bin/
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/...
 
-lint: ## Run go vet and golangci-lint
+lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...
 	golangci-lint run
+	actionlint .github/workflows/*.yml
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -1,9 +1,11 @@
 DIST      ?= dist
-IMAGE     ?= localhost/resource-topology-exporter:dev
+IMAGE     ?= localhost/resource-topology-exporter:$(VERSION)
 IMAGE_TAR ?= $(DIST)/image.tar
 ARCHES    ?= amd64 arm64
 # Workstations, for which only the kubectl plugin is built.
-PLUGIN_PLATFORMS ?= darwin_amd64 darwin_arm64
+PLUGIN_PLATFORMS ?= darwin_amd64 darwin_arm64 windows_amd64
+# Where the files of `make dist` will be published.
+RELEASE_URL ?= https://$(MODULE)/releases/download/$(VERSION)
 
 IMAGE_PROGRAMS := ./cmd/resource-topology-exporter ./cmd/kubelet-relay ./cmd/topology-gate ./hack/toolbox
 
@@ -27,7 +29,9 @@ image: ## Build the OCI image into dist/image.tar; with PUSH=1 IMAGE=registry/na
 	  -licenses $(DIST)/image/LICENSES $(if $(filter 1,$(PUSH)),-push,-tar $(IMAGE_TAR)) $(ARCHES)
 	rm -r $(DIST)/image
 
-dist: ## Build release archives and their checksums into dist/
+dist: ## Build the image, the chart, the archives, a krew manifest and their checksums into dist/ (needs Helm)
+	@$(WITH_TOOLS) helm version --short
+	$(MAKE) image PUSH= IMAGE_TAR=$(DIST)/image.tar
 	rm -rf $(DIST)/stage
 	for arch in $(ARCHES); do \
 	  GOOS=linux GOARCH=$$arch $(GO_BUILD) -o $(DIST)/stage/linux_$$arch/ ./cmd/... || exit; \
@@ -36,10 +40,10 @@ dist: ## Build release archives and their checksums into dist/
 	  GOOS=$${platform%_*} GOARCH=$${platform#*_} $(GO_BUILD) -o $(DIST)/stage/$$platform/ ./cmd/kubectl-nrt || exit; \
 	done
 	hack/licenses.sh ./cmd/... >$(DIST)/stage/LICENSES
-	hack/dist.sh $(DIST)/stage $(DIST) $(VERSION)
+	$(WITH_TOOLS) hack/dist.sh $(DIST)/stage $(DIST) $(VERSION) $(IMAGE) $(RELEASE_URL)
 	rm -r $(DIST)/stage
 
-manifests: ## Render deploy/manifests from the chart, and copy the CRD from its module
+manifests: ## Render deploy/manifests from the chart, and copy the version and the CRD into the chart
 	$(WITH_TOOLS) hack/manifests.sh
 
 node-tools:
@@ -49,5 +53,5 @@ test-deploy: build node-tools ## Test the chart, manifest drift, the alerts and 
 	$(WITH_TOOLS) hack/manifests.sh --check
 	$(WITH_TOOLS) $(PRODUCT_TEST) ./test/chart ./test/monitoring
 
-test-release: ## Test the pushed image, the archives and an install from a clone
-	$(PRODUCT_TEST) -timeout 20m ./test/release
+test-release: node-tools ## Test the pushed image, the files of make dist, and an install from the source alone
+	$(WITH_TOOLS) $(PRODUCT_TEST) -timeout 20m ./test/release

@@ -25,6 +25,16 @@ render() {
   helm template resource-topology-exporter deploy/chart --namespace resource-topology-exporter --include-crds
 }
 
+# versioned FILE
+versioned() {
+  local version
+  version=$(cat internal/support/version/VERSION)
+  sed -E -e "s/^version: .*/version: ${version#v}/" -e "s/^(appVersion|  tag): .*/\1: $version/" "$1"
+}
+
 mode=${1:-}
+for file in deploy/chart/Chart.yaml deploy/chart/values.yaml; do
+  generate "$file" versioned "$file"
+done
 generate deploy/chart/crds/noderesourcetopologies.yaml crd
 generate deploy/manifests/exporter.yaml render

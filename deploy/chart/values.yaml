@@ -1,7 +1,7 @@
-# No image is published: build one with `make image`, and name it here.
+# Build the image with `make image`, and name it here.
 image:
   repository: localhost/resource-topology-exporter
-  tag: dev
+  tag: v0.2.0
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -112,6 +112,14 @@ metrics:
 
 # Let each exporter write only its own node's object. Needs Kubernetes 1.30.
 admissionPolicy: true
+
+# Refuse the exporter's pod all traffic but to DNS and these ports, and from those who may read its metrics.
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+  metricsFrom: []
+  # The API server's, as `kubectl get endpointslice kubernetes` shows it. With kubelet.configz, 10250 is added.
+  egressPorts: [443, 6443]
 
 # For example container_device_plugin_t, which may connect to the kubelet's socket.
 seLinuxType: ""

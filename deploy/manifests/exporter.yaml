@@ -389,7 +389,7 @@ spec:
       containers:
         # The kubelet starts containers in this order, so the copies are there when the exporter looks.
         - name: relay
-          image: "localhost/resource-topology-exporter:dev"
+          image: "localhost/resource-topology-exporter:v0.2.0"
           imagePullPolicy: IfNotPresent
           command: [/bin/kubelet-relay]
           args:
@@ -436,7 +436,7 @@ spec:
               mountPath: "/run/relay"
               readOnly: false
         - name: exporter
-          image: "localhost/resource-topology-exporter:dev"
+          image: "localhost/resource-topology-exporter:v0.2.0"
           imagePullPolicy: IfNotPresent
           command: [/bin/resource-topology-exporter]
           env:

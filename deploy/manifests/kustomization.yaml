@@ -7,4 +7,4 @@ images:
   # Name the image that you pushed.
   - name: localhost/resource-topology-exporter
     newName: localhost/resource-topology-exporter
-    newTag: dev
+    # newTag: v1

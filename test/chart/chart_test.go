@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 )
@@ -146,6 +148,26 @@ func TestPrometheusRuleHoldsTheRuleFile(t *testing.T) {
 	got := decode[struct{ Spec rules }](t, render(t, everything)["PrometheusRule"]).Spec
 	if diff := cmp.Diff(want, got); diff != "" || len(got.Groups) == 0 {
 		t.Errorf("-file +rendered:\n%s", diff)
+	}
+}
+
+func TestNetworkPolicyOpensOnlyWhatTheExporterUses(t *testing.T) {
+	documents := render(t, everything)
+	policy := decode[networkingv1.NetworkPolicy](t, documents["NetworkPolicy"]).Spec
+	pod := decode[appsv1.DaemonSet](t, documents["DaemonSet"]).Spec.Template
+	if !labels.SelectorFromSet(policy.PodSelector.MatchLabels).Matches(labels.Set(pod.Labels)) {
+		t.Errorf("%v does not select the pod", policy.PodSelector)
+	}
+	var ports []string
+	for _, port := range slices.Concat(policy.Ingress[0].Ports, policy.Egress[0].Ports) {
+		ports = append(ports, port.Port.String())
+	}
+	if got := strings.Join(ports, " "); got != "metrics 443 6443 10250 53 53" || len(policy.Ingress[0].From) != 1 {
+		t.Errorf("the ports are %s, and metrics may be read by %v", got, policy.Ingress[0].From)
+	}
+	// A rule that names no peer would admit everyone.
+	if bare := template(t, "--set", "networkPolicy.enabled=true", "--show-only", "templates/networkpolicy.yaml"); strings.Contains(bare, "ingress:") {
+		t.Error(bare)
 	}
 }
 

@@ -12,16 +12,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/hack/ociimage"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
 )
 
-// The guest reaches no registry, so it is given these under the names that the docs use.
-const (
-	ownImage       = "localhost/resource-topology-exporter:dev"
-	schedulerImage = "localhost/scheduler:test"
-)
+// The guest reaches no registry, so it is given this and ownImage under the names that the docs use.
+const schedulerImage = "localhost/scheduler:test"
 
 var (
+	ownImage   = "localhost/" + product + ":" + version.String()
 	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	// schedulerBinary is the scheduler of kubernetes-sigs/scheduler-plugins, if the user has one.
 	schedulerBinary = os.Getenv("SCHEDULER")
@@ -63,6 +62,10 @@ func TestInstallPage(t *testing.T) {
 	nameImage(t, ownImage, "registry.example.com/"+product+":v1", "registry.example.com/"+product+":v2")
 	t.Cleanup(func() { runSection(t, page, "Uninstall") })
 	expectText(t, runSection(t, page, "2. Install the chart"), realnode.Name, healthy)
+	expectText(t, runSection(t, page, "3. Install the plugin"), realnode.Name, "node-1")
+	complete := `PATH="$HOME/.local/bin:$PATH" kubectl __complete nrt `
+	expectText(t, run(t, "sh", "-ec", complete+`inspect ""`), realnode.Name)
+	expectText(t, run(t, "sh", "-ec", complete+`why -n `+namespace+` ""`), product+"-")
 
 	t.Run("a pod is placed by zone", func(t *testing.T) {
 		if schedulerBinary == "" {
@@ -71,8 +74,9 @@ func TestInstallPage(t *testing.T) {
 		manifests := kubectl(t, "kustomize", "deploy/scheduler")
 		nameImage(t, schedulerImage, regexp.MustCompile(`image: (\S+)`).FindStringSubmatch(manifests)[1])
 		nameImage(t, realnode.WorkloadImage, "registry.k8s.io/pause:3.10")
-		runSection(t, page, "3. Start the scheduler")
-		expectText(t, runSection(t, page, "4. Place a pod"), "placed-by-zone")
+		startDevicePlugin(t)
+		runSection(t, page, "4. Start the scheduler")
+		expectText(t, runSection(t, page, "5. Place a pod"), "placed-by-zone", "hugepages-2Mi", "example.com/nic")
 		kubectl(t, "delete", "-f", "deploy/scheduler/example-pod.yaml")
 		testNoRoomBesideInitContainer(t)
 	})

@@ -12,14 +12,28 @@ ZONES  ?= 2
 # Another exporter for bench-pods: its image as an OCI archive, and its chart or its manifests.
 PEER_IMAGE   ?=
 PEER_INSTALL ?=
+# How often test-preflight restarts the kubelet.
+RESTARTS ?= 36
+# The release that test-upgrade starts from, as a commit or tag.
+PREVIOUS ?= 00c56cc
 
 ON_NODE = $(WITH_TOOLS) KUBEBUILDER_ASSETS=$(E2E_DIR)/control-plane SCHEDULER=$(abspath $(SCHEDULER)) $(PRODUCT_TEST) -v ./test/e2e
 NODE_ARGS = -args -tools $(TOOLS) -kubernetes $(abspath $(NODE_TOOLS))/bin
 
-.PHONY: e2e bench-pods oracle real-node
+.PHONY: e2e test-preflight test-upgrade bench-pods oracle real-node
 
 e2e: real-node ## Test the chart and the image on a real two-zone node under QEMU; KUBERNETES=1.30.3 picks its version
 	$(ON_NODE) -timeout 40m $(E2E_FLAGS) $(NODE_ARGS)
+
+test-upgrade: real-node ## Upgrade that node from the chart and image of the release PREVIOUS, beside pinned pods
+	rm -rf $(E2E_DIR)/previous
+	mkdir $(E2E_DIR)/previous
+	git archive $(PREVIOUS) | tar -x -C $(E2E_DIR)/previous
+	$(MAKE) -C $(E2E_DIR)/previous image ARCHES=amd64 VERSION=previous IMAGE=localhost/resource-topology-exporter:previous
+	$(ON_NODE) -timeout 20m -run TestUpgrade $(NODE_ARGS) -previous $(E2E_DIR)/previous
+
+test-preflight: real-node ## Compare the answers of preflight with the pods that restarts of that node's kubelet kill
+	$(ON_NODE) -timeout 60m -run TestPreflight $(NODE_ARGS) -restarts $(RESTARTS) -seed $(SEED)
 
 bench-pods: real-node ## Count rejected and waiting pods on that node, under the real scheduler in SCHEDULER=path
 	$(if $(SCHEDULER),,$(error name the scheduler-plugins binary with SCHEDULER=path))
@@ -32,7 +46,7 @@ oracle: real-node ## Compare the answers of fit with what that node's kubelet do
 # The API server is of the node's version too, since it may not be far ahead of a kubelet.
 real-node: build node-tools
 	hack/node-kernel.sh $(TOOLS)/kernel
-	$(MAKE) image ARCHES=amd64 DIST=$(E2E_DIR) IMAGE=localhost/resource-topology-exporter:dev IMAGE_TAR=$(E2E_DIR)/image.tar PUSH=
+	$(MAKE) image ARCHES=amd64 DIST=$(E2E_DIR) IMAGE=localhost/resource-topology-exporter:$(VERSION) IMAGE_TAR=$(E2E_DIR)/image.tar PUSH=
 	GOOS=linux GOARCH=amd64 $(GO_BUILD) -o $(E2E_DIR)/device-plugin ./test/e2e/devices/plugin
 	mkdir -p $(E2E_DIR)/control-plane
 	ln -sf "$$(hack/control-plane.sh)/etcd" $(addprefix $(abspath $(NODE_TOOLS))/bin/,kube-apiserver kubectl) $(E2E_DIR)/control-plane

@@ -36,6 +36,7 @@ func installChart(t *testing.T, values ...string) {
 // installManifest applies a DaemonSet that is not ours, with our image in it.
 func installManifest(t *testing.T, file string) {
 	t.Helper()
+	nameImage(t, ownImage, "localhost/"+product+":dev")
 	files := []string{"--namespace", namespace, "-f", "test/e2e/testdata/narrow-role.yaml", "-f", "test/e2e/testdata/" + file}
 	kubectl(t, "apply", "--server-side", "--force-conflicts", "-f", "deploy/chart/crds")
 	deploy(t, func() { kubectl(t, append([]string{"apply"}, files...)...) }, func() { kubectl(t, append([]string{"delete"}, files...)...) })

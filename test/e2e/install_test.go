@@ -32,6 +32,8 @@ func TestDefaultInstall(t *testing.T) {
 	t.Run("the relay is confined", testRelayIsConfined)
 	t.Run("a symlink leads nowhere", testSymlinkLeadsNowhere)
 	t.Run("a stuck relay is shown and survived", testStuckRelay)
+	t.Run("what a restarted kubelet restores is not offered", testPodEndsWhileKubeletIsDown)
+	t.Run("the pods that a restart would kill are named", testPodScopeWaits)
 	t.Run("the configuration in force is published", testConfigurationInForce)
 }
 

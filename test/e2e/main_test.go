@@ -46,6 +46,9 @@ func runOnNode(m *testing.M) (err error) {
 	}
 	start := time.Now()
 	images := []string{cmp.Or(*image, tool("e2e/image.tar"))}
+	if *previous != "" {
+		images = append(images, filepath.Join(*previous, "dist/image.tar"))
+	}
 	// The stream of pods runs the scheduler on the host.
 	if schedulerBinary != "" && *streamLength == 0 {
 		images = append(images, tool("e2e/scheduler.tar"))

@@ -75,13 +75,9 @@ func testStuckRelay(t *testing.T) {
 
 // testConfigurationInForce gives the kubelet a drop-in, and at its restart a flag that overrides part of that.
 func testConfigurationInForce(t *testing.T) {
-	const dropIn, flags = "/etc/kubernetes/kubelet.conf.d/20-test.conf", "/etc/kubelet.flags"
-	t.Cleanup(func() { restartKubelet(t, "rm -f "+dropIn+" "+flags) })
-	guest(t, `echo '
-apiVersion: kubelet.config.k8s.io/v1beta1
-kind: KubeletConfiguration
-topologyManagerPolicy: best-effort
-topologyManagerScope: pod' >`+dropIn)
+	const flags = "/etc/kubelet.flags"
+	t.Cleanup(func() { restartKubelet(t, "rm -f "+waitingDropIn+" "+flags) })
+	restartConfig{policy: "best-effort", scope: "pod"}.write(t)
 	awaitDoctor(t, "the kubelet has not been restarted")
 	for _, object := range versionsDuring(t, func() {
 		kubectl(t, "rollout", "restart", "--namespace", namespace, daemonSet)

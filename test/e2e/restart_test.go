@@ -12,6 +12,8 @@ import (
 	"github.com/k8stopologyawareschedwg/podfingerprint"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
 )
 
 func testKubeletRestart(t *testing.T) {
@@ -30,6 +32,25 @@ func testKubeletRestart(t *testing.T) {
 			}
 		}
 	}
+	awaitTruth(t)
+}
+
+// testPodEndsWhileKubeletIsDown acts as a scheduler that binds a pod the moment the object has room for it.
+// A restarted kubelet restores what the ended pod held, and frees it only after it has judged the pods that it finds.
+func testPodEndsWhileKubeletIsDown(t *testing.T) {
+	ended, next := newPod("ended", "cpu=4", "memory=1Gi"), newPod("next", "cpu=4", "memory=1Gi")
+	next.Spec.NodeName = realnode.Name
+	runPods(t, ended)
+	expectFreeCPUs(t, 3, 0)
+	versions := followTopology(t)
+	hasRoom := func(object *topology) bool { return publishedAmounts(object)[in(1, "cpu")].Available == 4 }
+
+	guest(t, "service stop kubelet")
+	kubectl(t, "delete", "pod", "--namespace", workloadNamespace, ended.Name, "--force")
+	// The delay is the fault: it gives the exporter time to offer too much, and the pod time to be bound.
+	guest(t, "(sleep 5; service start kubelet) >/dev/null 2>&1 &")
+	versions.until("room for the next pod", hasRoom)
+	runPods(t, next)
 	awaitTruth(t)
 }
 

@@ -82,7 +82,7 @@ func TestKubeletDirectoryIsAllThatANodeNeeds(t *testing.T) {
 func TestVersion(t *testing.T) {
 	t.Parallel()
 	d, status := runToExit(t, []string{"--version"})
-	if status != 0 || len(d.Stdout.Lines(`^resource-topology-exporter \S+$`)) != 1 {
+	if status != 0 || len(d.Stdout.Lines(`^resource-topology-exporter v\d+\.\d+\.\d+\S*$`)) != 1 {
 		t.Errorf("exit status %d, after printing %q", status, &d.Stdout)
 	}
 }

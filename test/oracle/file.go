@@ -1,33 +1,9 @@
 package oracle
 
-import (
-	"bytes"
-	"compress/gzip"
-	"encoding/json"
-	"errors"
-	"os"
+import "github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/recording"
+
+// Save and Load keep cases in a file.
+var (
+	Save = recording.Save[Case]
+	Load = recording.Load[Case]
 )
-
-// Save writes cases as compressed JSON.
-func Save(path string, cases []Case) error {
-	var content bytes.Buffer
-	packer := gzip.NewWriter(&content)
-	if err := errors.Join(json.NewEncoder(packer).Encode(cases), packer.Close()); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content.Bytes(), 0o644)
-}
-
-// Load reads what Save wrote.
-func Load(path string) (cases []Case, err error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	unpacker, err := gzip.NewReader(bytes.NewReader(content))
-	if err != nil {
-		return nil, err
-	}
-	err = json.NewDecoder(unpacker).Decode(&cases)
-	return cases, err
-}

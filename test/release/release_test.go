@@ -5,8 +5,10 @@ package release
 
 import (
 	"context"
+	"debug/buildinfo"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/simnode"
@@ -48,32 +51,90 @@ func run(t *testing.T, dir, program string, args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
-func TestArchive(t *testing.T) {
+// Windows stands for the workstations, since it lacks the most. Each further one would cost a build from scratch.
+func TestDist(t *testing.T) {
+	const image = "registry.example.com:5000/team/exporter:" + version
 	dist := t.TempDir()
-	run(t, checkout, "make", "dist", "DIST="+dist, "VERSION="+version, "PLUGIN_PLATFORMS=")
-	if checked := run(t, dist, "sha256sum", "--check", "SHA256SUMS"); strings.Count(checked, ": OK") != 2 {
-		t.Errorf("want two archives, got:\n%s", checked)
+	run(t, checkout, "make", "dist", "DIST="+dist, "VERSION="+version, "IMAGE="+image, "PLUGIN_PLATFORMS=windows_amd64")
+	files, err := os.ReadDir(dist)
+	must(t, err)
+	if checked := run(t, dist, "sha256sum", "--check", "SHA256SUMS"); len(files) != 9 || strings.Count(checked, ": OK") != 8 {
+		t.Errorf("want eight files and their checksums, got %v:\n%s", files, checked)
 	}
-	run(t, dist, "tar", "-xzf", exporter+"_"+version+"_linux_"+runtime.GOARCH+".tar.gz")
-	if got, want := run(t, dist, "./"+exporter, "--version"), exporter+" "+version; got != want {
-		t.Errorf("--version prints %q, want %q", got, want)
-	}
-	licenses, err := os.ReadFile(filepath.Join(dist, "LICENSES"))
-	if err != nil || !strings.Contains(string(licenses), "google.golang.org/grpc") {
-		t.Errorf("the archive lacks its dependencies' licences: %v", err)
-	}
-	expectMainJob(t, dist)
+
+	t.Run("the programs", func(t *testing.T) {
+		bin := unpack(t, filepath.Join(dist, exporter+"_"+version+"_linux_"+runtime.GOARCH+".tar.gz"))
+		expectVersion(t, bin, version)
+		expectText(t, run(t, bin, "cat", "LICENSES"), "google.golang.org/grpc")
+		expectMainJob(t, bin)
+	})
+	t.Run("the chart names the image", func(t *testing.T) {
+		chart := exporter + "-" + strings.TrimPrefix(version, "v") + ".tgz"
+		expectText(t, run(t, dist, "helm", "show", "chart", chart), "appVersion: "+version)
+		expectText(t, run(t, dist, "helm", "template", chart), `image: "`+image+`"`)
+		expectText(t, run(t, dist, "tar", "-xOf", "image.tar", "index.json"), image)
+	})
+	t.Run("the krew manifest names each plugin", func(t *testing.T) { testKrewManifest(t, dist) })
 }
 
-// This installs what is committed, not the working tree.
-func TestInstallFromClone(t *testing.T) {
-	origin, err := filepath.Abs(checkout)
-	must(t, err)
-	clone, bin := t.TempDir(), t.TempDir()
-	run(t, clone, "git", "clone", "--quiet", "file://"+origin, ".")
-	run(t, clone, "env", "GOBIN="+bin, "go", "install", "-trimpath", "-tags", "grpcnotrace", "./cmd/...")
-	must(t, os.RemoveAll(clone))
+func testKrewManifest(t *testing.T, dist string) {
+	var manifest struct {
+		Spec struct {
+			Version   string
+			Platforms []struct {
+				Selector         metav1.LabelSelector
+				URI, SHA256, Bin string
+			}
+		}
+	}
+	must(t, yaml.Unmarshal([]byte(run(t, dist, "cat", "nrt.yaml")), &manifest))
+	if manifest.Spec.Version != version || len(manifest.Spec.Platforms) != 3 {
+		t.Fatalf("%+v", manifest)
+	}
+	for _, platform := range manifest.Spec.Platforms {
+		archive := path.Base(platform.URI)
+		expectText(t, run(t, dist, "sha256sum", archive), platform.SHA256+"  ")
+		info, err := buildinfo.ReadFile(filepath.Join(unpack(t, filepath.Join(dist, archive)), platform.Bin))
+		must(t, err)
+		expectText(t, info.String(), "cmd/kubectl-nrt", "GOOS="+platform.Selector.MatchLabels["os"], "GOARCH="+platform.Selector.MatchLabels["arch"])
+	}
+}
+
+// This installs what is committed, not the working tree, from a copy without git.
+func TestInstallFromSource(t *testing.T) {
+	archive := filepath.Join(t.TempDir(), "source.tar.gz")
+	run(t, checkout, "git", "archive", "--output", archive, "HEAD")
+	source, bin := unpack(t, archive), t.TempDir()
+	run(t, source, "env", "GOBIN="+bin, "go", "install", "-trimpath", "-tags", "grpcnotrace", "./cmd/...")
+	var chart struct{ AppVersion string }
+	must(t, yaml.Unmarshal([]byte(run(t, source, "cat", "deploy/chart/Chart.yaml")), &chart))
+	must(t, os.RemoveAll(source))
+	expectVersion(t, bin, chart.AppVersion)
 	expectMainJob(t, bin)
+}
+
+func unpack(t *testing.T, archive string) string {
+	dir := t.TempDir()
+	run(t, dir, "tar", "-xzf", archive)
+	return dir
+}
+
+func expectText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
+func expectVersion(t *testing.T, dir, version string) {
+	t.Helper()
+	for _, program := range []string{exporter, "kubectl-nrt"} {
+		if got, want := run(t, dir, "./"+program, "--version"), program+" "+version; got != want {
+			t.Errorf("--version prints %q, want %q", got, want)
+		}
+	}
 }
 
 // expectMainJob has the exporter in dir publish a node, and the plugin there show it.

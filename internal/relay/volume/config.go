@@ -5,9 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // MaxConfigSize bounds the main file, and all the drop-ins together.
@@ -66,13 +63,8 @@ func (r ConfigReader) add(config *Config, path string) error {
 	return nil
 }
 
-// noteChange goes by the inode's change time, since a file that is moved into place keeps its modification time.
 func (r ConfigReader) noteChange(config *Config, path string) {
-	var info unix.Stat_t
-	if unix.Stat(filepath.Join(r.Root, path), &info) != nil {
-		return
-	}
-	if changed := time.Unix(info.Ctim.Unix()); changed.After(config.Modified) {
+	if changed := changedAt(filepath.Join(r.Root, path)); changed.After(config.Modified) {
 		config.Modified = changed
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 )
 
@@ -66,10 +65,12 @@ func (r Relay) Check() error {
 	}
 	defer heartbeat.Close()
 	// The kernel drops the relay's lock when it dies, so a death shows at once.
-	if err := syscall.Flock(int(heartbeat.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err == nil {
-		return ErrNotRunning
-	} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+	isHeld, err := isLocked(heartbeat)
+	if err != nil {
 		return fmt.Errorf("test the relay's lock: %w", err)
+	}
+	if !isHeld {
+		return ErrNotRunning
 	}
 	info, err := heartbeat.Stat()
 	switch {

@@ -1,15 +1,19 @@
-// Package version tells which release this binary is.
+// Package version tells which release this program is.
 package version
 
-import "runtime/debug"
+import (
+	"cmp"
+	_ "embed"
+	"strings"
+)
 
-// stamp is set by the linker in release builds.
+// release is in the source, so that `go install` and a build without git have it too.
+//
+//go:embed VERSION
+var release string
+
+// stamp is set by the linker, for a build under another version.
 var stamp string
 
-// String returns the stamped release, else the module version that the Go toolchain recorded.
-func String() string {
-	if info, ok := debug.ReadBuildInfo(); ok && stamp == "" {
-		return info.Main.Version
-	}
-	return stamp
-}
+// String returns the semantic version, such as v1.2.3.
+func String() string { return cmp.Or(stamp, strings.TrimSpace(release)) }

@@ -28,3 +28,6 @@ affinity:
       nodeSelectorTerms: [{matchExpressions: [{key: numa, operator: Exists}]}]
 podLabels: {team: platform}
 podAnnotations: {example.com/note: text}
+networkPolicy:
+  enabled: true
+  metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]

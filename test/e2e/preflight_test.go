@@ -1,0 +1,169 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/recording"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/restarts"
+)
+
+var restartCount = flag.Int("restarts", 0, "the `number` of restarts in TestPreflight, which is skipped without it")
+
+const waitingDropIn = "/etc/kubernetes/kubelet.conf.d/20-test.conf"
+
+// restartConfig is what a drop-in sets.
+type restartConfig struct {
+	policy, scope string
+	wholeCores    bool
+}
+
+// restartConfigs are those that the kubelet is restarted with, one after another. The loose ones let pods span zones.
+var restartConfigs = []restartConfig{
+	{"none", "container", false}, {"none", "container", false}, {"restricted", "container", false},
+	{"single-numa-node", "container", false}, {"single-numa-node", "container", false}, {"single-numa-node", "pod", false},
+	{"best-effort", "container", false}, {"single-numa-node", "container", false}, {"best-effort", "pod", true},
+	{"best-effort", "pod", true}, {"restricted", "container", false}, {"restricted", "pod", false},
+}
+
+func (c restartConfig) write(t *testing.T) {
+	t.Helper()
+	guest(t, fmt.Sprintf(`echo '{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "topologyManagerPolicy": %q,
+		"topologyManagerScope": %q, "cpuManagerPolicyOptions": {"full-pcpus-only": "%t"}}' >%s`, c.policy, c.scope, c.wholeCores, waitingDropIn))
+}
+
+// TestPreflight is `make test-preflight`. Before each restart of the kubelet it asks which pods will die.
+func TestPreflight(t *testing.T) {
+	if *restartCount == 0 {
+		t.Skip("run it with `make test-preflight`")
+	}
+	installChart(t)
+	startDevicePlugin(t)
+	t.Cleanup(func() { kubectl(t, "delete", "pods", "--all", "--namespace", workloadNamespace) })
+	random := rand.New(rand.NewPCG(*streamSeed, 0))
+	var cases []restarts.Case
+	var running []*corev1.Pod
+	for i := range *restartCount {
+		running = renewPods(t, random, running, i)
+		config := restartConfigs[i%len(restartConfigs)]
+		config.write(t)
+		c := restarts.Case{Snapshot: awaitSnapshot(t, config)}
+		c.Killed = restartAndCountDead(t)
+		cases = append(cases, c)
+		must(t, recording.Save(tool(fmt.Sprintf("e2e/logs/restarts-%d.json.gz", *streamSeed)), cases))
+		answer, err := c.Ask()
+		if err != nil {
+			t.Errorf("restart %d: %v", i, err)
+		}
+		t.Logf("restart %d, with %v beside %d pods: %s; killed %v", i, config, len(running), answer.Summary(), c.Killed)
+		running = slices.DeleteFunc(running, func(pod *corev1.Pod) bool { return c.Killed[pod.Name] != "" })
+	}
+}
+
+// awaitSnapshot returns the first snapshot that has the drop-in, which the relay copies within a second.
+func awaitSnapshot(t *testing.T, config restartConfig) json.RawMessage {
+	for ctx := deadline(t); ; {
+		must(t, ctx.Err())
+		c := restarts.Case{Snapshot: []byte(run(t, "sh", "-ec", "kubectl nrt inspect "+realnode.Name+" --save - 2>/dev/null"))}
+		next, err := c.NextPolicy()
+		must(t, err)
+		if config == (restartConfig{string(next.Topology), string(next.Scope), next.FullPCPUsOnly()}) {
+			return c.Snapshot
+		}
+	}
+}
+
+// restartAndCountDead returns the reason of each pod that the restart killed, by name.
+func restartAndCountDead(t *testing.T) map[string]string {
+	t.Helper()
+	restartKubelet(t, "")
+	// The kubelet has judged the pods that it found, and said so, before it starts a later one.
+	marker := newPod("marker")
+	runPods(t, marker)
+	pods, err := node.Pods(workloadNamespace).List(deadline(t), metav1.ListOptions{})
+	must(t, err)
+	killed := map[string]string{}
+	gone := []*corev1.Pod{marker}
+	for _, pod := range pods.Items {
+		if !isLive(&pod) {
+			killed[pod.Name] = pod.Status.Reason
+			gone = append(gone, &pod)
+		}
+	}
+	deletePods(t, gone...)
+	return killed
+}
+
+// renewPods ends about half of the pods, and offers new ones until some have been admitted. It returns those that run.
+func renewPods(t *testing.T, random *rand.Rand, running []*corev1.Pod, round int) []*corev1.Pod {
+	random.Shuffle(len(running), func(i, j int) { running[i], running[j] = running[j], running[i] })
+	if kept := len(running) / 2; kept < len(running) {
+		deletePods(t, running[kept:]...)
+		running = running[:kept]
+	}
+	for i, wanted := 0, len(running)+2; i < 8 && len(running) < wanted; i++ {
+		pod := spanningPod(random, fmt.Sprintf("r%d-%d", round, i))
+		versions := follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name)
+		_, err := node.Pods(workloadNamespace).Create(deadline(t), pod, metav1.CreateOptions{})
+		must(t, err)
+		if isLive(versions.until("its start", func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })) {
+			running = append(running, pod)
+		} else {
+			deletePods(t, pod)
+		}
+	}
+	return running
+}
+
+// spanningPod is likely to end up on both zones, where the policy lets it.
+func spanningPod(random *rand.Rand, name string) *corev1.Pod {
+	newContainer := func(name string) corev1.Container {
+		limits := []string{"cpu=" + pick(random, "200m", "200m", "1", "1", "2", "2", "2", "3", "5"), "memory=" + pick(random, "64Mi", "64Mi", "128Mi", "700Mi", "700Mi", "1800Mi")}
+		extras := pick(random, nil, nil, nil, []string{devices.NIC + "=1"}, []string{devices.NIC + "=3"}, []string{"hugepages-2Mi=96Mi"})
+		return container(name, append(limits, extras...)...)
+	}
+	pod := newPod(name)
+	pod.Spec.NodeName = realnode.Name
+	pod.Spec.HostNetwork = true
+	pod.Spec.Containers = []corev1.Container{newContainer("app")}
+	switch random.IntN(6) {
+	case 0, 1, 2:
+		pod.Spec.Containers = append(pod.Spec.Containers, newContainer("second"))
+	case 3:
+		pod.Spec.InitContainers = []corev1.Container{newContainer("setup")}
+		pod.Spec.InitContainers[0].Command = []string{"true"}
+	case 4:
+		pod.Spec.InitContainers = []corev1.Container{newContainer("sidecar")}
+		pod.Spec.InitContainers[0].RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	}
+	return pod
+}
+
+// testPodScopeWaits has a pod on two zones, which the pod scope does not allow.
+func testPodScopeWaits(t *testing.T) {
+	split := newPod("split", "cpu=3", "memory=64Mi")
+	split.Spec.Containers = append(split.Spec.Containers, container("second", "cpu=2", "memory=64Mi"))
+	runPods(t, split, newPod("whole", "cpu=500m", "memory=64Mi"))
+	expectText(t, kubectl(t, "nrt", "preflight"), "Node worker-1: a restart would kill no pod")
+
+	t.Cleanup(func() { restartKubelet(t, "rm -f "+waitingDropIn) })
+	restartConfig{policy: "single-numa-node", scope: "pod"}.write(t)
+	awaitDoctor(t, "topologyManagerScope from container to pod; a restart would kill default/split (TopologyAffinityError)")
+	answer, err := try(t, "kubectl", "nrt", "preflight", realnode.Name)
+	save(t, "preflight.txt", answer)
+	expectText(t, answer+fmt.Sprint(err), "puts 1 pod at risk", "default/split  would be killed", "exit status 1")
+	if killed := restartAndCountDead(t); len(killed) != 1 || killed[split.Name] != "TopologyAffinityError" {
+		t.Errorf("the kubelet killed %v", killed)
+	}
+}
