@@ -38,7 +38,7 @@ var listLimits = map[reflect.Type]limit{
 	reflect.TypeFor[[]node.ContainerResources](): containerLimit,
 	reflect.TypeFor[[]node.Request]():            resourceLimit,
 	reflect.TypeFor[[]node.HugePages]():          resourceLimit,
-	reflect.TypeFor[[]node.MemoryBlock]():        resourceLimit,
+	reflect.TypeFor[[]node.MemoryBlock]():        {1024, "blocks of memory in a list"},
 	reflect.TypeFor[[]corev1.ResourceName]():     resourceLimit,
 	reflect.TypeFor[map[string]string]():         resourceLimit,
 }
