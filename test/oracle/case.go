@@ -1,5 +1,5 @@
 // Package oracle compares the answers of fit with what a real kubelet did.
-// `make oracle` makes the cases on the real node, and this package's test replays a sample of them.
+// `make oracle` makes the cases on the real node, and this package's test replays them.
 package oracle
 
 import (

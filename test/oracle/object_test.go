@@ -16,9 +16,7 @@ import (
 )
 
 func TestTheObjectGivesTheAnswerOfItsSnapshot(t *testing.T) {
-	cases, err := Load("testdata/kubelet-1.34.json.gz")
-	testfiles.Must(t, err)
-	for i, c := range cases {
+	eachRecorded(t, func(name string, c Case) {
 		taken, err := snapshot.Decode(c.Snapshot)
 		testfiles.Must(t, err)
 		whole, err := manifest.Parse(c.Manifest, "")
@@ -35,10 +33,10 @@ func TestTheObjectGivesTheAnswerOfItsSnapshot(t *testing.T) {
 
 		want := admission.New(taken.Report().Inventory).Admit(&pod)
 		if diff := cmp.Diff(want, fromObject.Admit(&pod)); diff != "" {
-			t.Errorf("case %d: %s", i, diff)
+			t.Errorf("%s: %s", name, diff)
 		}
 		if got := fromObject.Judge(&pod); got.Verdict != want.Verdict || len(want.Rejections) > 0 && got.Reason != want.Rejections[0].Reason {
-			t.Errorf("case %d: the bare verdict is %+v, want %+v", i, got, want)
+			t.Errorf("%s: the bare verdict is %+v, want %+v", name, got, want)
 		}
-	}
+	})
 }
