@@ -89,7 +89,7 @@ func (a *attempt) pick(container int, zones node.ZoneSet, count int, chosen node
 		return nil
 	}
 	matters := a.choiceOfCPUsMatters(container)
-	if a.isBare && !matters {
+	if a.skipsZones || a.isBare && !matters {
 		return a.candidatesOn(zones, count)
 	}
 	if matters && a.byCache && !a.KnowsCaches {

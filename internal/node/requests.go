@@ -140,7 +140,9 @@ func (p *Pod) Requests() []Request {
 
 // Peak returns the most that the pod needs at once. An init container runs beside the sidecars before it, and nothing else.
 func (p *Pod) Peak(requestsOf func(Container) []Request) []Request {
-	var lasting, most []Request
+	const usualKinds = 4
+	lasting := make([]Request, 0, usualKinds)
+	most := make([]Request, 0, usualKinds)
 	for _, c := range p.Containers {
 		for _, request := range requestsOf(c) {
 			needed := min(AmountOf(lasting, request.Name)+min(request.Count, MaxAmount), MaxAmount)

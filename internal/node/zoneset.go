@@ -26,7 +26,7 @@ func ZonesOf(ids ...int) (set ZoneSet) {
 func (s ZoneSet) Count() int { return bits.OnesCount64(uint64(s)) }
 
 // Has tells whether a zone is in the set.
-func (s ZoneSet) Has(id int) bool { return s&ZonesOf(id) != 0 }
+func (s ZoneSet) Has(id int) bool { return s>>uint(id)&1 == 1 }
 
 // Includes tells whether every zone of the other set is in this one.
 func (s ZoneSet) Includes(other ZoneSet) bool { return other&^s == 0 }
