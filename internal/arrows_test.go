@@ -22,18 +22,19 @@ var mayImport = map[string][]string{
 	"accounting": {"node", "ledger"},
 	"admission":  {"node", "ledger", "accounting"},
 	"preflight":  {"node", "accounting", "admission"},
-	"consumer":   {"node", "ledger", "accounting"},
+	"health":     {"node", "ledger", "accounting", "preflight"},
+	"consumer":   {"node", "ledger", "accounting", "health"},
 	"explain":    {"node", "admission", "consumer"},
-	"cluster":    {"node", "ledger", "accounting", "admission", "consumer", "explain"},
+	"cluster":    {"node", "health", "ledger", "accounting", "admission", "consumer", "explain"},
 	"gate":       {"node", "admission", "explain", "cluster"},
-	"exporter":   {"node", "source", "ledger", "accounting", "consumer"},
+	"exporter":   {"node", "health", "source", "ledger", "accounting", "consumer"},
 	"config":     {"node", "relay", "source", "accounting", "consumer"},
-	"daemon":     {"node", "relay", "source", "ledger", "accounting", "admission", "preflight", "consumer", "exporter", "config"},
-	"cli":        {"node", "relay", "source", "ledger", "accounting", "admission", "preflight", "consumer", "explain", "cluster", "config", "daemon"},
+	"daemon":     {"node", "health", "relay", "source", "ledger", "accounting", "admission", "preflight", "consumer", "exporter", "config"},
+	"cli":        {"node", "health", "relay", "source", "ledger", "accounting", "admission", "preflight", "consumer", "explain", "cluster", "config", "daemon"},
 }
 
 var (
-	pure   = []string{"node", "ledger", "accounting", "admission", "preflight", "consumer", "explain"}
+	pure   = []string{"node", "health", "ledger", "accounting", "admission", "preflight", "consumer", "explain"}
 	impure = []string{"os", "net", "log", "context", "math/rand", "k8s.io/client-go", "k8s.io/klog", "google.golang.org/grpc"}
 )
 

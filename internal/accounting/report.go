@@ -74,3 +74,21 @@ func (r *Report) Charges(pod Pod) []node.Charge {
 	}
 	return slices.DeleteFunc(r.vacancy.Charges(pod.tenant), func(c node.Charge) bool { return !r.Zones[c.Zone].Lists(c.Resource) })
 }
+
+// NamesOf adds the names of a zone's resources to those of other zones.
+func NamesOf(names []corev1.ResourceName, resources []Resource) []corev1.ResourceName {
+	for _, r := range resources {
+		if !slices.Contains(names, r.Name) {
+			names = append(names, r.Name)
+		}
+	}
+	return names
+}
+
+// Listed returns the resources that some zone lists.
+func (r *Report) Listed() (names []corev1.ResourceName) {
+	for _, zone := range r.Zones {
+		names = NamesOf(names, zone.Resources)
+	}
+	return names
+}

@@ -48,9 +48,18 @@ func (n *Node) shortOfAllocatable(pod *node.Pod) []node.Request {
 	})
 }
 
+// Lacks returns how much of each request is more than the other pods' requests leave, whatever the zones.
+func (n *Node) Lacks(pod *node.Pod) []node.Request {
+	short := slices.DeleteFunc(n.shortOfAllocatable(pod), func(request node.Request) bool { return n.mayBeLeftToDRA(request.Name) })
+	for i, request := range short {
+		short[i].Count -= max(0, node.AmountOf(n.unrequested, request.Name))
+	}
+	return short
+}
+
 // HasAllocatableFor tells whether the other pods' requests leave room for the pod's, whatever the zones.
 func (n *Node) HasAllocatableFor(pod *node.Pod) bool {
-	return !slices.ContainsFunc(n.shortOfAllocatable(pod), func(request node.Request) bool { return !n.mayBeLeftToDRA(request.Name) })
+	return len(n.Lacks(pod)) == 0
 }
 
 // firstReported returns the shortage that the kubelet names.

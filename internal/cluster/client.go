@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -73,11 +72,11 @@ func (c *Client) ObjectVersion(ctx context.Context, name string) (string, error)
 	return object.ResourceVersion, err
 }
 
-// Pods returns the whole Pods that a selector picks, in one namespace or, for the empty name, in all.
-func (c *Client) Pods(ctx context.Context, namespace string, selector fields.Selector) ([]*corev1.Pod, error) {
+// Pods returns the whole Pods that selectors pick, in one namespace or, for the empty name, in all.
+func (c *Client) Pods(ctx context.Context, namespace string, selectors metav1.ListOptions) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
 	request := func() *rest.Request { return c.Core.Get().Namespace(namespace).Resource("pods") }
-	_, err := listPages(ctx, request, metav1.ListOptions{FieldSelector: selector.String()}, func(pod *corev1.Pod) { pods = append(pods, pod) })
+	_, err := listPages(ctx, request, selectors, func(pod *corev1.Pod) { pods = append(pods, pod) })
 	return pods, err
 }
 

@@ -68,6 +68,19 @@ func (c *Cluster) Pod(name node.PodName) *Pod {
 	return c.pods[name]
 }
 
+// PodsOf returns the pods that run a program, in order of name.
+func (c *Cluster) PodsOf(program Program) (pods []*Pod) {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	for _, pod := range c.pods {
+		if pod.Program == program {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(a, b *Pod) int { return a.Name.Compare(b.Name) })
+	return pods
+}
+
 // Unbound returns the pods that have no node.
 func (c *Cluster) Unbound() (pods []*Pod) {
 	c.mutex.RLock()

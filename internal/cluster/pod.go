@@ -23,6 +23,13 @@ type Pod struct {
 	Unschedulable                string
 	Priority                     int32
 	IsTerminating, IsOfDaemonSet bool
+	// Workload is KIND/NAME. Revision tells a Deployment's ReplicaSets apart.
+	Workload, Revision string
+	// Program is empty for all but a few pods.
+	Program Program
+	IsReady bool
+	// IgnoresZones tells that the default scheduler places it. That has no choice for a DaemonSet's pod.
+	IgnoresZones bool
 	// SeenAt is when this process first saw the pod on its node.
 	SeenAt time.Time
 	// startedAt is when it saw the pod start. It is zero if it has not seen that.
@@ -37,9 +44,15 @@ func TrimPod(whole *corev1.Pod) *Pod {
 		NodeName:      whole.Spec.NodeName,
 		NominatedNode: whole.Status.NominatedNodeName,
 		Priority:      ptr.Deref(whole.Spec.Priority, 0),
+		Workload:      WorkloadOf(whole),
+		Revision:      whole.Labels[revisionLabel],
+		Program:       programOfPod(whole),
+		IsReady:       isReady(whole),
 		IsTerminating: whole.DeletionTimestamp != nil,
 		IsOfDaemonSet: owner != nil && owner.Kind == "DaemonSet",
 	}
+	_, isMirror := whole.Annotations[corev1.MirrorPodAnnotationKey]
+	pod.IgnoresZones = cmp.Or(whole.Spec.SchedulerName, corev1.DefaultSchedulerName) == corev1.DefaultSchedulerName && !pod.IsOfDaemonSet && !isMirror
 	for _, condition := range whole.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
 			pod.Unschedulable = condition.Message

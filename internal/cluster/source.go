@@ -22,6 +22,9 @@ type Source struct {
 	// Missing has a line for each thing that Load may not list, with what that costs.
 	Missing []string
 
+	// behind has the version of each object that went on counting a finished pod.
+	behind map[string]string
+
 	objects, nodes, pods *feed
 }
 
@@ -68,7 +71,11 @@ func Load(ctx context.Context, client *Client) (*Source, error) {
 		s.Missing = append(s.Missing, "Nodes, so those without an object are not shown, and their allocatable is not heeded: "+nodesErr.Error())
 		nodesErr = nil
 	}
-	return s, cmp.Or(objectsErr, podsErr, nodesErr)
+	if err := cmp.Or(objectsErr, podsErr, nodesErr); err != nil {
+		return nil, err
+	}
+	s.findBehind(ctx, client)
+	return s, nil
 }
 
 // Follow keeps the cluster up to date until ctx ends.

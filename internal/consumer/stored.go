@@ -13,6 +13,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
@@ -29,6 +30,7 @@ type Stored struct {
 	// ReadAt is zero for another exporter's object.
 	ReadAt time.Time
 	Owner  types.UID
+	Status health.Status
 
 	// The tenants of stock have no names. With namesPods they are parallel to holders. Otherwise one holds all that is taken.
 	stock     *node.Inventory
@@ -52,6 +54,7 @@ func Read(object *v1alpha2.NodeResourceTopology) *Stored {
 		Fingerprint: cmp.Or(valueOf(object.Attributes, podfingerprint.Attribute), object.Annotations[podfingerprint.Annotation]),
 	}
 	s.Policy, s.ReadAt = Policy(object)
+	s.Status = health.DecodeStatus(object.Annotations[health.StatusAnnotation])
 	if s.PolicyName == "" && len(object.TopologyPolicies) > 0 {
 		s.PolicyName = object.TopologyPolicies[0]
 		s.Policy.Topology, s.Policy.Scope = legacyPolicy(s.PolicyName)
@@ -143,4 +146,12 @@ func (z Zone) Resource(name corev1.ResourceName) accounting.Resource {
 // Offers tells whether some zone lists a resource.
 func (s *Stored) Offers(name corev1.ResourceName) bool {
 	return slices.ContainsFunc(s.Zones, func(zone Zone) bool { return zone.Resource(name).Name != "" })
+}
+
+// Listed returns the resources that some zone lists.
+func (s *Stored) Listed() (names []corev1.ResourceName) {
+	for _, zone := range s.Zones {
+		names = accounting.NamesOf(names, zone.Resources)
+	}
+	return names
 }

@@ -22,6 +22,12 @@ func (s *Stored) AccountsFor(pod *node.Pod) bool {
 	return slices.ContainsFunc(s.holders, func(h holder) bool { return h.isAccounted && slices.Contains(keys[:], h.key) })
 }
 
+// Lists tells whether the object has a pod among its holders, by its Pod object.
+func (s *Stored) Lists(pod *node.Pod) bool {
+	key := keysOf(pod)[0]
+	return slices.ContainsFunc(s.holders, func(h holder) bool { return h.key == key })
+}
+
 // Departed counts the pods that the object lists by their Pod object, and that have ended or gone since.
 func (s *Stored) Departed(pods []*node.Pod) (count int) {
 	live := byKey(pods)

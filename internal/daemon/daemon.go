@@ -67,7 +67,7 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	d.loop = exporter.Options{Log: log, Trigger: d.trigger, Cluster: kube.NoCluster, Scanner: scanner, Exclusions: cfg.Exclusions(), OneShot: cfg.OneShot}
 	d.writer = object.Options{
 		Log: log, Profile: cfg.Profile(), Store: &printer{name: cfg.NodeName, out: stdout}, OwnedByNode: cfg.OwnedByNode,
-		TouchLimit: d.touchLimit(), ExposeTiming: cfg.ExposeTiming, PollInterval: cfg.PollInterval,
+		OwnPod: cfg.OwnPod, TouchLimit: d.touchLimit(), ExposeTiming: cfg.ExposeTiming, PollInterval: cfg.PollInterval,
 	}
 	d.watchCluster()
 	d.addStatusFiles()

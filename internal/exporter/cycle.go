@@ -36,6 +36,7 @@ func (e *Exporter) cycle(ctx context.Context, c *Cycle) Outcome {
 	}
 
 	c.Report = accounting.Build(statement, e.options.Exclusions)
+	c.Findings, e.agenda.findingAt = e.monitor.Update(c.Report, e.options.Scanner.RelayErr())
 	e.publish(ctx, &outcome)
 	e.warn(c)
 	if c.Cluster.Pods.Status == kube.Failing {

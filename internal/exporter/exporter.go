@@ -15,6 +15,7 @@ import (
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
@@ -51,6 +52,7 @@ type Exporter struct {
 	options  Options
 	ledger   *ledger.Ledger
 	agenda   agenda
+	monitor  health.Monitor
 	failures failures
 	warnings logging.Warnings
 

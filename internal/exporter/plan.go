@@ -26,6 +26,8 @@ type agenda struct {
 	// followUp is what the ledger needs, and publishers what they do.
 	followUp   ledger.FollowUp
 	publishers Due
+	// findingAt is when a fault will have lasted long enough to publish it.
+	findingAt time.Time
 
 	lastList time.Time
 	// unsettledSince is when followUp.Unsettled became true.
@@ -48,7 +50,7 @@ type step struct {
 
 // plan is the one place that decides when the kubelet is called, and when a cycle runs without an event.
 func plan(a agenda, now time.Time) step {
-	next := step{cycleAt: backoff.Earliest(a.followUp.ChangesAt, a.publishers.CycleAt)}
+	next := step{cycleAt: backoff.Earliest(a.followUp.ChangesAt, a.findingAt, a.publishers.CycleAt)}
 	listAt := backoff.Earliest(a.followUpAt(), a.publishers.ListAt)
 	if a.wanted != 0 {
 		listAt = now

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
@@ -23,7 +24,9 @@ type Cycle struct {
 	// Report is nil unless the kubelet has said enough to publish. Incomplete then tells what is missing.
 	Report     *accounting.Report
 	Incomplete *ledger.Incomplete
-	ScanTook   time.Duration
+	// Findings are the faults that have lasted.
+	Findings []health.Finding
+	ScanTook time.Duration
 	// CallErr is set if this cycle called the kubelet in vain. KubeletErr lasts until a call works.
 	CallErr, KubeletErr error
 	// AwaitsCall tells that an event has called for a List, which has been put off.

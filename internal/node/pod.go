@@ -44,6 +44,8 @@ type Pod struct {
 	Overhead []Request `json:"overhead,omitempty"`
 	// ServedByDRA names the extended resources that a ResourceClaim serves. List shows no device for them.
 	ServedByDRA []corev1.ResourceName `json:"servedByDRA,omitempty"`
+	// RejectedFor is the reason of a pod that the kubelet did not admit.
+	RejectedFor string `json:"-"`
 	// Metadata is what it takes to annotate the pod.
 	Metadata Metadata `json:"-"`
 }
@@ -109,6 +111,7 @@ func TrimPod(pod *corev1.Pod) Pod {
 		Containers:   make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers)),
 		HasStartTime: pod.Status.StartTime != nil,
 		BoundAt:      boundAt(pod),
+		RejectedFor:  RejectedFor(&pod.Status),
 		Metadata:     Metadata{pod.UID, pod.ResourceVersion, Annotations{pod.Annotations[PlacementAnnotation], pod.Annotations[MemoryGroupsAnnotation]}},
 		Overhead:     RequestsOf(pod.Spec.Overhead),
 	}

@@ -219,6 +219,9 @@ func (s *Scanner) Scan(ctx context.Context, cluster kube.Cluster) (*node.Reading
 	return s.Reading(), err
 }
 
+// RelayErr returns why the relay's copies were stale in the last scan, or nil.
+func (s *Scanner) RelayErr() error { return s.relayErr }
+
 // Warnings tells which sources the last scan went without.
 func (s *Scanner) Warnings() []string {
 	warnings := s.policy.warnings()

@@ -39,6 +39,8 @@ type Content struct {
 	Attributes v1alpha2.AttributeList
 	// NodeUID, if set, makes that Node the one owner. Otherwise the owners stay as they are.
 	NodeUID types.UID
+	// Annotations are set too. An empty value removes its key, and other keys stay as they are.
+	Annotations map[string]string
 }
 
 // Stamp describes one write. It is never a reason for one.
@@ -56,8 +58,15 @@ type Timing struct {
 
 // Matches tells whether an object, which may be nil, says what the content does.
 func (c Content) Matches(object *v1alpha2.NodeResourceTopology) bool {
-	return object != nil &&
-		len(object.TopologyPolicies) == 0 && // The deprecated field must stay empty.
+	if object == nil {
+		return false
+	}
+	for key, value := range c.Annotations {
+		if object.Annotations[key] != value {
+			return false
+		}
+	}
+	return len(object.TopologyPolicies) == 0 && // The deprecated field must stay empty.
 		object.Annotations[podfingerprint.Annotation] == c.fingerprint() &&
 		(c.NodeUID == "" || slices.Equal(object.OwnerReferences, c.owners(object.Name))) &&
 		slices.Equal(object.Attributes, c.Attributes) &&
@@ -81,6 +90,7 @@ func (c Content) Object(meta metav1.ObjectMeta, stamp Stamp) *v1alpha2.NodeResou
 		annotationInterval:        "",
 		annotationSlept:           "",
 	}
+	maps.Copy(own, c.Annotations)
 	if stamp.Timing != nil {
 		own[annotationInterval], own[annotationSlept] = stamp.Timing.Interval.String(), stamp.Timing.Slept.String()
 	}

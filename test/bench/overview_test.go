@@ -62,6 +62,13 @@ func BenchmarkOverview(b *testing.B) {
 	command.Kill()
 	took := r.timeWhy()
 	results.add("why, for a Pending pod", took.Round(10*time.Millisecond).String(), "10s", verdict(took < 10*time.Second))
+	began = time.Now()
+	findings, _ := exec.CommandContext(r.ctx, filepath.Join(filepath.Dir(r.binary), "kubectl-nrt"), "doctor", "--kubeconfig", r.plane.Kubeconfig).Output()
+	took = time.Since(began)
+	if !strings.Contains(string(findings), fmt.Sprint(nodes, " nodes checked")) {
+		b.Errorf("doctor says:\n%s", findings)
+	}
+	results.add("doctor", took.Round(10*time.Millisecond).String(), "15s", verdict(took < 15*time.Second))
 	took, count := r.timeCopies()
 	results.add("fit, until it says "+count, took.Round(10*time.Millisecond).String(), "10s", verdict(took < 10*time.Second))
 }

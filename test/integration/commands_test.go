@@ -157,8 +157,8 @@ func TestNodesShowsAndFollowsTheCluster(t *testing.T) {
 	must(t, creating.Wait())
 
 	table, _ := runToExit(t, []string{"nodes"}, "KUBECONFIG="+own.Kubeconfig)
-	expectText(t, table.Stdout.String(), n.Name+" single-numa-node matches 4 CPUs, 8Gi node-0 1/3 7Gi/8Gi", bare.Name+" (no object)",
-		"2 nodes: 1 with no object, 0 with a fingerprint that differs from the scheduler's; 500 objects with no Node")
+	expectText(t, table.Stdout.String(), n.Name+" single-numa-node container ok 4 CPUs, 8Gi node-0 1/3 7Gi/8Gi", bare.Name+" (no object)",
+		"2 nodes: 1 with no object, 0 with other findings; 500 objects with no Node")
 
 	watcher := startDaemon(t, []string{"nodes", "--watch", "-o", "json", "--kubeconfig", own.Kubeconfig})
 	awaitLine := func(what string, accept func(nodes.Node) bool) {

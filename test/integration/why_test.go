@@ -108,7 +108,7 @@ func TestPluginTakesNamesSelectorsAndTheDaemonsSettings(t *testing.T) {
 	expectText(t, nrt(t, own, 2, "wye"), `"wye" is not a command`)
 	expectText(t, nrt(t, own, 2, "why", "--absent"), "unknown flag: --absent")
 	expectText(t, nrt(t, own, 2, "fit", "-f", "absent"), "no such file")
-	expectText(t, nrt(t, own, 2, "doctor"), "name one node")
+	expectText(t, nrt(t, own, 2, "doctor", "two", "nodes"), "name one node")
 	expectText(t, nrt(t, own, 1, "doctor", chosen.Name), "no exporter is running")
 	expectText(t, nrt(t, own, 0, append([]string{"inspect"}, chosen.flags()...)...), "Node "+chosen.Name)
 	expectText(t, nrt(t, own, 0, append(chosen.flags(), "inspect")...), "Node "+chosen.Name)

@@ -117,8 +117,17 @@ func TestAgainstRealExporters(t *testing.T) {
 	}
 	awaitAlert("TopologyFingerprintFromKubelet", `node="narrow"`)
 
+	node.Kubelet.KillPlugin("example.com/nic")
+	must(t, node.Kubelet.Configure(simkubelet.Config{TopologyPolicy: simkubelet.Restricted}))
+	rejected := simkubelet.BurstablePod("rejected")
+	must(t, node.Bind(ctx, rejected))
+	rejected.Status.Phase, rejected.Status.Reason = "Failed", "TopologyAffinityError"
+	_, err = cluster.Pods(node.Name).UpdateStatus(ctx, rejected, metav1.UpdateOptions{})
+	must(t, err)
 	must(t, node.Kubelet.Forget(pod))
-	awaitAlert("TopologyPodsLost", `node="worker"`)
+	for _, name := range []string{"TopologyPodsRejected", "TopologyConfigWaitsForRestart", "TopologyDevicePluginDead", "TopologyPodsInDoubt", "TopologyPodsLost"} {
+		awaitAlert(name, `node="worker"`)
+	}
 
 	node.Kubelet.Stop()
 	awaitAlert("TopologyCyclesFailing", `node="worker", stage="scan"`)

@@ -36,7 +36,48 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The relay on {{ $labels.node }} is not passing on the kubelet's files.
-          description: What the init containers of new pods hold is offered as free meanwhile. Read the log of the pod's relay container.
+          description: New pods with init containers stay in doubt meanwhile. Read the log of the pod's relay container.
+      - alert: TopologyDevicePluginDead
+        expr: rte_finding{finding="deadDevicePlugin", severity="failure"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A device plugin on {{ $labels.node }} is dead, or has no healthy device.
+          description: The node takes no pod that asks for its device. `kubectl nrt doctor` names the resource.
+      - alert: TopologyRestartWouldKillPods
+        expr: rte_finding{finding="configWaitsForRestart", severity="failure"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The kubelet's configuration on {{ $labels.node }} has changed, and its next restart would kill pods or fail.
+          description: Undo the change, or drain the node. `kubectl nrt preflight` names the keys and the pods.
+      - alert: TopologyConfigWaitsForRestart
+        expr: rte_finding{finding="configWaitsForRestart", severity="warning"} == 1
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: The kubelet on {{ $labels.node }} has not been restarted since its configuration changed.
+          description: A crash or a reboot will apply the change without notice. `kubectl nrt preflight` names the keys.
+      - alert: TopologyPodsInDoubt
+        expr: rte_finding{finding="podsInDoubt", severity="failure"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The exporter on {{ $labels.node }} cannot tell what some pod holds.
+          description: Schedulers may not trust the node meanwhile. rte_pod_in_doubt and `kubectl nrt doctor` name the pods.
+      - alert: TopologyCPUsLeaked
+        expr: rte_finding{finding="leakedCPUs", severity="warning"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The CPU manager on {{ $labels.node }} has lost track of CPUs.
+          description: No pod can have them. `kubectl nrt doctor` names them, and has the remedy.
+      - alert: TopologyPodsRejected
+        expr: sum by (node, reason) (increase(rte_pods_rejected_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The kubelet on {{ $labels.node }} has rejected pods with {{ $labels.reason }}.
+          description: Run `kubectl nrt why -A`. With the chart's gate.enabled, such pods wait instead.
       - alert: TopologyPublishingSlow
         expr: histogram_quantile(0.9, sum by (node, le) (rate(rte_publish_latency_seconds_bucket[10m]))) > 2
         for: 15m

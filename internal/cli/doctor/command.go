@@ -10,12 +10,12 @@ import (
 
 // Command is the subcommand.
 type Command struct {
-	output command.Format
+	Output command.Format
 }
 
 // Flags adds its flags.
 func (c *Command) Flags(flags *flag.FlagSet) {
-	c.output.AddFlag(flags, "the `format`: table or json", command.Table, command.JSON)
+	c.Output.AddFlag(flags, "the `format`: table or json", command.Table, command.JSON)
 }
 
 // Run runs it.
@@ -30,5 +30,5 @@ func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config
 
 // Show prints a diagnosis. It returns command.ErrReported if a check failed.
 func (c *Command) Show(p command.Process, diagnosis Diagnosis) error {
-	return command.Conclude(p.Stdout, c.output, diagnosis, diagnosis.Healthy)
+	return command.Conclude(p.Stdout, c.Output, diagnosis, diagnosis.Healthy)
 }

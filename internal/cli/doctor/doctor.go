@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
@@ -58,13 +60,15 @@ type examination struct {
 	snapshot *snapshot.Snapshot
 	report   *accounting.Report
 	scanErr  error
+	// stored is nil if there is no object to be had.
+	stored *v1alpha2.NodeResourceTopology
 }
 
 // Examine runs every check. It changes nothing.
 func Examine(ctx context.Context, cfg *config.Config, camera *snapshot.Camera) Diagnosis {
 	e := examination{Config: cfg, camera: camera}
 	// Only waiting tells a doubt that lasts from the short ones in every pod's life.
-	e.snapshot, _, e.scanErr = camera.TakeWithin(ctx, ledger.OverdueAfter)
+	e.snapshot, e.stored, e.scanErr = camera.TakeWithin(ctx, ledger.OverdueAfter)
 	if e.scanErr == nil {
 		e.report = e.snapshot.Report()
 	}
@@ -74,6 +78,7 @@ func Examine(ctx context.Context, cfg *config.Config, camera *snapshot.Camera) D
 		e.checkPolicies(ctx),
 		e.checkRelay(),
 		[]Finding{e.checkStateFiles(), e.checkNotifyFile()},
+		e.checkPlugins(),
 		e.checkPods(),
 		e.checkCluster(ctx),
 	)

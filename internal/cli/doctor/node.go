@@ -6,12 +6,15 @@ import (
 	"slices"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
 )
 
 const (
 	settingsCheck Check = "settings"
 	sysfsCheck    Check = "sysfs"
+	pluginCheck   Check = "device plugins"
 	notifyCheck   Check = "notification file"
 )
 
@@ -55,4 +58,21 @@ func (e *examination) checkNotifyFile() Finding {
 		return notifyCheck.fail(e.NotifyFile+" is not a regular file", "Remove it, and mount the directory above it instead.")
 	}
 	return notifyCheck.ok(e.NotifyFile + " exists")
+}
+
+func (e *examination) checkPlugins() []Finding {
+	if e.report == nil {
+		return nil
+	}
+	listed := e.report.Listed()
+	dead := health.DeadPlugins(e.report.Inventory, listed, listed)
+	// The daemon also remembers a plugin that died more than five minutes ago.
+	isKnownFailure := func(f health.Finding) bool { return f.Fault == health.DeadDevicePlugin && f.IsFailure }
+	switch {
+	case len(dead) == 0:
+		return []Finding{pluginCheck.ok("none is dead")}
+	case dead[0].IsFailure || e.stored != nil && slices.ContainsFunc(consumer.Read(e.stored).Status.Findings, isKnownFailure):
+		return []Finding{pluginCheck.fail(dead[0].Detail, dead[0].Fault.Remedy())}
+	}
+	return []Finding{pluginCheck.warn(dead[0].Detail, dead[0].Fault.Remedy())}
 }

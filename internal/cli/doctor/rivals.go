@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -18,9 +19,6 @@ const (
 	// stakeout is how long the object is watched. The daemon undoes a rival's write too quickly for a single look.
 	stakeout = time.Second
 )
-
-// exporterPrograms are the names by which an image or a command gives an exporter away.
-var exporterPrograms = []string{"resource-topology-exporter", "nfd-topology-updater"}
 
 func (e *examination) checkRivals(ctx context.Context, api *kube.Client) Finding {
 	const remedy = "Keep one exporter on this node: remove the other DaemonSet, or give it a nodeSelector."
@@ -49,12 +47,8 @@ func (e *examination) exporterPods(ctx context.Context, api *kube.Client) ([]str
 }
 
 func runsExporter(container corev1.Container) bool {
-	// The command wins, since the exporters' images are also used for their other programs.
-	program := container.Image
-	if len(container.Command) > 0 {
-		program = container.Command[0]
-	}
-	return slices.ContainsFunc(exporterPrograms, func(name string) bool { return strings.Contains(program, name) })
+	program := cluster.ProgramOf(container)
+	return program == cluster.Exporter || program == cluster.OtherExporter
 }
 
 // seesForeignWrite relies on each of our writes carrying a new time of reading.

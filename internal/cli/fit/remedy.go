@@ -3,9 +3,13 @@ package fit
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
@@ -17,11 +21,18 @@ type Remedy struct {
 	// FractionalRequests put containers on the shared CPUs.
 	FractionalRequests []explain.Request    `json:"fractionalRequests,omitempty"`
 	EndPods            *admission.Clearance `json:"endPods,omitempty"`
+	// DeadPlugin names a resource whose device plugin has to come back first. Nothing else is then advised.
+	DeadPlugin corev1.ResourceName `json:"deadDevicePlugin,omitempty"`
 	// Never tells that the pod as it is would not fit on the empty node either.
 	Never bool `json:"never,omitempty"`
 }
 
-func remedyFor(kubelet *admission.Node, pod *node.Pod) *Remedy {
+func remedyFor(report *accounting.Report, kubelet *admission.Node, pod *node.Pod) *Remedy {
+	for _, request := range pod.Requests() {
+		if request.Count > 0 && health.IsPluginDead(report.Inventory, request.Name, report.Offers(request.Name)) {
+			return &Remedy{DeadPlugin: request.Name}
+		}
+	}
 	return &Remedy{
 		LargestRequests:    explain.LargestRequests(kubelet, pod),
 		LargerRequests:     explain.RequestsOf(kubelet.Enlarge(pod)),
@@ -32,6 +43,9 @@ func remedyFor(kubelet *admission.Node, pod *node.Pod) *Remedy {
 }
 
 func (r Remedy) lines() (lines []string) {
+	if r.DeadPlugin != "" {
+		return []string{"On this node " + health.DeadPluginDetail(r.DeadPlugin) + ".", health.DeadDevicePlugin.Remedy()}
+	}
 	if len(r.LargestRequests) > 0 {
 		lines = append(lines, "Ask for less: "+explain.SpellRequests(r.LargestRequests)+".")
 	}

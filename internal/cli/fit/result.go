@@ -49,7 +49,7 @@ func Ask(taken *snapshot.Snapshot, pod *corev1.Pod) Result {
 	result.NotGuaranteedBecause = node.WhyNotGuaranteed(&pod.Spec)
 	result.Fits = result.Verdict == admission.Admitted
 	if len(result.Rejections) > 0 {
-		result.Remedy = remedyFor(kubelet, &trimmed)
+		result.Remedy = remedyFor(report, kubelet, &trimmed)
 	}
 	return result
 }

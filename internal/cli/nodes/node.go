@@ -5,6 +5,8 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // Overview is the whole cluster.
@@ -19,10 +21,13 @@ type Node struct {
 	Name   string          `json:"name"`
 	State  State           `json:"state"`
 	Policy string          `json:"policy,omitempty"`
+	Scope  node.Scope      `json:"scope,omitempty"`
 	Zones  []consumer.Zone `json:"zones,omitempty"`
 	// LargestPod is nil if no Guaranteed pod with a whole CPU fits.
 	LargestPod  *Fit                `json:"largestPod,omitempty"`
 	Fingerprint cluster.Fingerprint `json:"fingerprint,omitzero"`
+	// Findings is empty for a healthy node.
+	Findings []health.Finding `json:"findings,omitempty"`
 }
 
 // State tells which of the Node and its object exist.
@@ -44,16 +49,17 @@ type Fit struct {
 	MemoryBytes int64  `json:"memoryBytes"`
 }
 
-func describe(c *cluster.Cluster, m *cluster.Member, rule fingerprint.Rule) Node {
+func describe(source *cluster.Source, inspector cluster.Inspector, m *cluster.Member, rule fingerprint.Rule) Node {
 	if m.Object == nil {
-		return Node{Name: m.Name, State: NoObject}
+		return Node{Name: m.Name, State: NoObject, Findings: inspector.Findings(m)}
 	}
-	node := Node{Name: m.Name, State: Published, Policy: m.Object.PolicyName, Zones: m.Object.Zones, Fingerprint: c.Fingerprint(m, rule)}
-	if !c.HidesNodes && m.Node == nil {
-		node.State = NoNode
+	n := Node{Name: m.Name, State: NoNode, Policy: m.Object.PolicyName, Scope: m.Object.Policy.Scope, Zones: m.Object.Zones, Fingerprint: source.Fingerprint(m, rule)}
+	if source.HidesNodes || m.Node != nil {
+		n.State = Published
+		n.Findings = inspector.Findings(m)
 	}
 	if size := m.Kubelet().LargestPod(); size != nil {
-		node.LargestPod = &Fit{consumer.ZoneName(size.Zone), size.CPUs, size.MemoryBytes}
+		n.LargestPod = &Fit{consumer.ZoneName(size.Zone), size.CPUs, size.MemoryBytes}
 	}
-	return node
+	return n
 }

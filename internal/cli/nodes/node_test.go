@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
@@ -36,9 +37,14 @@ func memberOf(t *testing.T, object string) *cluster.Member {
 	return &cluster.Member{Name: "worker", Object: consumer.Read(&stored)}
 }
 
+func describeIn(c *cluster.Cluster, m *cluster.Member, rule fingerprint.Rule) Node {
+	source := &cluster.Source{Cluster: c}
+	return describe(source, source.Inspector(rule, time.Now()), m, rule)
+}
+
 func TestAnotherExportersObject(t *testing.T) {
 	member := memberOf(t, foreignObject)
-	summary := describe(cluster.New(), member, fingerprint.Rule{})
+	summary := describeIn(cluster.New(), member, fingerprint.Rule{})
 	if *summary.LargestPod != (Fit{"node-10", 2, 1 << 30}) || len(summary.Zones) != 3 || summary.Zones[2].Name != "node-10" || summary.Policy != "SingleNUMANodeContainerLevel" {
 		t.Errorf("%+v, fits %+v", summary, summary.LargestPod)
 	}
@@ -49,7 +55,7 @@ func TestAnotherExportersObject(t *testing.T) {
 		knowsPods bool
 		want      cluster.Match
 	}{{fingerprint.Dedicated, true, cluster.Differs}, {fingerprint.Shared, true, cluster.Matches}, {fingerprint.Shared, false, cluster.Unknown}} {
-		if got := describe(&cluster.Cluster{HidesPods: !c.knowsPods}, member, fingerprint.Rule{InformerMode: c.mode}).Fingerprint; got.Match != c.want {
+		if got := describeIn(&cluster.Cluster{HidesPods: !c.knowsPods}, member, fingerprint.Rule{InformerMode: c.mode}).Fingerprint; got.Match != c.want {
 			t.Errorf("%+v gives %+v", c, got)
 		}
 	}
@@ -60,13 +66,13 @@ func TestLargestPodIsWholeCoresWithinTheNodesAllocatable(t *testing.T) {
 attributes: [{name: cpuManagerOptionFullPcpusOnly, value: "true"}, {name: threadsPerCore, value: "2"}]
 zones: [{name: node-0, type: Node, resources: [{name: cpu, capacity: 12, allocatable: 11, available: 10}, {name: memory, allocatable: 8Gi, available: 8Gi}]}]`)
 	member.Node = &corev1.Node{Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{"cpu": resource.MustParse("11"), "memory": resource.MustParse("8Gi")}}}
-	if got := *describe(cluster.New(), member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 10, 8 << 30}) {
+	if got := *describeIn(cluster.New(), member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 10, 8 << 30}) {
 		t.Error(got)
 	}
 	shared := []node.Container{{Role: node.App, MilliCPU: 3500, MemoryBytes: 1 << 30}}
 	member = &cluster.Member{Object: member.Object, Node: member.Node}
 	member.Pods = []*cluster.Pod{{Pod: node.Pod{Phase: corev1.PodPending, Containers: shared}}, {Pod: node.Pod{Phase: corev1.PodFailed, Containers: shared}}}
-	if got := *describe(cluster.New(), member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 6, 7 << 30}) {
+	if got := *describeIn(cluster.New(), member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 6, 7 << 30}) {
 		t.Error(got)
 	}
 }
@@ -79,7 +85,7 @@ func TestZonesWithoutCPUsAreFolded(t *testing.T) {
 	var out strings.Builder
 	member := memberOf(t, object)
 	member.Node = new(corev1.Node)
-	screen.Screen{Out: &out}.Table(nil, Rows([]Node{describe(cluster.New(), member, fingerprint.Rule{})}))
+	screen.Screen{Out: &out}.Table(nil, Rows([]Node{describeIn(cluster.New(), member, fingerprint.Rule{})}))
 	if lines := strings.Split(out.String(), "\n"); len(lines) != 4 || strings.Join(strings.Fields(lines[2]), " ") != "worker node-2..33 - 3Gi/3Gi (32 zones without CPUs)" {
 		t.Error(&out)
 	}

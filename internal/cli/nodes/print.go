@@ -10,27 +10,29 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 )
-
-var matchStyles = map[cluster.Match]screen.Style{cluster.Matches: screen.Green, cluster.Differs: screen.Red, cluster.None: screen.Yellow, cluster.Unknown: screen.Dim}
 
 // Print shows the table and a summary. Rows printed to the same table later line up with it.
 func (o Overview) Print(table *screen.Table) {
-	table.Print([]string{"NODE", "POLICY", "FINGERPRINT", "LARGEST POD", "ZONE", "FREE CPUS", "FREE MEMORY", "OTHER FREE"}, Rows(o.Nodes))
-	states, differ := map[State]int{}, 0
+	table.Print([]string{"NODE", "POLICY", "SCOPE", "HEALTH", "LARGEST POD", "ZONE", "FREE CPUS", "FREE MEMORY", "OTHER FREE"}, Rows(o.Nodes))
+	states := map[State]int{}
+	unhealthy := 0
 	for _, node := range o.Nodes {
 		states[node.State]++
-		if node.Fingerprint.Match == cluster.Differs {
-			differ++
+		if node.State == Published && len(node.Findings) > 0 {
+			unhealthy++
 		}
 	}
-	summary := fmt.Sprintf("%s: %d with no object, %d with a fingerprint that differs from the scheduler's", screen.Count(len(o.Nodes)-states[NoNode], "node"), states[NoObject], differ)
+	summary := fmt.Sprintf("%s: %d with no object, %d with other findings", screen.Count(len(o.Nodes)-states[NoNode], "node"), states[NoObject], unhealthy)
 	if states[NoNode] > 0 {
 		summary += "; " + screen.Count(states[NoNode], "object") + " with no Node"
 	}
 	table.Section(summary)
+	if states[NoObject]+unhealthy > 0 {
+		table.Line(screen.Dim, "`kubectl nrt doctor` has the details, and a remedy for each.")
+	}
 	table.Notes("Missing from this view", screen.Yellow, o.Missing)
 }
 
@@ -44,7 +46,7 @@ func Rows(nodes []Node) []screen.Row {
 		}
 		for _, cells := range zoneRows(node.Zones) {
 			rows = append(rows, append(lead, cells...))
-			lead = screen.Cells(node.Name, "", "", "")
+			lead = screen.Cells(node.Name, "", "", "", "")
 		}
 	}
 	return rows
@@ -55,15 +57,32 @@ func (n Node) leadCells() screen.Row {
 	if n.State == NoObject || n.State == Gone {
 		return screen.Row{{Text: n.Name}, state}
 	}
-	match := screen.Cell{Text: string(n.Fingerprint.Match), Style: matchStyles[n.Fingerprint.Match]}
-	if n.State == NoNode {
-		match = state
+	if n.State != NoNode {
+		state = n.healthCell()
 	}
 	largest := screen.Cell{Text: "none", Style: screen.Red}
 	if fit := n.LargestPod; fit != nil {
 		largest = screen.Cell{Text: screen.Count(int(fit.CPUs), "CPU") + ", " + screen.Amount(corev1.ResourceMemory, fit.MemoryBytes)}
 	}
-	return append(screen.Cells(n.Name, cmp.Or(n.Policy, "unknown")), match, largest)
+	if slices.ContainsFunc(n.Findings, func(f health.Finding) bool { return f.Fault.OutdatesNumbers() }) {
+		largest = screen.Cell{Text: "unknown; old numbers:", Style: screen.Red}
+	}
+	return append(screen.Cells(n.Name, cmp.Or(n.Policy, "unknown"), cmp.Or(string(n.Scope), "unknown")), state, largest)
+}
+
+func (n Node) healthCell() screen.Cell {
+	if len(n.Findings) == 0 {
+		return screen.Cell{Text: "ok", Style: screen.Green}
+	}
+	style := screen.Yellow
+	var summaries []string
+	for _, finding := range n.Findings {
+		summaries = append(summaries, finding.Fault.Summary())
+		if finding.IsFailure {
+			style = screen.Red
+		}
+	}
+	return screen.Cell{Text: strings.Join(summaries, ", "), Style: style}
 }
 
 // zoneRows folds the zones that have neither CPUs nor devices into one row. Some machines have dozens.

@@ -50,6 +50,7 @@ type shownNode struct {
 // changes returns the nodes that differ from what was shown. One that is no longer chosen is gone, as in kubectl.
 func (v *view) changes() []Node {
 	changed := []Node{}
+	inspector := v.source.Inspector(v.rule, time.Now())
 	current := map[string]shownNode{}
 	for _, m := range v.source.Members() {
 		if !v.isChosen(m) {
@@ -58,7 +59,7 @@ func (v *view) changes() []Node {
 		before := v.shown[m.Name]
 		now := before
 		if before.from != m {
-			now = shownNode{describe(v.source.Cluster, m, v.rule), m}
+			now = shownNode{describe(v.source, inspector, m, v.rule), m}
 			if !reflect.DeepEqual(before.Node, now.Node) {
 				changed = append(changed, now.Node)
 			}

@@ -1,30 +1,22 @@
 package plugin
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit/clusterwide"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/inspect"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/why"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 func (s *session) nodesCommand() *cobra.Command {
 	var c nodes.Command
-	const summary = "Show each node's free resources, and whether its fingerprint is the scheduler's."
+	const summary = "Show each node's policy, health and free resources."
 	return newCommand("nodes [NODE...]", summary, c.Flags, func(ctx context.Context, names []string) error {
 		client, err := s.connect()
 		if err != nil {
@@ -33,37 +25,6 @@ func (s *session) nodesCommand() *cobra.Command {
 		c.Names = names
 		return c.Show(ctx, s.Process, client, s.rule)
 	})
-}
-
-func (s *session) whyCommand() *cobra.Command {
-	var c why.Command
-	const summary = "Explain a Pending or rejected pod, with the nodes grouped by cause."
-	return newCommand("why POD", summary, c.Flags, func(ctx context.Context, names []string) error {
-		if len(names) != 1 {
-			return usageError{errors.New("name one pod")}
-		}
-		client, err := s.connect()
-		if err != nil {
-			return err
-		}
-		name, err := s.podName(names[0])
-		if err != nil {
-			return err
-		}
-		return c.Explain(ctx, s.Process, client, s.rule, name)
-	})
-}
-
-// podName takes NAME, kubectl's pod/NAME, or NAMESPACE/NAME as these commands print it.
-func (s *session) podName(arg string) (node.PodName, error) {
-	prefix, name, hasPrefix := strings.Cut(arg, "/")
-	if !hasPrefix {
-		name = arg
-	} else if prefix != "pod" && prefix != "pods" {
-		return node.PodName{Namespace: prefix, Name: name}, nil
-	}
-	namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(s.rules, &s.overrides).Namespace()
-	return node.PodName{Namespace: namespace, Name: name}, err
 }
 
 func (s *session) fitCommand() *cobra.Command {
@@ -118,21 +79,4 @@ func (s *session) snapshot(ctx context.Context, names []string, from string) (*s
 		return nil, err
 	}
 	return snapshot.Decode(content)
-}
-
-func (s *session) doctorCommand() *cobra.Command {
-	var c doctor.Command
-	const summary = "Check a node's set-up, and give a remedy for each fault. Exits 1 if a check fails."
-	return newCommand("doctor NODE", summary, c.Flags, func(ctx context.Context, names []string) error {
-		if len(names) != 1 {
-			return usageError{errors.New("name one node")}
-		}
-		content, err := s.askExporter(ctx, names[0], "doctor", "-o", "json")
-		// doctor exits 1 when it finds a fault, so only its output tells whether it ran.
-		var diagnosis doctor.Diagnosis
-		if decodeErr := json.Unmarshal(content, &diagnosis); decodeErr != nil {
-			return cmp.Or(err, fmt.Errorf("read the exporter's diagnosis: %w", decodeErr))
-		}
-		return c.Show(s.Process, diagnosis)
-	})
 }

@@ -54,11 +54,11 @@ func (s *session) namesFor(c *cobra.Command) ([]string, error) {
 	case strings.Contains(c.Use, "NODE"):
 		return s.names(c.Context(), topologies, "")
 	case strings.Contains(c.Use, "POD"):
-		pod, err := s.podName("")
+		namespace, err := s.namespace()
 		if err != nil {
 			return nil, err
 		}
-		return s.names(c.Context(), pods, pod.Namespace)
+		return s.names(c.Context(), pods, namespace)
 	}
 	return nil, nil
 }

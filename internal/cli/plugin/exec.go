@@ -6,22 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
 
 const (
-	exporterProgram = "resource-topology-exporter"
 	// execTimeout is well above doctor's wait for a pod in doubt.
 	execTimeout = 2 * time.Minute
 )
@@ -74,7 +74,7 @@ func (s *session) findExporter(ctx context.Context, node string) (exporter, erro
 		return exporter{}, err
 	}
 	selector := fields.SelectorFromSet(fields.Set{"spec.nodeName": node, "status.phase": string(corev1.PodRunning)})
-	pods, err := client.Pods(ctx, s.overrides.Context.Namespace, selector)
+	pods, err := client.Pods(ctx, s.overrides.Context.Namespace, metav1.ListOptions{FieldSelector: selector.String()})
 	var found []exporter
 	var names []string
 	for _, pod := range pods {
@@ -94,19 +94,13 @@ func (s *session) findExporter(ctx context.Context, node string) (exporter, erro
 	return found[0], nil
 }
 
-// runsExporter goes by the command where there is one, since the relay has the same image.
-func runsExporter(c corev1.Container) bool {
-	if len(c.Command) > 0 {
-		return path.Base(c.Command[0]) == exporterProgram
-	}
-	return strings.Contains(path.Base(c.Image), exporterProgram)
-}
+func runsExporter(c corev1.Container) bool { return cluster.ProgramOf(c) == cluster.Exporter }
 
 // commandLine gives a subcommand the daemon's own arguments, so that both see the node alike.
 func (e exporter) commandLine(subcommand []string) []string {
 	own := slices.Concat(e.container.Command, e.container.Args)
 	if len(e.container.Command) == 0 {
-		own = slices.Insert(own, 0, exporterProgram)
+		own = slices.Insert(own, 0, string(cluster.Exporter))
 	}
 	// The kubelet expands $(NAME) in a container's arguments, and exec does not.
 	podFields := map[string]string{

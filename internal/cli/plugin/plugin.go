@@ -67,7 +67,7 @@ func (s *session) rootCommand() *cobra.Command {
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "rpad .Name .NamePadding", "rpad .Use 20"))
 	root.SetVersionTemplate("kubectl-nrt {{.Version}}\n")
 	s.addFlags(root.PersistentFlags())
-	root.AddCommand(s.nodesCommand(), s.whyCommand(), s.fitCommand(), s.preflightCommand(), s.inspectCommand(), s.doctorCommand())
+	root.AddCommand(s.nodesCommand(), s.whyCommand(), s.fitCommand(), s.preflightCommand(), s.inspectCommand(), s.doctorCommand(), s.gatherCommand())
 	s.addCompletion(root)
 	return root
 }

@@ -4,32 +4,35 @@ package why
 import (
 	"context"
 	"flag"
-	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster/survey"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // Command is the subcommand.
 type Command struct {
 	Output command.Format
+	// Selector and AllNamespaces pick many pods.
+	Selector      string
+	AllNamespaces bool
 }
 
 // Flags adds its flags.
 func (c *Command) Flags(flags *flag.FlagSet) {
 	c.Output.AddFlag(flags, "the `format`: table or json", command.Table, command.JSON)
+	flags.StringVar(&c.Selector, "selector", "", "explain the pods that match this label `selector`")
+	command.AddShorthand(flags, "l", "selector")
+	flags.BoolVar(&c.AllNamespaces, "all-namespaces", false, "explain the pods of every namespace")
+	command.AddShorthand(flags, "A", "all-namespaces")
 }
 
 // Explain prints the survey for a pod that is in the cluster.
-func (c *Command) Explain(ctx context.Context, p command.Process, client *cluster.Client, rule fingerprint.Rule, name node.PodName) error {
-	pod, err := client.Pod(ctx, name)
-	if err != nil {
-		return fmt.Errorf("namespace %s: %w", name.Namespace, err)
-	}
+func (c *Command) Explain(ctx context.Context, p command.Process, client *cluster.Client, rule fingerprint.Rule, pod *corev1.Pod) error {
 	if result, isAdmitted := survey.OfAdmitted(pod); isAdmitted {
 		return command.Conclude(p.Stdout, c.Output, printable{result}, true)
 	}

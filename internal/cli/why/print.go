@@ -11,18 +11,19 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster/survey"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
 var styles = map[survey.Cause]screen.Style{
 	survey.Fits: screen.Green, survey.NotAligned: screen.Green,
-	survey.NoZone: screen.Red, survey.NoWholeCores: screen.Red, survey.NodeFull: screen.Red,
+	survey.NoZone: screen.Red, survey.NoWholeCores: screen.Red, survey.NodeFull: screen.Red, survey.DeadPlugin: screen.Red,
 	survey.RuledOut: screen.Dim,
 }
 
 type printable struct{ survey.Survey }
 
-// Print shows the groups, with the first few nodes of each.
-func (s printable) Print(out screen.Screen) {
+// printLead shows how far the pod has come, the cause, and its remedy.
+func (s printable) printLead(out screen.Screen) {
 	switch subject := strings.TrimSpace("Pod " + s.Pod); {
 	case s.State != "":
 		out.Line(screen.Bold, subject+" "+s.State)
@@ -31,8 +32,20 @@ func (s printable) Print(out screen.Screen) {
 	default:
 		out.Line(screen.Red, subject+" is not known to fit on any node")
 	}
+	if s.Summary != "" {
+		out.Line(screen.Plain, s.Summary)
+		out.Line(screen.Bold, "→ "+s.Remedy)
+	}
+}
+
+// Print goes on with the groups, and the first few nodes of each.
+func (s printable) Print(out screen.Screen) {
+	s.printLead(out)
+	if s.Summary != "" {
+		out.Line(screen.Plain, "")
+	}
 	if s.Message != "" {
-		out.Line(screen.Dim, "  "+s.Message)
+		out.Line(screen.Dim, "Its status says: "+s.Message)
 	}
 	if s.Requests != nil {
 		out.Line(screen.Plain, fmt.Sprintf("It is %s, and asks for %s.", s.QOSClass, s.spellRequests()))
@@ -48,7 +61,7 @@ func (s printable) Print(out screen.Screen) {
 	}
 	var disagreements []string
 	for _, text := range slices.Sorted(maps.Keys(disagreeing)) {
-		disagreements = append(disagreements, "On "+survey.Abridge(disagreeing[text])+" "+text+".")
+		disagreements = append(disagreements, "On "+units.Abridge(disagreeing[text])+" "+text+".")
 	}
 	out.Notes("Where the scheduler and the kubelet differ", screen.Yellow, disagreements)
 	out.Notes("What the objects cannot tell", screen.Dim, s.Notes)
@@ -75,7 +88,7 @@ func printGroup(out screen.Screen, g survey.Group) {
 			rows = append(rows, screen.Row{{}, {}, {Text: "→ it would fit with " + explain.SpellRequests(node.LargestRequests), Style: screen.Bold}})
 		}
 		if len(node.PodsInTheWay) > 0 {
-			rows = append(rows, screen.Row{{}, {}, {Text: "→ it would fit after the end of " + survey.Abridge(node.PodsInTheWay), Style: screen.Bold}})
+			rows = append(rows, screen.Row{{}, {}, {Text: "→ it would fit after the end of " + units.Abridge(node.PodsInTheWay), Style: screen.Bold}})
 		}
 	}
 	out.Table(nil, rows)

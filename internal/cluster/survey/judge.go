@@ -1,25 +1,41 @@
 package survey
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // judge finds the cause for a node that the pod's own rules allow.
 func (q question) judge(n *Node) {
 	kubelet := q.kubelet(n.member)
+	object := n.member.Object
+	outdated, pods := q.inspector.Outdated(n.member)
+	if object != nil && outdated.Fault != "" {
+		n.Finding = Finding{Cause: Stale, Detail: outdated.Detail, fault: outdated.Fault}
+		n.Pods = pods
+		return
+	}
+	for _, request := range q.trimmed.Requests() {
+		if request.Count > 0 && health.IsPluginDead(kubelet.Inventory, request.Name, object != nil && object.Offers(request.Name)) {
+			n.Finding = Finding{Cause: DeadPlugin, Detail: health.DeadPluginDetail(request.Name), fault: health.DeadDevicePlugin}
+			return
+		}
+	}
 	if absent := absentResource(kubelet, &q.trimmed); absent != "" {
-		n.Finding = Finding{NodeFull, "the node has no " + string(absent), 1}
+		n.Finding = Finding{Cause: NodeFull, Detail: "the node has no " + string(absent), shortfall: 1}
 		return
 	}
 	outcome := explain.Describe(kubelet.Admit(&q.trimmed))
-	if n.member.Object == nil && outcome.Verdict == admission.Admitted {
-		n.Finding = Finding{Cause: NoObject, Detail: "the scheduler checks no zone here, so the kubelet may reject the pod"}
+	if object == nil && outcome.Verdict == admission.Admitted {
+		n.Finding = Finding{Cause: NoObject, Detail: "the scheduler checks no zone here, so the kubelet may reject the pod", fault: health.NoObject}
 		return
 	}
 	n.Kubelet = outcome.Verdict
@@ -28,19 +44,34 @@ func (q question) judge(n *Node) {
 		n.Reasons = append(n.Reasons, rejection.Reason)
 	}
 	n.Finding = FindingOf(kubelet, &q.trimmed, outcome)
-	if n.member.Object == nil {
+	if object == nil {
 		return
 	}
-	for _, caveat := range kubelet.Caveats(&q.trimmed) {
-		q.notes[caveat] = true
+	// What cannot be told could only turn a yes into a no.
+	if outcome.Verdict != admission.Rejected {
+		for _, caveat := range kubelet.Caveats(&q.trimmed) {
+			q.notes[caveat] = true
+		}
 	}
-	if fault := q.faultOf(n.member, kubelet); fault.cause != "" {
-		n.Cause = fault.cause
-		n.Detail = fault.detail + ". By its numbers: " + n.Detail
-		n.Pods = fault.pods
+	if !object.NamesPods() && slices.ContainsFunc(q.trimmed.Containers, node.Container.RequestsDevices) {
+		q.notes["Another exporter's object counts a device on two zones twice."] = true
+	}
+	if !q.mayHavePlugin() {
 		return
 	}
-	n.Disagreement = disagreement(n.member.Object, kubelet, &q.trimmed, outcome)
+	// The fingerprint is the problem only where the numbers have room.
+	if outcome.Verdict != admission.Rejected && q.cluster.Fingerprint(n.member, q.rule).Match == cluster.Differs {
+		n.Cause = Mismatch
+		n.Detail, n.Pods = explainMismatch(n.member, q.rule)
+		return
+	}
+	n.Disagreement = disagreement(object, kubelet, &q.trimmed, outcome)
+}
+
+// mayHavePlugin tells whether the pod's scheduler may be that of scheduler-plugins, which can run under any name.
+func (q question) mayHavePlugin() bool {
+	name := q.pod.Spec.SchedulerName
+	return name != gateScheduler && name != kaiScheduler && (!q.own.IgnoresZones || q.boundTo == "")
 }
 
 // absentResource names an extended resource that the pod asks for and the Node lacks. No scheduler sends the pod there.
@@ -61,7 +92,11 @@ func FindingOf(kubelet *admission.Node, pod *node.Pod, outcome explain.Outcome) 
 	case outcome.Verdict == admission.Admitted && !pod.Guaranteed && !kubelet.Aligns(pod):
 		return Finding{Cause: NotAligned, Detail: "it fits, on shared CPUs and any memory"}
 	case outcome.Verdict == admission.Admitted:
-		return Finding{Fits, "it fits, " + outcome.Where(), float64(len(outcome.Zones))}
+		return Finding{Cause: Fits, Detail: "it fits, " + outcome.Where(), shortfall: float64(len(outcome.Zones))}
+	}
+	// The kubelet looks at the zones first, but no choice of zones helps here.
+	if lacks := kubelet.Lacks(pod); len(lacks) > 0 {
+		return nodeFull(pod, lacks)
 	}
 	rejection := outcome.Rejections[0]
 	cause := NoZone
@@ -77,7 +112,18 @@ func FindingOf(kubelet *admission.Node, pod *node.Pod, outcome explain.Outcome) 
 	if shortfall == 0 || cause == NoZone && kubelet.Policy.Topology != node.SingleNUMANode {
 		detail = rejection.Sentence()
 	}
-	return Finding{cause, outcome.Reasons() + ": " + detail, shortfall}
+	return Finding{Cause: cause, Detail: outcome.Reasons() + ": " + detail, shortfall: shortfall}
+}
+
+func nodeFull(pod *node.Pod, lacks []node.Request) Finding {
+	finding := Finding{Cause: NodeFull}
+	var amounts []string
+	for _, lack := range lacks {
+		amounts = append(amounts, explain.Amount(lack.Name, lack.Quantity()))
+		finding.shortfall += float64(lack.Count) / float64(node.AmountOf(pod.Requests(), lack.Name))
+	}
+	finding.Detail = "the node lacks " + strings.Join(amounts, " and ")
+	return finding
 }
 
 func shortfallOf(rejection explain.Rejection) float64 {

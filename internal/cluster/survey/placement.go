@@ -35,3 +35,14 @@ func rulesOut(pod *corev1.Pod, m *cluster.Member) string {
 	}
 	return ""
 }
+
+// hasOtherRules tells whether a scheduler may rule out a node for something that rulesOut does not look at.
+func hasOtherRules(pod *corev1.Pod) bool {
+	spec := pod.Spec
+	hasHostPort := func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 })
+	}
+	isClaim := func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }
+	return len(spec.TopologySpreadConstraints) > 0 || spec.Affinity != nil && (spec.Affinity.PodAffinity != nil || spec.Affinity.PodAntiAffinity != nil) ||
+		slices.ContainsFunc(spec.Volumes, isClaim) || slices.ContainsFunc(spec.Containers, hasHostPort)
+}

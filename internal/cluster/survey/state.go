@@ -2,12 +2,9 @@ package survey
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
@@ -24,7 +21,7 @@ func OfAdmitted(pod *corev1.Pod) (s Survey, isAdmitted bool) {
 				s.Message = condition.Message
 			}
 		}
-	case status.Phase == corev1.PodFailed && isRejection(status):
+	case node.RejectedFor(&status) != "":
 		s.State = "was rejected by the kubelet of " + name + ": " + status.Reason
 		s.Message = status.Message
 	case status.Phase == corev1.PodPending && status.StartTime == nil:
@@ -34,11 +31,4 @@ func OfAdmitted(pod *corev1.Pod) (s Survey, isAdmitted bool) {
 		return s, true
 	}
 	return s, false
-}
-
-// isRejection goes by the message too, which covers the reasons that have nothing to do with resources.
-func isRejection(status corev1.PodStatus) bool {
-	managers := []admission.Reason{admission.TopologyAffinityError, admission.SMTAlignmentError, admission.UnexpectedAdmissionError}
-	return slices.Contains(managers, admission.Reason(status.Reason)) || strings.HasPrefix(status.Reason, string(admission.OutOf(""))) ||
-		strings.HasPrefix(status.Message, "Pod was rejected")
 }

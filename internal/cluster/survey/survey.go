@@ -14,11 +14,13 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/explain"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
 // MostShown is how many nodes of a group the table shows. Only those get a remedy worked out.
-const MostShown = 5
+const MostShown = units.MostNamed
 
 // Survey is the answer for the whole cluster. Its JSON is for scripts, so fields are only ever added.
 type Survey struct {
@@ -28,6 +30,7 @@ type Survey struct {
 	// State and Message are set for a pod that is in the cluster. Message is the scheduler's or the kubelet's own.
 	State   string `json:"state,omitempty"`
 	Message string `json:"message,omitempty"`
+	Diagnosis
 	// Fits tells that some node is known to take the pod.
 	Fits   bool    `json:"fits"`
 	Groups []Group `json:"groups"`
@@ -65,6 +68,8 @@ type Finding struct {
 	Detail string `json:"detail"`
 	// shortfall is the share of the request that the best zone lacks.
 	shortfall float64
+	// fault is set where the node is at fault.
+	fault health.Fault
 }
 
 // question is one pod, put to every node.
@@ -72,11 +77,14 @@ type question struct {
 	cluster *cluster.Source
 	pod     *corev1.Pod
 	rule    fingerprint.Rule
-	now     time.Time
 	// boundTo is the node that has the pod already, if any.
 	boundTo string
-	trimmed node.Pod
-	notes   map[string]bool
+
+	own       *cluster.Pod
+	trimmed   node.Pod
+	members   []*cluster.Member
+	inspector cluster.Inspector
+	notes     map[string]bool
 }
 
 // OfManifest returns the survey for a pod that is not in the cluster.
@@ -92,15 +100,14 @@ func OfPod(c *cluster.Source, rule fingerprint.Rule, pod *corev1.Pod) Survey {
 	begun, _ := OfAdmitted(pod)
 	s.State = begun.State
 	s.Message = begun.Message
-	if pod.Spec.SchedulerName == corev1.DefaultSchedulerName {
-		s.Notes = append(s.Notes, "The pod's schedulerName is default-scheduler. Unless that has the topology plugin, it knows nothing of zones.")
-	}
 	return s
 }
 
 func (q question) survey() Survey {
-	q.now = time.Now()
-	q.trimmed = node.TrimPod(q.pod)
+	q.own = cluster.TrimPod(q.pod)
+	q.trimmed = q.own.Pod
+	q.members = q.cluster.Members()
+	q.inspector = q.cluster.Inspector(q.rule, time.Now())
 	q.notes = map[string]bool{}
 	s := Survey{Pod: strings.TrimPrefix(q.trimmed.Name.String(), "/"), QOSClass: node.QOSClass(q.pod), Requests: corev1.ResourceList{}, Groups: []Group{}}
 	for _, request := range q.trimmed.Requests() {
@@ -109,7 +116,7 @@ func (q question) survey() Survey {
 		}
 	}
 	byCause := map[Cause][]Node{}
-	for _, m := range q.cluster.Members() {
+	for _, m := range q.members {
 		if !q.cluster.HidesNodes && m.Node == nil {
 			continue
 		}
@@ -126,10 +133,11 @@ func (q question) survey() Survey {
 		}
 	}
 	s.Fits = len(byCause[Fits])+len(byCause[NotAligned]) > 0
-	s.Notes = slices.Concat(explain.PodNotes(q.pod), slices.Sorted(maps.Keys(q.notes)), []string{
-		"The objects have counts, not ids: a device on two zones counts twice. `kubectl nrt fit NODE -f FILE` asks the node itself, and names the pods in the way.",
-		"The scheduler's cache is not visible, nor are volumes, ports and rules between pods taken into account.",
-	})
+	s.Diagnosis = q.diagnose(s.Groups)
+	s.Notes = append(append([]string{}, explain.PodNotes(q.pod)...), slices.Sorted(maps.Keys(q.notes))...)
+	if s.Fits && hasOtherRules(q.pod) {
+		s.Notes = append(s.Notes, "Its volumes, host ports and rules between pods are not taken into account.")
+	}
 	for _, missing := range q.cluster.Missing {
 		s.Notes = append(s.Notes, "Missing: "+missing)
 	}

@@ -29,14 +29,13 @@ func (q question) podsInTheWay(m *cluster.Member) []PodInTheWay {
 	if m.Object == nil || !m.Object.NamesPods() {
 		return nil
 	}
-	priority := cluster.TrimPod(q.pod).Priority
 	pods := map[node.PodName]*cluster.Pod{}
 	for _, pod := range m.Pods {
 		pods[pod.Name] = pod
 	}
 	for _, mayEnd := range []func(*cluster.Pod) bool{
 		func(pod *cluster.Pod) bool { return pod.IsTerminating },
-		func(pod *cluster.Pod) bool { return pod.IsTerminating || pod.Priority < priority },
+		func(pod *cluster.Pod) bool { return pod.IsTerminating || pod.Priority < q.own.Priority },
 		func(*cluster.Pod) bool { return true },
 	} {
 		// Only tenants that have a name can be chosen.

@@ -13,7 +13,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/object"
@@ -35,6 +39,10 @@ type Metrics struct {
 	lastSuccess, lostPods                             prometheus.Gauge
 	latency                                           *prometheus.HistogramVec
 	sizeRatio                                         prometheus.Histogram
+	findings                                          *prometheus.GaugeVec
+	rejections                                        *prometheus.CounterVec
+	// rejected has the pods that have been counted. It is nil before the first list.
+	rejected sets.Set[types.UID]
 	// inDoubt has the labels that podsInDoubt shows.
 	inDoubt map[[3]string]bool
 }
@@ -73,12 +81,16 @@ func New(nodeName string, draDevices func() []node.DRADevice) *Metrics {
 	m.cycleFailures = counter("cycle_failures_total", "Cycles that failed.", "stage")
 	m.lostPods = gauge("lost_pods", "Live pods that the kubelet has stopped listing.").WithLabelValues()
 	m.podsInDoubt = gauge("pod_in_doubt", "1 for each pod whose holdings have been in doubt for over 15 s.", "namespace", "pod", "reason")
+	m.findings = gauge("finding", "1 for each fault that the exporter publishes.", "finding", "severity")
+	m.rejections = counter("pods_rejected_total", "Pods that the kubelet did not admit.", "reason")
 	m.source = gauge("fingerprint_source_info", "What the fingerprint's pods are taken from.", "source")
 	gauge("build_info", "The exporter's release.", "version", "go_version").WithLabelValues(version.String(), runtime.Version()).Set(1)
 
 	// A counter that appears at 1 shows no increase.
 	startAtZero(m.callFailures, slices.Collect(maps.Values(functionNames))...)
 	startAtZero(m.tornReadings, podMissing, podIncomplete, ledger.ManagerSilent, ledger.KubeletStarting)
+	startAtZero(m.rejections, admission.TopologyAffinityError, admission.SMTAlignmentError, admission.UnexpectedAdmissionError,
+		admission.OutOf(corev1.ResourceCPU), admission.OutOf(corev1.ResourceMemory))
 	startAtZero(m.cycleFailures, exporter.Scan, exporter.Publish)
 	startAtZero(patchFailures, nrtupdater.RTEUpdatePeriodic, nrtupdater.RTEUpdateReactive)
 	return m
@@ -108,6 +120,8 @@ func (m *Metrics) Observe(outcome exporter.Outcome) {
 	}
 	if outcome.Report != nil {
 		m.observeDoubts(outcome.Report)
+		m.observeFindings(outcome.Findings)
+		m.observeRejections(outcome.Report.Reading)
 	}
 	if outcome.Err != nil {
 		m.cycleFailures.WithLabelValues(string(outcome.Failed)).Inc()

@@ -14,6 +14,8 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
@@ -45,6 +47,8 @@ type Options struct {
 	// Observers are told of each cycle, and must not block.
 	Observers []func(Result)
 
+	// OwnPod is empty for an exporter that has none.
+	OwnPod node.PodName
 	// OwnedByNode makes the Node the object's owner.
 	OwnedByNode bool
 	// TouchLimit limits the writes that only acknowledge a touch.
@@ -150,6 +154,7 @@ func (w *Writer) Publish(ctx context.Context, c *exporter.Cycle) (exporter.Due, 
 		w.touch = w.touch.With(c.Wakeup)
 	}
 	object := w.options.Profile.Object(c.Report)
+	object.Content.Annotations = map[string]string{health.StatusAnnotation: health.StatusOf(w.options.OwnPod, c.Findings).Encode()}
 	result := Result{Fingerprint: object.Fingerprint}
 	due, err := w.publish(ctx, c, object.Content, &result)
 	w.warn(c.Cluster)

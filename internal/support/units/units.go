@@ -1,4 +1,4 @@
-// Package units spells amounts for people.
+// Package units spells amounts and lists for people.
 package units
 
 import (

@@ -23,6 +23,18 @@ tests:
       - {series: 'rte_publish_latency_seconds_bucket{node="good", le="+Inf"}', values: 0+20x40}
       - {series: 'rte_fingerprint_source_info{node="bad", source="kubelet"}', values: 1x40}
       - {series: 'rte_fingerprint_source_info{node="good", source="api"}', values: 1x40}
+      - {series: 'rte_finding{node="bad", finding="deadDevicePlugin", severity="failure"}', values: 1x40}
+      - {series: 'rte_finding{node="good", finding="deadDevicePlugin", severity="failure"}', values: 1 1 0x38}
+      - {series: 'rte_finding{node="bad", finding="configWaitsForRestart", severity="failure"}', values: 1x40}
+      - {series: 'rte_finding{node="good", finding="configWaitsForRestart", severity="failure"}', values: 1 1 0x38}
+      - {series: 'rte_finding{node="bad", finding="configWaitsForRestart", severity="warning"}', values: 1x40}
+      - {series: 'rte_finding{node="good", finding="configWaitsForRestart", severity="warning"}', values: 1 1 0x38}
+      - {series: 'rte_finding{node="bad", finding="podsInDoubt", severity="failure"}', values: 1x40}
+      - {series: 'rte_finding{node="good", finding="podsInDoubt", severity="failure"}', values: 1 1 0x38}
+      - {series: 'rte_finding{node="bad", finding="leakedCPUs", severity="warning"}', values: 1x40}
+      - {series: 'rte_finding{node="good", finding="leakedCPUs", severity="warning"}', values: 1 1 0x38}
+      - {series: 'rte_pods_rejected_total{node="bad", reason="TopologyAffinityError"}', values: 0x29 1x10}
+      - {series: 'rte_pods_rejected_total{node="good", reason="TopologyAffinityError"}', values: 3x40}
     promql_expr_test:
       - expr: ALERTS{alertstate="firing"}
         eval_time: 9m
@@ -35,6 +47,12 @@ tests:
           - {labels: '{alertname="TopologyCyclesFailing", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyPodsLost", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyRelayDown", node="bad"}', value: 1}
+          - {labels: '{alertname="TopologyDevicePluginDead", node="bad"}', value: 1}
+          - {labels: '{alertname="TopologyRestartWouldKillPods", node="bad"}', value: 1}
+          - {labels: '{alertname="TopologyConfigWaitsForRestart", node="bad"}', value: 1}
+          - {labels: '{alertname="TopologyPodsInDoubt", node="bad"}', value: 1}
+          - {labels: '{alertname="TopologyCPUsLeaked", node="bad"}', value: 1}
+          - {labels: '{alertname="TopologyPodsRejected", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyPublishingSlow", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyFingerprintFromKubelet", node="bad"}', value: 1}
       - expr: max_over_time(ALERTS{alertstate="firing", node="good"}[40m]) or max_over_time(ALERTS{alertstate="firing", instance="good"}[40m])

@@ -4,55 +4,24 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
 // mostGuessed bounds the pods of a node that are tried as the cause of a mismatch. Each try hashes all the others.
 const mostGuessed = 32
-
-// fault is a reason not to trust a node's object. The zero fault is none.
-type fault struct {
-	cause  Cause
-	detail string
-	pods   []node.PodName
-}
-
-// faultOf looks for one. An object's age alone is none, since an idle node may not write for hours.
-func (q question) faultOf(m *cluster.Member, kubelet *admission.Node) fault {
-	if m.Node != nil && m.Object.Owner != "" && m.Object.Owner != m.Node.UID {
-		return fault{cause: Stale, detail: "the object belongs to an earlier Node of this name"}
-	}
-	match := q.cluster.Fingerprint(m, q.rule).Match
-	if readAt := m.Object.ReadAt; match != cluster.Matches && !readAt.IsZero() {
-		unseen := m.Named(func(pod *node.Pod) bool {
-			return !pod.Finished() && pod.HasStarted() && kubelet.Aligns(pod) && pod.BoundAt.After(readAt) && q.now.Sub(pod.BoundAt) > ledger.OverdueAfter
-		})
-		if len(unseen) > 0 {
-			return fault{Stale, fmt.Sprintf("the object was read %s ago, before the binding of %s", q.now.Sub(readAt).Round(time.Second), Abridge(unseen)), unseen}
-		}
-	}
-	if match != cluster.Differs {
-		return fault{}
-	}
-	detail, pods := explainMismatch(m, q.rule)
-	return fault{Mismatch, detail, pods}
-}
 
 // explainMismatch finds the pods behind a published fingerprint. A hash cannot be undone, so it tries the likely sets.
 func explainMismatch(m *cluster.Member, rule fingerprint.Rule) (string, []node.PodName) {
 	published, expected := m.Object.Fingerprint, m.Hashed(rule)
 	if fingerprint.Unmatchable(expected) == published {
 		if waiting := m.Named(func(pod *node.Pod) bool { return pod.MayHold() && !pod.HasStarted() }); len(waiting) > 0 {
-			return "the exporter withholds the match until the kubelet admits " + Abridge(waiting), waiting
+			return "the exporter withholds the match until the kubelet admits " + units.Abridge(waiting), waiting
 		}
 		return "the exporter withholds the match, since it is unsure what some pod holds: `kubectl nrt doctor " + m.Name + "` names it", nil
 	}
@@ -60,7 +29,7 @@ func explainMismatch(m *cluster.Member, rule fingerprint.Rule) (string, []node.P
 		for _, generation := range []fingerprint.Generation{rule.Generation, fingerprint.V035, fingerprint.Master} {
 			if hashed := m.Hashed(fingerprint.Rule{InformerMode: mode, Generation: generation}); fingerprint.Sign(hashed) == published {
 				pods := slices.Concat(without(expected, hashed), without(hashed, expected))
-				return fmt.Sprintf("the exporter hashes as for informer mode %s and scheduler %s, which makes a difference for %s", mode, generation, Abridge(pods)), pods
+				return fmt.Sprintf("the exporter hashes as for informer mode %s and scheduler %s, which makes a difference for %s", mode, generation, units.Abridge(pods)), pods
 			}
 		}
 	}
@@ -69,7 +38,7 @@ func explainMismatch(m *cluster.Member, rule fingerprint.Rule) (string, []node.P
 	}
 	for _, lacking := range likelyOmissions(m, expected) {
 		if len(lacking) > 0 && isPublished(without(expected, lacking)) {
-			return "the exporter's fingerprint lacks " + Abridge(lacking), lacking
+			return "the exporter's fingerprint lacks " + units.Abridge(lacking), lacking
 		}
 	}
 	others := without(m.Named(func(*node.Pod) bool { return true }), expected)
@@ -97,16 +66,4 @@ func likelyOmissions(m *cluster.Member, expected []node.PodName) [][]node.PodNam
 
 func without(all, some []node.PodName) []node.PodName {
 	return slices.DeleteFunc(slices.Clone(all), sets.New(some...).Has)
-}
-
-// Abridge names the first few, and counts the rest.
-func Abridge[T string | node.PodName | PodInTheWay](all []T) string {
-	var names []string
-	for _, name := range all[:min(len(all), MostShown)] {
-		names = append(names, fmt.Sprint(name))
-	}
-	if len(all) <= MostShown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(all)-MostShown)
 }

@@ -1,0 +1,66 @@
+package gather
+
+import (
+	"archive/tar"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+)
+
+// archive is a gzipped tar file. It is safe for concurrent use.
+type archive struct {
+	progress screen.Screen
+	// dir is the one directory that every file is in.
+	dir string
+
+	mutex      sync.Mutex
+	compressed *gzip.Writer
+	files      *tar.Writer
+	// gaps has a line for each file that could not be had.
+	gaps     []string
+	writeErr error
+}
+
+func newArchive(out io.Writer, dir string, progress screen.Screen) *archive {
+	compressed := gzip.NewWriter(out)
+	return &archive{progress: progress, dir: dir, compressed: compressed, files: tar.NewWriter(compressed)}
+}
+
+// add stores what fetch returns, or notes why it failed.
+func (a *archive) add(name string, fetch func() ([]byte, error)) {
+	content, err := fetch()
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	if err != nil {
+		a.gaps = append(a.gaps, name+": "+err.Error())
+		a.progress.Line(screen.Yellow, fmt.Sprintf("missing %s: %v", name, err))
+		return
+	}
+	a.write(name, content)
+	a.progress.Line(screen.Dim, "added "+name)
+}
+
+func (a *archive) write(name string, content []byte) {
+	// Names come from the cluster, and none may lead out of the directory.
+	header := &tar.Header{Name: a.dir + path.Clean("/"+name), Size: int64(len(content)), Mode: 0o600, ModTime: time.Now()}
+	err := a.files.WriteHeader(header)
+	if err == nil {
+		_, err = a.files.Write(content)
+	}
+	a.writeErr = cmp.Or(a.writeErr, err)
+}
+
+func (a *archive) close() error {
+	if len(a.gaps) > 0 {
+		a.write("missing.txt", []byte(strings.Join(a.gaps, "\n")+"\n"))
+	}
+	return errors.Join(a.writeErr, a.files.Close(), a.compressed.Close())
+}
