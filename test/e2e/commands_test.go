@@ -68,5 +68,5 @@ func explainRejection(t *testing.T, running []*corev1.Pod) {
 	awaitTruth(t)
 	answer = kubectl(t, "nrt", "why", pod.Name)
 	save(t, "why.txt", answer)
-	expectText(t, answer, "was rejected by the kubelet of worker-1", "It is Guaranteed", "node-0 lacks 1 CPU; node-1 lacks 1 "+devices.NIC)
+	expectText(t, answer, "was rejected by the kubelet of worker-1", "default-scheduler, knows nothing of zones", "node-0 lacks 1 CPU; node-1 lacks 1 "+devices.NIC)
 }

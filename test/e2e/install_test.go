@@ -48,6 +48,9 @@ func TestEventsAlone(t *testing.T) {
 	t.Run("an init container's CPUs are not offered", testLargeInitContainer)
 	t.Run("only its own pod's status can be written", testOwnPodOnly)
 	t.Run("a finished pod holds nothing", testFinishedPod)
+	t.Run("a rollout's surge is named", testSurge)
+	t.Run("an archive for a ticket", testGather)
+	t.Run("a missing exporter is named", testExporterIsGone)
 }
 
 func TestInstallWithoutRelay(t *testing.T) {

@@ -160,10 +160,13 @@ func testPodScopeWaits(t *testing.T) {
 	t.Cleanup(func() { restartKubelet(t, "rm -f "+waitingDropIn) })
 	restartConfig{policy: "single-numa-node", scope: "pod"}.write(t)
 	awaitDoctor(t, "topologyManagerScope from container to pod; a restart would kill default/split (TopologyAffinityError)")
+	awaitAnswer(t, "doctor", "topologyManagerScope from container to pod; a restart would kill default/split", "exit status 1")
 	answer, err := try(t, "kubectl", "nrt", "preflight", realnode.Name)
 	save(t, "preflight.txt", answer)
 	expectText(t, answer+fmt.Sprint(err), "puts 1 pod at risk", "default/split  would be killed", "exit status 1")
 	if killed := restartAndCountDead(t); len(killed) != 1 || killed[split.Name] != "TopologyAffinityError" {
 		t.Errorf("the kubelet killed %v", killed)
 	}
+	save(t, "split.yaml", kubectl(t, "get", "pod", split.Name, "-o", "yaml"))
+	awaitAnswer(t, "why split", "until the kubelet restarted", "Set topologyManagerScope back to container")
 }

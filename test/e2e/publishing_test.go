@@ -74,11 +74,11 @@ func testFingerprint(t *testing.T) {
 }
 
 func testDevicePlugin(t *testing.T) {
-	kill := startDevicePlugin(t)
+	startDevicePlugin(t)
 	if got, want := publishedAmounts(awaitTruth(t))[in(1, devices.NIC)], (amount{2, 2}); got != want {
 		t.Errorf("zone 1 has NICs %+v, want %+v", got, want)
 	}
-	kill()
+	killDevicePlugin(t)
 	// The name must stay, at zero: the scheduler lets a request for a missing name pass.
 	for _, zone := range awaitTruth(t).Zones {
 		var names []string
@@ -87,6 +87,7 @@ func testDevicePlugin(t *testing.T) {
 		}
 		expectText(t, strings.Join(names, " "), devices.NIC, devices.Dual)
 	}
+	expectDeadPluginNamed(t)
 }
 
 // runMixedPods starts one pod of each kind that holds resources differently.

@@ -94,21 +94,26 @@ func deletePods(t *testing.T, pods ...*corev1.Pod) {
 	kubectl(t, args...)
 }
 
-// startDevicePlugin returns once the Node offers its devices. The plugin is killed by stop, or when the test ends.
-func startDevicePlugin(t *testing.T) (stop func()) {
+// pluginRuns stays true from one test to the next, since doctor rightly fails on a node whose plugin has ended.
+var pluginRuns bool
+
+// startDevicePlugin returns once the Node offers its devices.
+func startDevicePlugin(t *testing.T) {
 	t.Helper()
-	guest(t, "service start device-plugin")
-	running := true
-	stop = func() {
-		if running {
-			running = false
-			guest(t, "service stop device-plugin")
-			awaitNodeDevices(t, false)
-		}
+	if !pluginRuns {
+		guest(t, "service start device-plugin")
+		pluginRuns = true
 	}
-	t.Cleanup(stop)
 	awaitNodeDevices(t, true)
-	return stop
+}
+
+// killDevicePlugin has it started again when the test ends.
+func killDevicePlugin(t *testing.T) {
+	t.Helper()
+	t.Cleanup(func() { startDevicePlugin(t) })
+	guest(t, "service stop device-plugin")
+	pluginRuns = false
+	awaitNodeDevices(t, false)
 }
 
 // awaitNodeDevices polls, since a cleanup cannot follow: the test's context has ended.
