@@ -59,7 +59,7 @@ func TestPreflight(t *testing.T) {
 		config := restartConfigs[i%len(restartConfigs)]
 		config.write(t)
 		c := restarts.Case{Snapshot: awaitSnapshot(t, config)}
-		c.Killed = restartAndCountDead(t)
+		c.Killed = restartAndCountDead(t, running...)
 		cases = append(cases, c)
 		must(t, recording.Save(tool(fmt.Sprintf("e2e/logs/restarts-%d.json.gz", *streamSeed)), cases))
 		answer, err := c.Ask()
@@ -84,44 +84,62 @@ func awaitSnapshot(t *testing.T, config restartConfig) json.RawMessage {
 	}
 }
 
-// restartAndCountDead returns the reason of each pod that the restart killed, by name.
-func restartAndCountDead(t *testing.T) map[string]string {
+// restartAndCountDead returns the reason of each of the pods that a restart killed, by name. It returns when those are gone.
+func restartAndCountDead(t *testing.T, running ...*corev1.Pod) map[string]string {
 	t.Helper()
-	restartKubelet(t, "")
-	// The kubelet has judged the pods that it found, and said so, before it starts a later one.
-	marker := newPod("marker")
-	runPods(t, marker)
-	pods, err := node.Pods(workloadNamespace).List(deadline(t), metav1.ListOptions{})
-	must(t, err)
+	guest(t, "service stop kubelet\nservice start kubelet")
+	// The kubelet reports in rounds. The first pod may be in the round of those that it found, and the second is after it.
+	for range 2 {
+		tooLarge := newPod("", "cpu=1000", "memory=64Mi")
+		tooLarge.GenerateName = "marker-"
+		offerPods(t, tooLarge)
+	}
 	killed := map[string]string{}
-	gone := []*corev1.Pod{marker}
-	for _, pod := range pods.Items {
-		if !isLive(&pod) {
-			killed[pod.Name] = pod.Status.Reason
-			gone = append(gone, &pod)
+	var dead []*corev1.Pod
+	for _, pod := range running {
+		now, err := node.Pods(workloadNamespace).Get(deadline(t), pod.Name, metav1.GetOptions{})
+		must(t, err)
+		if !isLive(now) {
+			killed[pod.Name] = now.Status.Reason
+			dead = append(dead, pod)
 		}
 	}
-	deletePods(t, gone...)
+	if dead != nil {
+		deletePods(t, dead...)
+	}
 	return killed
 }
 
-// renewPods ends about half of the pods, and offers new ones until some have been admitted. It returns those that run.
-func renewPods(t *testing.T, random *rand.Rand, running []*corev1.Pod, round int) []*corev1.Pod {
-	random.Shuffle(len(running), func(i, j int) { running[i], running[j] = running[j], running[i] })
-	if kept := len(running) / 2; kept < len(running) {
-		deletePods(t, running[kept:]...)
-		running = running[:kept]
-	}
-	for i, wanted := 0, len(running)+2; i < 8 && len(running) < wanted; i++ {
-		pod := spanningPod(random, fmt.Sprintf("r%d-%d", round, i))
-		versions := follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name)
-		_, err := node.Pods(workloadNamespace).Create(deadline(t), pod, metav1.CreateOptions{})
+// offerPods gives pods straight to the kubelet. It returns those that run, and deletes those that were rejected.
+func offerPods(t *testing.T, pods ...*corev1.Pod) (running []*corev1.Pod) {
+	client := node.Pods(workloadNamespace)
+	for _, pod := range pods {
+		pod.Spec.NodeName = realnode.Name
+		created, err := client.Create(deadline(t), pod, metav1.CreateOptions{})
 		must(t, err)
-		if isLive(versions.until("its start", func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })) {
+		pod.Name = created.Name
+	}
+	for _, pod := range pods {
+		if isLive(follow[*corev1.Pod](t, client, pod.Name).until("its start", func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })) {
 			running = append(running, pod)
 		} else {
-			deletePods(t, pod)
+			must(t, client.Delete(deadline(t), pod.Name, metav1.DeleteOptions{}))
 		}
+	}
+	return running
+}
+
+// renewPods ends the oldest pod, or those beyond two, and offers new ones until one is admitted. It returns those that run.
+func renewPods(t *testing.T, random *rand.Rand, running []*corev1.Pod, round int) []*corev1.Pod {
+	if len(running) > 1 {
+		ended := max(1, len(running)-2)
+		deletePods(t, running[:ended]...)
+		running = running[ended:]
+	}
+	for i, before := 0, len(running); i < 10 && len(running) == before; i += 2 {
+		first := spanningPod(random, fmt.Sprintf("r%d-%d", round, i))
+		second := spanningPod(random, fmt.Sprintf("r%d-%d", round, i+1))
+		running = append(running, offerPods(t, first, second)...)
 	}
 	return running
 }
@@ -134,7 +152,7 @@ func spanningPod(random *rand.Rand, name string) *corev1.Pod {
 		return container(name, append(limits, extras...)...)
 	}
 	pod := newPod(name)
-	pod.Spec.NodeName = realnode.Name
+	// A network of its own would cost the emulated node seconds.
 	pod.Spec.HostNetwork = true
 	pod.Spec.Containers = []corev1.Container{newContainer("app")}
 	switch random.IntN(6) {
@@ -154,7 +172,8 @@ func spanningPod(random *rand.Rand, name string) *corev1.Pod {
 func testPodScopeWaits(t *testing.T) {
 	split := newPod("split", "cpu=3", "memory=64Mi")
 	split.Spec.Containers = append(split.Spec.Containers, container("second", "cpu=2", "memory=64Mi"))
-	runPods(t, split, newPod("whole", "cpu=500m", "memory=64Mi"))
+	whole := newPod("whole", "cpu=500m", "memory=64Mi")
+	runPods(t, split, whole)
 	expectText(t, kubectl(t, "nrt", "preflight"), "Node worker-1: a restart would kill no pod")
 
 	t.Cleanup(func() { restartKubelet(t, "rm -f "+waitingDropIn) })
@@ -164,7 +183,7 @@ func testPodScopeWaits(t *testing.T) {
 	answer, err := try(t, "kubectl", "nrt", "preflight", realnode.Name)
 	save(t, "preflight.txt", answer)
 	expectText(t, answer+fmt.Sprint(err), "puts 1 pod at risk", "default/split  would be killed", "exit status 1")
-	if killed := restartAndCountDead(t); len(killed) != 1 || killed[split.Name] != "TopologyAffinityError" {
+	if killed := restartAndCountDead(t, split, whole); len(killed) != 1 || killed[split.Name] != "TopologyAffinityError" {
 		t.Errorf("the kubelet killed %v", killed)
 	}
 	save(t, "split.yaml", kubectl(t, "get", "pod", split.Name, "-o", "yaml"))
