@@ -3,15 +3,19 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
@@ -88,19 +92,29 @@ func awaitSnapshot(t *testing.T, config restartConfig) json.RawMessage {
 func restartAndCountDead(t *testing.T, running ...*corev1.Pod) map[string]string {
 	t.Helper()
 	guest(t, "service stop kubelet\nservice start kubelet")
-	// The kubelet reports in rounds. The first pod may be in the round of those that it found, and the second is after it.
-	for range 2 {
-		tooLarge := newPod("", "cpu=1000", "memory=64Mi")
-		tooLarge.GenerateName = "marker-"
-		offerPods(t, tooLarge)
-	}
+	// A killed pod stays Running until its containers have stopped, but the kubelet sends its event at once, and in order.
+	// The marker is younger than the others, so it is judged after them.
+	marker := newPod("", "cpu=1000", "memory=64Mi")
+	marker.GenerateName = "marker-"
+	offerPods(t, marker)
+	var rejected map[string]bool
+	must(t, wait.PollUntilContextCancel(deadline(t), 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		var events corev1.EventList
+		err := node.Core().Get().Namespace(workloadNamespace).Resource("events").Do(ctx).Into(&events)
+		rejected = map[string]bool{}
+		for _, event := range events.Items {
+			if strings.HasSuffix(event.Reason, "Error") || strings.HasPrefix(event.Reason, "OutOf") {
+				rejected[event.InvolvedObject.Name] = true
+			}
+		}
+		return rejected[marker.Name], err
+	}))
 	killed := map[string]string{}
 	var dead []*corev1.Pod
 	for _, pod := range running {
-		now, err := node.Pods(workloadNamespace).Get(deadline(t), pod.Name, metav1.GetOptions{})
-		must(t, err)
-		if !isLive(now) {
-			killed[pod.Name] = now.Status.Reason
+		if rejected[pod.Name] {
+			ended := follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name).until("its end", func(pod *corev1.Pod) bool { return !isLive(pod) })
+			killed[pod.Name] = ended.Status.Reason
 			dead = append(dead, pod)
 		}
 	}
