@@ -24,13 +24,15 @@ func (a *attempt) isLeftToDRA(request node.Request) bool {
 	if !a.mayBeLeftToDRA(request.Name) {
 		return false
 	}
-	isServed := func(tenant node.Tenant) bool {
-		return tenant.Pod != nil && slices.Contains(tenant.Pod.ServedByDRA, request.Name)
-	}
-	if a.newest >= passesNamesOfDRA.since && slices.ContainsFunc(a.Tenants, isServed) {
+	if a.newest >= passesNamesOfDRA.since && a.isServedByDRA(request.Name) {
 		return true
 	}
 	return a.has(passesNamesOfDRA) && oneOf(a.search, "whether a DRA driver serves "+string(request.Name)+" on this node", false, true)
+}
+
+// isServedByDRA tells whether a pod on the node got a resource from DRA.
+func (n *Node) isServedByDRA(name corev1.ResourceName) bool {
+	return slices.ContainsFunc(n.Tenants, func(tenant node.Tenant) bool { return tenant.Pod != nil && slices.Contains(tenant.Pod.ServedByDRA, name) })
 }
 
 func (n *Node) mayBeLeftToDRA(name corev1.ResourceName) bool {

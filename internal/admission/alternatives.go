@@ -22,7 +22,9 @@ func (n *Node) Enlarge(pod *node.Pod) []Change {
 		for _, request := range only(n.Pinned(pod, c), isCPUOrMemory) {
 			change := Change{Container: c.Name, Resource: request.Name, From: request.Count}
 			larger := s.largerAmounts(change)
-			if len(larger) > 0 && (request.Name == corev1.ResourceCPU && request.Count%s.unit(change) != 0 || request.Name == corev1.ResourceMemory && c.HasFractionalMemory) {
+			isPartOfCore := request.Name == corev1.ResourceCPU && request.Count%s.unit(change) != 0
+			isPartOfByte := request.Name == corev1.ResourceMemory && c.HasFractionalMemory
+			if len(larger) > 0 && (isPartOfCore || isPartOfByte) {
 				rounded = append(rounded, change.to(larger[0]))
 			}
 			i := slices.IndexFunc(larger, func(amount int64) bool { return s.fits([]Change{change.to(amount)}) })

@@ -18,6 +18,8 @@ func (n *Node) Caveats(pod *node.Pod) (caveats []string) {
 		offered, isListed := node.LookUp(n.Allocatable, request.Name)
 		switch {
 		case n.hasPlugin(request.Name) || offered > 0 || request.Count == 0:
+		case n.isServedByDRA(request.Name):
+			caveats = append(caveats, fmt.Sprintf("A DRA driver serves %s here. The scheduler allocates such devices, and the topology manager does not align them.", request.Name))
 		case isListed:
 			caveats = append(caveats, fmt.Sprintf("No device of %s is healthy. While the kubelet remembers a plugin for it, it rejects the pod with %s or %s.", request.Name, TopologyAffinityError, UnexpectedAdmissionError))
 		default:

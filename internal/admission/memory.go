@@ -55,7 +55,7 @@ func (s *supply) breaksGroups(zones node.ZoneSet) bool {
 // allocateMemory widens the topology manager's zones if they have no room.
 func (a *attempt) allocateMemory(container int, wanted []node.Request, chosen affinity, placement *Placement) *Rejection {
 	if a.pod.Containers[container].HasFractionalMemory {
-		const detail = "the memory manager takes only a whole number of bytes, and this request is none"
+		const detail = "the memory manager takes only whole bytes, and this request has a fraction of one, as 1.2Gi has"
 		return &Rejection{Reason: UnexpectedAdmissionError, Detail: detail}
 	}
 	// Without groups, the memory manager can widen any choice of zones until it has room.
