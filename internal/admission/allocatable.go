@@ -46,7 +46,10 @@ func (n *Node) shortOfAllocatable(pod *node.Pod) []node.Request {
 	return slices.DeleteFunc(pod.Requests(), func(request node.Request) bool {
 		free, isOffered := node.LookUp(n.unrequested, request.Name)
 		// The kubelet takes an extended resource that its Node lacks for one of the cluster's.
-		return request.Count <= max(0, free) || !isOffered && node.IsExtended(request.Name)
+		isClusters := !isOffered && node.IsExtended(request.Name)
+		// The Node lags behind a plugin that has just registered. The kubelet then goes by the devices that it has allocated.
+		isLagging := n.hasPlugin(request.Name) && node.AmountOf(n.Allocatable, request.Name) == 0
+		return request.Count <= max(0, free) || isClusters || isLagging
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // recordings has the number of cases in each file of testdata.
-var recordings = map[string]int{"kubelet-1.34": 500, "kubelet-1.34-four-zones": 420}
+var recordings = map[string]int{"kubelet-1.34": 500, "kubelet-1.34-four-zones": 420, "kubelet-1.30-four-zones": 125}
 
 func recorded(t *testing.T, name string) []Case {
 	t.Helper()
