@@ -20,8 +20,10 @@ type Report struct {
 	// Pods is in order of name.
 	Pods []Pod
 	// CanMatch is false while some pod may hold more than it is charged for.
-	CanMatch   bool
-	LeakedCPUs []int
+	CanMatch bool
+	// KubeletIsRestarting tells that the numbers are from before the kubelet's end.
+	KubeletIsRestarting bool
+	LeakedCPUs          []int
 	// Warnings are sorted, and each stays the same for as long as its cause lasts.
 	Warnings []string
 
@@ -38,7 +40,7 @@ type Pod struct {
 
 // Build accounts for a statement.
 func Build(s *ledger.Statement, exclusions Exclusions) *Report {
-	r := &Report{Reading: s.Reading, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch, LeakedCPUs: s.LeakedCPUs}
+	r := &Report{Reading: s.Reading, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch, KubeletIsRestarting: s.KubeletIsRestarting, LeakedCPUs: s.LeakedCPUs}
 	for i := range s.Pods {
 		r.Pods[i] = Pod{Pod: &s.Pods[i], Excluded: exclusions.excludes(s.Pods[i].Name), tenant: i}
 	}

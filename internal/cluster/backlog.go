@@ -19,13 +19,15 @@ type Backlog struct {
 	LeftoversSince time.Time
 	// SawEnd tells that this process has seen a pod end on the node.
 	SawEnd bool
+	// RestartingSince is set while the object says that its kubelet is restarting.
+	RestartingSince time.Time
 	// WrittenAt is when the object last changed.
 	WrittenAt time.Time
 }
 
 // history is when this process saw things happen to a member.
 type history struct {
-	objectDueAt, writtenAt, endedAt time.Time
+	objectDueAt, writtenAt, endedAt, restartSeenAt time.Time
 	// joinedAt alone is by the cluster's clocks.
 	joinedAt time.Time
 }
@@ -72,6 +74,9 @@ func (m *Member) backlogOf(pods []*node.Pod) Backlog {
 		if pod.MayHold() && !accountsFor(pod) && m.kubelet.Aligns(&pod.Pod) {
 			backlog.Arrivals = append(backlog.Arrivals, pod)
 		}
+	}
+	if m.Object.KubeletIsRestarting {
+		backlog.RestartingSince = m.history.restartSeenAt
 	}
 	if hasLeftovers {
 		backlog.LeftoversSince = later(m.history.writtenAt, m.history.endedAt)

@@ -101,6 +101,9 @@ func (c *Cluster) SetObject(stored *v1alpha2.NodeResourceTopology) {
 		if m.Object == nil || m.ObjectVersion != stored.ResourceVersion {
 			m.history.writtenAt = time.Now()
 		}
+		if m.Object == nil || !m.Object.KubeletIsRestarting {
+			m.history.restartSeenAt = time.Now()
+		}
 		m.Object = object
 		m.ObjectVersion = stored.ResourceVersion
 	})

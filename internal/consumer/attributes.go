@@ -24,6 +24,9 @@ const (
 	// threadsPerCoreAttribute is set under full-pcpus-only, where a request must be a multiple of it.
 	threadsPerCoreAttribute = "threadsPerCore"
 
+	// restartingAttribute warns that the numbers are the last kubelet's. The next has no device until its plugin is back.
+	restartingAttribute = "kubeletIsRestarting"
+
 	scopeAttribute        = "topologyManagerScope"
 	cpuPolicyAttribute    = "cpuManagerPolicy"
 	memoryPolicyAttribute = "memoryManagerPolicy"
@@ -53,6 +56,9 @@ func attributesOf(report *accounting.Report) v1alpha2.AttributeList {
 		add(&attributes, kind.Name, cpulist.Format(kind.CPUs))
 	}
 	add(&attributes, VersionAttribute, report.Inventory.Version.String())
+	if report.KubeletIsRestarting {
+		add(&attributes, restartingAttribute, "true")
+	}
 	return attributes
 }
 

@@ -31,6 +31,8 @@ type Stored struct {
 	ReadAt time.Time
 	Owner  types.UID
 	Status health.Status
+	// KubeletIsRestarting tells that a pod which is bound now may be rejected, whatever the numbers say.
+	KubeletIsRestarting bool
 
 	// The tenants of stock have no names. With namesPods they are parallel to holders. Otherwise one holds all that is taken.
 	stock     *node.Inventory
@@ -55,6 +57,7 @@ func Read(object *v1alpha2.NodeResourceTopology) *Stored {
 	}
 	s.Policy, s.ReadAt = Policy(object)
 	s.Status = health.DecodeStatus(object.Annotations[health.StatusAnnotation])
+	s.KubeletIsRestarting = valueOf(object.Attributes, restartingAttribute) == "true"
 	if s.PolicyName == "" && len(object.TopologyPolicies) > 0 {
 		s.PolicyName = object.TopologyPolicies[0]
 		s.Policy.Topology, s.Policy.Scope = legacyPolicy(s.PolicyName)

@@ -148,7 +148,7 @@ func (a *attempt) try() {
 // isWorthHolding tells whether the next moments may well bring a better answer.
 func (a *attempt) isWorthHolding() bool {
 	isUnknown := a.seen.Node == nil && a.seen.Object == nil
-	return a.Verdict == Unsettled || a.Verdict == NewNode || isUnknown || a.isRejection() && a.seen.isAboutToFree()
+	return a.Verdict == Unsettled || a.Verdict == NewNode || a.Verdict == Restarting || isUnknown || a.isRejection() && a.seen.isAboutToFree()
 }
 
 // await returns false if ctx ends before there is a reason to try again.

@@ -24,6 +24,8 @@ type situation struct {
 	now time.Time
 	// obstacle says why the object cannot be gone by. It is empty if it can.
 	obstacle Verdict
+	// isRestarting tells that the next kubelet may not have what the object offers.
+	isRestarting bool
 	// ahead has the pods that are on their way to the node's zones: bound or about to be, and not in its numbers.
 	ahead []*cluster.Pod
 	// until is when the first of these waits runs out. It is zero if there is none.
@@ -50,6 +52,7 @@ func situationOf(m *cluster.Member, r reservation, now time.Time, patience time.
 			s.obstacle = Stale
 		}
 	}
+	s.isRestarting = s.waitUntil(backlog.RestartingSince.Add(patience))
 	for _, pod := range backlog.Arrivals {
 		switch {
 		case s.waitUntil(pod.SeenAt.Add(patience)):
@@ -92,10 +95,13 @@ func (s situation) isAboutToFree() bool {
 // byObject judges a pod as if nothing else were on its way.
 func (s situation) byObject(pod *cluster.Pod) decision {
 	d := decision{Verdict: s.obstacle}
+	// The exporter or a device plugin may need such a pod in order to start, as they do the network's.
+	isEssential := pod.IsOfDaemonSet || pod.IsCritical()
 	switch {
-	// The exporter may need such a pod in order to start, as it does the network's.
-	case s.obstacle == NewNode && (pod.IsOfDaemonSet || pod.IsCritical()):
+	case s.obstacle == NewNode && isEssential:
 		d.Verdict = NoObject
+	case s.isRestarting && !isEssential && s.takesTurn(pod):
+		d.Verdict = Restarting
 	case s.obstacle == "":
 		d = judge(s.Kubelet(), pod)
 	}

@@ -34,9 +34,10 @@ const (
 
 // With these the pod has to wait for something else than room.
 const (
-	NewNode   Verdict = "nodeIsNew"
-	Unsettled Verdict = "objectIsBehind"
-	Promised  Verdict = "roomIsPromised"
+	NewNode    Verdict = "nodeIsNew"
+	Unsettled  Verdict = "objectIsBehind"
+	Restarting Verdict = "kubeletIsRestarting"
+	Promised   Verdict = "roomIsPromised"
 )
 
 // signature begins every reason, so that users and a restarted gate can tell whose it is.
@@ -49,6 +50,7 @@ var reasons = map[Verdict]string{
 	NodeFull:     signature + survey.NodeFull.Summary(),
 	NewNode:      signature + "the node has just joined, and its zones are not known yet",
 	Unsettled:    signature + "other pods are on their way to the node's zones",
+	Restarting:   signature + "the node's kubelet is restarting",
 	Promised:     signature + "the room is kept for a pod that has preempted others",
 }
 

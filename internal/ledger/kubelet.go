@@ -132,6 +132,7 @@ func (k *kubelet) observeAllocatable(r *node.Reading) {
 func (k *kubelet) report(s *Statement) {
 	r := s.Reading
 	s.Allocatable, s.CPUManagerOff, s.MemoryManagerOff = k.allocatable, k.cpu.off, k.memory.off
+	s.KubeletIsRestarting = k.isRestoring || k.hasReplied && k.managersAreStarting()
 	if k.managersAreStarting() || k.mayListTooLittle(r.At) {
 		s.FollowUp.KubeletIsStarting = true
 		s.FollowUp.ask(k.started)

@@ -20,6 +20,8 @@ type Statement struct {
 	CanMatch bool
 	// Incomplete is set until the kubelet has said enough to publish anything.
 	Incomplete *Incomplete
+	// KubeletIsRestarting lasts from a kubelet's end until its successor has said what it can give.
+	KubeletIsRestarting bool
 
 	// Allocatable is the kubelet's last complete reply.
 	Allocatable                     node.Resources

@@ -24,6 +24,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/repo"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/simnode"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
@@ -83,8 +84,12 @@ func newCluster(t *testing.T) rig {
 
 // start adds the gate, its scheduler and the default one. The webhook is not registered.
 func (r rig) start(gateFlags ...string) rig {
-	var err error
-	r.proxy, err = faultproxy.Start(r.t.Context(), r.Config)
+	// The gate has the permissions that docs/gate.md gives it beside the cluster's own scheduler.
+	_, err := repo.Run(r.ctx(), filepath.Join(r.BinDir, "kubectl"), "apply", "--kubeconfig", r.Kubeconfig, "--cache-dir", r.Dir, "-f", "deploy/gate/own-scheduler.yaml")
+	must(r.t, err)
+	identity, err := r.ConfigFor("system:kube-scheduler")
+	must(r.t, err)
+	r.proxy, err = faultproxy.Start(r.t.Context(), identity)
 	must(r.t, err)
 	r.t.Cleanup(func() { must(r.t, r.proxy.Close()) })
 	kubeconfig := filepath.Join(r.Dir, "gate.kubeconfig")

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
@@ -124,6 +125,21 @@ func TestRules(t *testing.T) {
 		r.export(n)
 		r.awaitRunning(small)
 		r.awaitRefusal(large, noZone)
+	})
+
+	r.run("a restarting kubelet gets no pod", func(r rig) {
+		n := r.addNode("a", usual)
+		r.runOn(n, "first", 1)
+		restart := n.Kubelet.BeginRestart()
+		must(r.t, restart.Through(simkubelet.SocketDown))
+		r.eventually("the object to tell", func() bool {
+			object, err := r.Topologies().Get(r.ctx(), n.Name, metav1.GetOptions{})
+			return err == nil && consumer.Read(object).KubeletIsRestarting
+		})
+		next := r.create(ours, "next", 2)
+		r.awaitRefusal(next, "kubelet is restarting")
+		must(r.t, restart.Finish())
+		r.awaitRunning(next)
 	})
 
 	r.run("a binding counts at once and a dry run never", func(r rig) {
