@@ -15,7 +15,7 @@ test-scheduler: ## Test with real schedulers: SCHEDULER=path, or KAI=path and KA
 	$(if $(SCHEDULER)$(KAI),,$(error name a scheduler's binary with SCHEDULER=path or KAI=path))
 	SCHEDULER=$(abspath $(SCHEDULER)) KAI=$(abspath $(KAI)) KAI_CRDS=$(abspath $(KAI_CRDS)) $(PRODUCT_TEST) -v -timeout 20m ./test/scheduler
 
-demo: build ## Run the exporter between a simulated kubelet and a real API server
+demo: build ## Run the exporter and the gate between a simulated kubelet and a real API server
 	@go build $(TEST_TAGS) -o bin/demo ./test/demo
 	@bin/demo $(DEMO_FLAGS)
 

@@ -1,4 +1,5 @@
 // Demo runs the exporter between a simulated two-socket kubelet and a real API server, and shows what it publishes.
+// Then it shows a pod that dies without the gate, and waits with it.
 package main
 
 import (
@@ -23,6 +24,7 @@ func main() {
 	d := &demo{}
 	flag.StringVar(&d.binary, "exporter", "bin/resource-topology-exporter", "the exporter's binary")
 	flag.StringVar(&d.plugin, "plugin", "bin/kubectl-nrt", "the kubectl plugin's binary")
+	flag.StringVar(&d.gate, "gate", "bin/topology-gate", "the gate's binary")
 	flag.DurationVar(&d.pause, "pause", 3*time.Second, "how long each scene stays")
 	flag.DurationVar(&d.linger, "linger", 30*time.Second, "how long the cluster stays up after the last scene")
 	flag.Parse()
@@ -39,8 +41,8 @@ func main() {
 }
 
 type demo struct {
-	binary, plugin string
-	pause, linger  time.Duration
+	binary, plugin, gate string
+	pause, linger        time.Duration
 
 	plane         *controlplane.ControlPlane
 	node          *simnode.Node

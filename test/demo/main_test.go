@@ -17,6 +17,10 @@ func TestEverySceneIsPublishedAndNoFileIsLeft(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	gate, err := exporterproc.BuildGate(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
 	scratch, err := os.MkdirTemp("", "demo-") // Shorter than t.TempDir, for the socket's sake.
 	if err != nil {
 		t.Fatal(err)
@@ -24,7 +28,7 @@ func TestEverySceneIsPublishedAndNoFileIsLeft(t *testing.T) {
 	defer os.RemoveAll(scratch)
 	t.Setenv("TMPDIR", scratch)
 
-	if err := (&demo{binary: binary, plugin: plugin}).run(t.Context()); err != nil {
+	if err := (&demo{binary: binary, plugin: plugin, gate: gate}).run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if left, err := os.ReadDir(scratch); err != nil || len(left) > 0 {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
@@ -99,19 +98,7 @@ func (d *demo) play(ctx context.Context) error {
 	if err := sleep(ctx, d.pause); err != nil {
 		return err
 	}
-	return d.explainPendingPod(ctx)
-}
-
-func (d *demo) explainPendingPod(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, sceneTimeout)
-	defer cancel()
-	pod := simkubelet.GuaranteedPod("inference", "7", "8Gi")
-	pod.Namespace, pod.UID, pod.Spec.SchedulerName = d.node.Name, "", "topology-aware"
-	if _, err := d.plane.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
-		return err
-	}
-	fmt.Printf("\n== Pod inference asks for the 7 CPUs that are left\n\n$ kubectl nrt why %s\n", pod.Name)
-	return show(ctx, d.plugin, "why", pod.Name, "--namespace", pod.Namespace, "--kubeconfig", d.plane.Kubeconfig)
+	return d.showGate(ctx)
 }
 
 func (d *demo) take(ctx context.Context, s step) error {
