@@ -16,11 +16,12 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
 )
 
 const (
-	// waitTarget is the longest that a pod may stay unbound while it fits.
-	waitTarget = 10 * time.Second
+	// waitTarget is the longest that a pod may stay unbound while it fits, under the gate's scheduler.
+	waitTarget = 5 * time.Second
 	// giveUpAfter ends such a wait, so that a stalled node does not stop the stream.
 	giveUpAfter = time.Minute
 )
@@ -234,7 +235,7 @@ func names(records []*podRecord) string {
 	return cmp.Or(strings.Join(ids, ", "), "none")
 }
 
-func (c *census) report() {
+func (c *census) report(scheduler string) {
 	t := c.t
 	var waits []time.Duration
 	var late []*podRecord
@@ -252,10 +253,10 @@ func (c *census) report() {
 		t.Logf("Rejected, %s: %d", cause, rejected[cause])
 	}
 	t.Logf("Pending while it fits: median %s, p99 %s, longest %s", waits[len(waits)/2], waits[len(waits)*99/100], waits[len(waits)-1])
-	if rejected[offeredTooMuch]+rejected[otherCause] > 0 {
-		t.Error("the kubelet rejected pods for want of room")
+	if rejected[offeredTooMuch]+rejected[pluginAbsent]+rejected[otherCause] > 0 {
+		t.Error("the kubelet rejected pods")
 	}
-	if len(late) > 0 {
+	if len(late) > 0 && scheduler == gateproc.SchedulerName {
 		t.Errorf("%d pods fit and stayed Pending for over %s: %s", len(late), waitTarget, names(late))
 	}
 }

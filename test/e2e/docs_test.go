@@ -60,6 +60,8 @@ func nameImage(t *testing.T, image string, names ...string) {
 func TestInstallPage(t *testing.T) {
 	const page = "docs/install.md"
 	nameImage(t, ownImage, "registry.example.com/"+product+":v1", "registry.example.com/"+product+":v2")
+	nameImage(t, realnode.WorkloadImage, "registry.k8s.io/pause:3.10")
+	nameStockScheduler(t)
 	t.Cleanup(func() { runSection(t, page, "Uninstall") })
 	expectText(t, runSection(t, page, "2. Install the chart"), realnode.Name, healthy)
 	expectText(t, runSection(t, page, "3. Install the plugin"), realnode.Name, "node-1")
@@ -68,15 +70,19 @@ func TestInstallPage(t *testing.T) {
 	expectText(t, run(t, "sh", "-ec", complete+`why -n `+namespace+` ""`), product+"-")
 
 	t.Run("a pod is placed by zone", func(t *testing.T) {
+		startDevicePlugin(t)
+		expectText(t, runSection(t, page, "4. Place a pod"), "placed-by-zone", "hugepages-2Mi", "example.com/nic")
+		kubectl(t, "delete", "-f", "deploy/gate/example-pod.yaml")
+	})
+	t.Run("a pod that fits no zone waits", testGate)
+	t.Run("with scheduler-plugins", func(t *testing.T) {
 		if schedulerBinary == "" {
 			t.Skip("SCHEDULER names no scheduler")
 		}
 		manifests := kubectl(t, "kustomize", "deploy/scheduler")
 		nameImage(t, schedulerImage, regexp.MustCompile(`image: (\S+)`).FindStringSubmatch(manifests)[1])
-		nameImage(t, realnode.WorkloadImage, "registry.k8s.io/pause:3.10")
 		startDevicePlugin(t)
-		runSection(t, page, "4. Start the scheduler")
-		expectText(t, runSection(t, page, "5. Place a pod"), "placed-by-zone", "hugepages-2Mi", "example.com/nic")
+		runSection(t, page, "With scheduler-plugins")
 		kubectl(t, "delete", "-f", "deploy/scheduler/example-pod.yaml")
 		testNoRoomBesideInitContainer(t)
 	})

@@ -9,6 +9,9 @@ OFFERS ?= 500
 SEED   ?= 1
 # The zones of the node in oracle: 2, or 4 for the CPU manager's options.
 ZONES  ?= 2
+# Whether bench-pods has the gate, and the kubelet's topology policy there, if not single-numa-node.
+GATE   ?= true
+POLICY ?=
 # Another exporter for bench-pods: its image as an OCI archive, and its chart or its manifests.
 PEER_IMAGE   ?=
 PEER_INSTALL ?=
@@ -35,9 +38,9 @@ test-upgrade: real-node ## Upgrade that node from the chart and image of the rel
 test-preflight: real-node ## Compare the answers of preflight with the pods that restarts of that node's kubelet kill
 	$(ON_NODE) -timeout 60m -run TestPreflight $(NODE_ARGS) -restarts $(RESTARTS) -seed $(SEED)
 
-bench-pods: real-node ## Count rejected and waiting pods on that node, under the real scheduler in SCHEDULER=path
-	$(if $(SCHEDULER),,$(error name the scheduler-plugins binary with SCHEDULER=path))
-	$(ON_NODE) -timeout 60m -run TestPodStream $(NODE_ARGS) -pods $(PODS) -seed $(SEED) \
+bench-pods: real-node ## Count rejected and waiting pods on that node, under the gate's scheduler, SCHEDULER=path, or KAI=path and KAI_CRDS=directory
+	KAI=$(abspath $(KAI)) KAI_CRDS=$(abspath $(KAI_CRDS)) $(ON_NODE) -timeout 60m -run TestPodStream $(NODE_ARGS) \
+	  -pods $(PODS) -seed $(SEED) -gate=$(GATE) -policy=$(POLICY) \
 	  $(if $(PEER_IMAGE),-image $(abspath $(PEER_IMAGE))) $(if $(PEER_INSTALL),-install $(abspath $(PEER_INSTALL)))
 
 oracle: real-node ## Compare the answers of fit with what that node's kubelet does to random pods

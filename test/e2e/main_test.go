@@ -49,10 +49,16 @@ func runOnNode(m *testing.M) (err error) {
 	if *previous != "" {
 		images = append(images, filepath.Join(*previous, "dist/image.tar"))
 	}
-	// The stream of pods runs the scheduler on the host.
+	// The stream of pods runs the scheduler on the host, and the oracle needs none.
+	if *streamLength+*oracleLength == 0 {
+		images = append(images, tool("e2e/kube-scheduler.tar"))
+		if err := writeStockSchedulerImage(images[len(images)-1]); err != nil {
+			return err
+		}
+	}
 	if schedulerBinary != "" && *streamLength == 0 {
 		images = append(images, tool("e2e/scheduler.tar"))
-		if err := writeSchedulerImage(images[1]); err != nil {
+		if err := writeSchedulerImage(images[len(images)-1]); err != nil {
 			return err
 		}
 	}

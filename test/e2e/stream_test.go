@@ -10,21 +10,20 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
 )
 
 var (
 	streamLength = flag.Int("pods", 0, "the `number` of pods in TestPodStream, which is skipped without it")
 	streamSeed   = flag.Uint64("seed", 1, "the seed of that stream, and of TestOracle")
+	streamGate   = flag.Bool("gate", true, "whether that stream has the gate")
+	streamPolicy = flag.String("policy", "", "the kubelet's topology `policy` for that stream, if not the usual one")
 	streamPeer   = flag.String("install", "", "the `path` of another exporter's chart or manifests, for that stream")
 )
 
@@ -67,13 +66,13 @@ type streamPod struct {
 	lifetime time.Duration
 }
 
-func (p streamPod) object() *corev1.Pod {
+func (p streamPod) object(scheduler string) *corev1.Pod {
 	limits := []string{fmt.Sprint("cpu=", p.cpus), "memory=32Mi"}
 	if p.nics > 0 {
 		limits = append(limits, fmt.Sprint(devices.NIC, "=", p.nics))
 	}
 	pod := newPod(p.id, limits...)
-	pod.Spec.SchedulerName = topologyAware
+	pod.Spec.SchedulerName = scheduler
 	// This spares the emulated node the setup of a network, which has no bearing on zones.
 	pod.Spec.HostNetwork = true
 	if p.finishes {
@@ -110,13 +109,17 @@ func TestPodStream(t *testing.T) {
 	if *streamLength == 0 {
 		t.Skip("run it with `make bench-pods`")
 	}
-	startDevicePlugin(t)
+	if *streamPolicy == "" {
+		startDevicePlugin(t)
+	} else {
+		kubeletSetup{*streamPolicy, "container", []string{preferClosest}}.apply(t)
+	}
 	installStreamExporter(t)
 	// On a nearly full node the scheduler's plain count of CPUs hides an exporter's errors. This pod keeps the zones
 	// unequal: zone 0 has two CPUs left and no NIC, so many pods fit only zone 1, whatever the node has free in all.
 	runPods(t, newPod("anchor", "cpu=1", "memory=32Mi", devices.NIC+"=2"))
 	awaitTruth(t)
-	startScheduler(t)
+	scheduler := startStreamScheduler(t)
 	t.Cleanup(func() { kubectl(t, "delete", "pods", "--all", "--namespace", workloadNamespace) })
 
 	census := newCensus(t)
@@ -134,42 +137,28 @@ func TestPodStream(t *testing.T) {
 		}
 		if len(bursts) > 0 && census.outstanding()+len(bursts[0]) <= maxOutstanding {
 			for _, pod := range bursts[0] {
-				_, err := node.Pods(workloadNamespace).Create(deadline(t), pod.object(), metav1.CreateOptions{})
+				object := pod.object(scheduler)
+				prepareForKAI(t, object)
+				_, err := node.Pods(workloadNamespace).Create(deadline(t), object, metav1.CreateOptions{})
 				must(t, err)
 				census.add(pod)
 			}
 			bursts = bursts[1:]
 		}
 	}
-	census.report()
+	census.report(scheduler)
 }
 
 func installStreamExporter(t *testing.T) {
 	peer := cmp.Or(*streamPeer, "deploy/chart")
 	if _, err := os.Stat(filepath.Join(*streamPeer, "Chart.yaml")); err == nil || *streamPeer == "" {
-		deploy(t, func() { helm(t, "install", product, peer) }, func() { helm(t, "uninstall", product) })
+		install := []string{"install", product, peer}
+		if kaiBinary != "" {
+			install = append(install, "--set", "scheduler.name=kai")
+		}
+		deploy(t, func() { helm(t, install...) }, func() { helm(t, "uninstall", product) })
 		return
 	}
 	kubectl(t, "apply", "--server-side", "-f", "deploy/chart/crds")
 	deploy(t, func() { kubectl(t, "apply", "--namespace", namespace, "-f", peer) }, func() { kubectl(t, "delete", "--namespace", namespace, "-f", peer) })
-}
-
-// startScheduler runs deploy/scheduler's configuration under its role, but on the host, where it takes none of the node's CPUs.
-func startScheduler(t *testing.T) {
-	kubectl(t, "apply", "-f", "deploy/scheduler/rbac.yaml")
-	identity := rest.AnonymousClientConfig(node.Config)
-	identity.BearerToken = strings.TrimSpace(kubectl(t, "create", "token", "topology-aware-scheduler", "--namespace", "kube-system", "--duration", "2h"))
-	kubeconfig, configFile := filepath.Join(node.Dir, "scheduler.kubeconfig"), filepath.Join(node.Dir, "scheduler.yaml")
-	must(t, controlplane.WriteKubeconfig(kubeconfig, identity))
-	config, err := os.ReadFile("../../deploy/scheduler/config.yaml")
-	must(t, err)
-	must(t, os.WriteFile(configFile, fmt.Appendf(config, "clientConnection: {kubeconfig: %q}\n", kubeconfig), 0o600))
-	// The log is named after the program, and the default scheduler has one too.
-	program := filepath.Join(node.Dir, topologyAware)
-	must(t, os.Symlink(schedulerBinary, program))
-	must(t, node.Launch(t.Context(), program, "--config", configFile, "--secure-port=0", "-v=2"))
-
-	first := streamPod{podKind: podKinds[0], id: "first"}.object()
-	runPods(t, first)
-	deletePods(t, first)
 }
