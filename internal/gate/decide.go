@@ -57,8 +57,8 @@ func situationOf(m *cluster.Member, r reservation, now time.Time, patience time.
 		switch {
 		case s.waitUntil(pod.SeenAt.Add(patience)):
 			s.ahead = append(s.ahead, pod)
-		// An exporter that has written since is alive, and in doubt about this one pod. That must not open the node to all.
-		case backlog.WrittenAt.Before(pod.SeenAt.Add(patience / 2)):
+		// A live exporter writes again when it reports a pod in doubt, after 15 s. That one pod must not open the node to all.
+		case backlog.WrittenAt.Before(pod.SeenAt.Add(patience / 4)):
 			s.obstacle = Stale
 		}
 	}

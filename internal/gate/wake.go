@@ -36,10 +36,10 @@ type sleeper struct {
 	// refusals is in order of node. It is nil if they were an earlier gate's.
 	refusals []refusal
 	// due is when to look at all of them again. With the zero time, only a change of one is a reason to.
-	due      time.Time
-	wokenAt  time.Time
-	wakes    int
-	failures backoff.Outage
+	due              time.Time
+	addedAt, wokenAt time.Time
+	wakes            int
+	failures         backoff.Outage
 }
 
 // refusal is the filter's answer for one node.
@@ -73,7 +73,7 @@ func newWaker(g *Gate) *waker {
 
 // add is due at once, since a node may have changed while the filter ran.
 func (w *waker) add(pod *cluster.Pod, refusals []refusal) {
-	s := &sleeper{pod: pod, refusals: refusals, due: time.Now()}
+	s := &sleeper{pod: pod, refusals: refusals, addedAt: time.Now(), due: time.Now()}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.sleepers[pod.Metadata.UID] = s
@@ -136,10 +136,19 @@ func (w *waker) round(ctx context.Context) {
 	w.mutex.Unlock()
 	slices.SortFunc(sleepers, func(a, b *sleeper) int { return cmp.Compare(b.pod.Priority, a.pod.Priority) })
 	for _, s := range sleepers {
-		if w.hasNews(s, changed) {
+		if w.hasLeft(s) {
+			w.forget(s.pod)
+		} else if w.hasNews(s, changed) {
 			w.wake(ctx, s)
 		}
 	}
+}
+
+// hasLeft finds a pod that was bound or deleted while the filter ran. A new one may not be in the cluster's copy yet.
+func (w *waker) hasLeft(s *sleeper) bool {
+	pod := w.gate.cluster.Pod(s.pod.Name)
+	isWaiting := pod != nil && pod.NodeName == "" && pod.Metadata.UID == s.pod.Metadata.UID
+	return !isWaiting && time.Since(s.addedAt) > w.gate.Patience
 }
 
 // hasNews looks at the nodes that have changed, or at all of them for a sleeper that is due.
