@@ -89,7 +89,7 @@ func (g *Gate) prioritize(ctx context.Context, args *extenderv1.ExtenderArgs) (e
 	}
 	scores := extenderv1.HostPriorityList{}
 	pod := cluster.TrimPod(args.Pod)
-	if !pod.MayHold() || g.Ready() != nil {
+	if !pod.MayHold() || g.outage.Load() != nil {
 		return scores, nil
 	}
 	for i, d := range g.decideAll(ctx, pod, *args.NodeNames) {
@@ -110,7 +110,7 @@ func (g *Gate) preempt(_ context.Context, args *extenderv1.ExtenderPreemptionArg
 	kept := map[string]*extenderv1.MetaVictims{}
 	look := g.situations()
 	// The pod's last victims may have gone only a moment ago.
-	if g.Ready() != nil || look(pod.NominatedNode).isAboutToFree() {
+	if g.outage.Load() != nil || look(pod.NominatedNode).isAboutToFree() {
 		return extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: kept}, nil
 	}
 	for name, victims := range args.NodeNameToMetaVictims {

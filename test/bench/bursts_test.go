@@ -14,8 +14,8 @@ import (
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
@@ -31,7 +31,7 @@ const (
 	// defaultQPS is kube-scheduler's own limit, which every contender keeps.
 	defaultQPS = 50
 	// stalledAfter ends a burst in which no pod has been placed for so long.
-	stalledAfter = time.Minute
+	stalledAfter = 30 * time.Second
 )
 
 var burstSeeds = flag.Int("burst-seeds", 3, "the `number` of seeds of each burst")
@@ -119,8 +119,8 @@ func newBurstFleet(b *testing.B, policy simkubelet.TopologyPolicy) *burstFleet {
 		f.must(n.Kubelet.Backdate())
 		f.must(n.SetAllocatable(f.ctx, simkubelet.Limits{"cpu": fmt.Sprint(burstNodeCPUs), "memory": "128Gi", "pods": "110"}))
 		// Every real node has such pods, and scheduler-plugins never resyncs a node that has none.
-		f.must(n.Run(f.ctx, simkubelet.NewPod("agent", simkubelet.NewContainer("app", nil))))
 		f.runner.Add(f.ctx, n)
+		f.must(n.Bind(f.ctx, simkubelet.NewPod("agent", simkubelet.NewContainer("app", nil))))
 		f.startExporter(&testNode{Node: n}, f.identity)
 		f.nodes[n.Name] = n
 	}
@@ -164,9 +164,24 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 	namespace := fmt.Sprint("burst-", f.bursts)
 	f.must(f.plane.CreateNamespace(f.ctx, namespace))
 	pods := f.plane.Pods(namespace)
-	events, err := pods.Watch(f.ctx, metav1.ListOptions{ResourceVersion: "0"})
-	f.must(err)
-	defer events.Stop()
+	ctx, cancel := context.WithCancel(f.ctx)
+	defer cancel()
+	placed := make(chan *corev1.Pod, len(sizes)+1)
+	seen := sets.New[string]()
+	f.must(simnode.FollowPods(ctx, f.plane.Client, namespace, func(pod *corev1.Pod) {
+		if pod.Status.Phase != corev1.PodPending && !seen.Has(pod.Name) {
+			seen.Insert(pod.Name)
+			placed <- pod
+		}
+	}))
+	next := func() *corev1.Pod {
+		select {
+		case pod := <-placed:
+			return pod
+		case <-time.After(stalledAfter):
+			return nil
+		}
+	}
 	create := func(pod *corev1.Pod) error {
 		pod.Namespace, pod.UID, pod.Spec.SchedulerName = namespace, "", p.schedulerName
 		_, err := pods.Create(f.ctx, pod, metav1.CreateOptions{})
@@ -175,10 +190,8 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 	stop := p.start()
 	// The clock starts once the scheduler has placed a first pod.
 	f.must(create(simkubelet.NewPod("first", simkubelet.NewContainer("app", nil))))
-	for event := range events.ResultChan() {
-		if event.Object.(*corev1.Pod).Status.Phase == corev1.PodRunning {
-			break
-		}
+	if next() == nil {
+		f.Fatal(p.name, " places no pod")
 	}
 
 	began := time.Now()
@@ -190,22 +203,11 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 		})
 	}()
 	result := burstResult{pods: len(sizes), unplaced: len(sizes)}
-	isCounted := map[string]bool{"first": true}
-	for stalled := time.NewTimer(stalledAfter); result.unplaced > 0; {
-		var event watch.Event
-		select {
-		case event = <-events.ResultChan():
-		case <-stalled.C:
-		}
-		pod, isPod := event.Object.(*corev1.Pod)
-		if !isPod {
+	for result.unplaced > 0 {
+		pod := next()
+		if pod == nil {
 			break
 		}
-		if pod.Status.Phase == corev1.PodPending || isCounted[pod.Name] {
-			continue
-		}
-		isCounted[pod.Name] = true
-		stalled.Reset(stalledAfter)
 		result.took = time.Since(began)
 		result.unplaced--
 		if pod.Status.Phase == corev1.PodFailed {
@@ -217,7 +219,7 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 	<-created
 	progress("%s: %+v", p.name, result)
 	stop()
-	_, err = f.runner.Rejected()
+	_, err := f.runner.Rejected()
 	f.must(err)
 	f.must(pods.DeleteCollection(f.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	return result

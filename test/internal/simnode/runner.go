@@ -10,8 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
@@ -21,36 +22,43 @@ import (
 // time, and ends those that are deleted.
 type Runner struct {
 	mu       sync.Mutex
-	queues   map[string]chan watch.Event
+	queues   map[string]chan *corev1.Pod
 	rejected []string
 	errs     []error
 }
 
 // StartRunner returns once it watches the Pods. It runs until the context ends.
 func StartRunner(ctx context.Context, api *controlplane.Client) (*Runner, error) {
-	events, err := api.Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
-	if err != nil {
-		return nil, err
-	}
-	r := &Runner{queues: map[string]chan watch.Event{}}
-	go func() {
-		for event := range events.ResultChan() {
-			if pod, isPod := event.Object.(*corev1.Pod); isPod {
-				r.mu.Lock()
-				queue := r.queues[pod.Spec.NodeName]
-				r.mu.Unlock()
-				if queue != nil {
-					queue <- event
-				}
-			}
+	r := &Runner{queues: map[string]chan *corev1.Pod{}}
+	return r, FollowPods(ctx, api, "", func(pod *corev1.Pod) {
+		r.mu.Lock()
+		queue := r.queues[pod.Spec.NodeName]
+		r.mu.Unlock()
+		if queue != nil {
+			queue <- pod
 		}
-	}()
-	return r, nil
+	})
+}
+
+// FollowPods visits each version of a namespace's Pods until the context ends, and returns once it has listed them.
+// It takes an informer, since a busy API server ends a plain watch that falls behind.
+func FollowPods(ctx context.Context, api *controlplane.Client, namespace string, visit func(*corev1.Pod)) error {
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(api.Core(), "pods", namespace, fields.Everything()),
+		ObjectType:    new(corev1.Pod),
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(pod any) { visit(pod.(*corev1.Pod).DeepCopy()) },
+			UpdateFunc: func(_, pod any) { visit(pod.(*corev1.Pod).DeepCopy()) },
+		},
+	})
+	go informer.RunWithContext(ctx)
+	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+	return ctx.Err()
 }
 
 // Add lets a node's kubelet act until the context ends. It leaves a pod with a finalizer running when that is deleted.
 func (r *Runner) Add(ctx context.Context, n *Node) {
-	queue := make(chan watch.Event, 1000)
+	queue := make(chan *corev1.Pod, 1000)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queues[n.Name] = queue
@@ -60,8 +68,8 @@ func (r *Runner) Add(ctx context.Context, n *Node) {
 			select {
 			case <-ctx.Done():
 				return
-			case event := <-queue:
-				if err := r.sync(ctx, n, event.Object.(*corev1.Pod), isRunning); err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+			case pod := <-queue:
+				if err := r.sync(ctx, n, pod, isRunning); err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 					r.mu.Lock()
 					r.errs = append(r.errs, err)
 					r.mu.Unlock()
@@ -81,7 +89,7 @@ func (r *Runner) sync(ctx context.Context, n *Node, pod *corev1.Pod, isRunning m
 		}
 		return cmp.Or(n.api.Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)), end.Finish())
 	}
-	if isKnown {
+	if isKnown || pod.Status.Phase != corev1.PodPending {
 		return nil
 	}
 	err := n.Kubelet.Admit(pod)
