@@ -135,11 +135,14 @@ func (s kubeletSetup) apply(t *testing.T) {
 	}
 	dropIn, err := json.Marshal(config)
 	must(t, err)
+	// The Node's devices go and come back, which tells that the new kubelet is ready.
+	if pluginRuns {
+		killDevicePlugin(t)
+	}
 	guest(t, fmt.Sprintf(`service stop kubelet
 		rm /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state
 		echo '%s' >/etc/kubernetes/kubelet.conf.d/20-oracle.conf
 		service start kubelet`, dropIn))
-	awaitNodeDevices(t, false)
 	startDevicePlugin(t)
 }
 
