@@ -32,7 +32,9 @@ func (a *attempt) isLeftToDRA(request node.Request) bool {
 
 // isServedByDRA tells whether a pod on the node got a resource from DRA.
 func (n *Node) isServedByDRA(name corev1.ResourceName) bool {
-	return slices.ContainsFunc(n.Tenants, func(tenant node.Tenant) bool { return tenant.Pod != nil && slices.Contains(tenant.Pod.ServedByDRA, name) })
+	return slices.ContainsFunc(n.Tenants, func(tenant node.Tenant) bool {
+		return tenant.Pod != nil && slices.Contains(tenant.Pod.ServedByDRA, name)
+	})
 }
 
 func (n *Node) mayBeLeftToDRA(name corev1.ResourceName) bool {

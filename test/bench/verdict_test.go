@@ -1,9 +1,13 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
+
+	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
@@ -28,7 +32,11 @@ func BenchmarkVerdict(b *testing.B) {
 	}{{usual, 10}, {size{zones: 8, cpus: 512, devices: 128, pods: 200}, 1000}} {
 		n := r.newNode(fmt.Sprint("zones-", machine.zones), machine.size)
 		r.startExporter(n, r.identity, "--oneshot")
-		stored := consumer.Read(n.awaitNumbers(0).NodeResourceTopology)
+		object := n.awaitNumbers(0).NodeResourceTopology
+		if machine.size == usual {
+			results.add(measure{"What the inventory adds to the usual node's object", "%", 50}, "Ours", r.growthByInventory(object))
+		}
+		stored := consumer.Read(object)
 		allocatable := []node.Request{{Name: "cpu", Count: 1 << 20}, {Name: "memory", Count: 1 << 40}, {Name: nic, Count: 128}, {Name: "pods", Count: 250}}
 		for _, policy := range []node.TopologyPolicy{node.SingleNUMANode, node.Restricted, node.BestEffort} {
 			inventory := stored.Inventory(allocatable, nil)
@@ -52,4 +60,17 @@ func microsecondsToJudge(kubelet *admission.Node, pod *node.Pod) float64 {
 		kubelet.Judge(pod)
 	}
 	return float64(time.Since(began).Microseconds()) / rounds
+}
+
+// growthByInventory returns a percentage of the object's JSON.
+func (r *rig) growthByInventory(object *v1alpha2.NodeResourceTopology) float64 {
+	bare := object.DeepCopy()
+	bare.Attributes = slices.DeleteFunc(bare.Attributes, func(a v1alpha2.AttributeInfo) bool {
+		return a.Name == consumer.InventoryAttribute || a.Name == consumer.VersionAttribute
+	})
+	with, err := json.Marshal(object)
+	r.must(err)
+	without, err := json.Marshal(bare)
+	r.must(err)
+	return 100 * float64(len(with)-len(without)) / float64(len(without))
 }
