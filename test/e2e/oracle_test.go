@@ -135,14 +135,16 @@ func (s kubeletSetup) apply(t *testing.T) {
 	}
 	dropIn, err := json.Marshal(config)
 	must(t, err)
-	// The Node's devices go and come back, which tells that the new kubelet is ready.
+	// A starting kubelet removes the plugins' sockets before it makes its own. A plugin that starts earlier may register twice.
 	if pluginRuns {
 		killDevicePlugin(t)
 	}
 	guest(t, fmt.Sprintf(`service stop kubelet
 		rm /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state
 		echo '%s' >/etc/kubernetes/kubelet.conf.d/20-oracle.conf
-		service start kubelet`, dropIn))
+		rm -f /var/lib/kubelet/device-plugins/kubelet.sock
+		service start kubelet
+		until [ -S /var/lib/kubelet/device-plugins/kubelet.sock ]; do sleep 0.2; done`, dropIn))
 	startDevicePlugin(t)
 }
 
