@@ -41,6 +41,13 @@ func takeStock(s *ledger.Statement, pods []Pod) *node.Inventory {
 		t.Devices[stock].Healthy += int64(len(pool.IDs))
 		t.isCharged = append(t.isCharged, make([]bool, len(pool.IDs)))
 	}
+	// The Node lists a failed plugin's devices for some seconds more. Its name must not pass for one that needs no plugin.
+	for _, name := range s.DeviceNames {
+		hasHealthy := slices.ContainsFunc(s.Allocatable.Devices, func(pool node.DevicePool) bool { return pool.Resource == name.Resource })
+		if !hasHealthy && node.AmountOf(t.Allocatable, name.Resource) > 0 {
+			t.stockLike(node.DevicePool{Resource: name.Resource, Zones: []int{node.NoZone}})
+		}
+	}
 	for i, pod := range pods {
 		if pod.Live() {
 			share := node.Share{CPUs: t.cpusOf(pod), Memory: t.memoryOf(pod), Devices: t.devicesOf(pod)}

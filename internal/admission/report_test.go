@@ -53,3 +53,14 @@ func TestSpreads(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestDevicesAreRefusedBeforeTheNodeShowsThatTheirPluginHasFailed(t *testing.T) {
+	r := nodetest.Idle(0, 1)
+	r.NodeAllocatable = node.RequestsOf(listOf("pods=10 nic=2"))
+	books := ledger.New()
+	books.RecallDeviceNames([]node.ZoneDevice{{Zone: 0, Resource: nodetest.NIC}})
+	n := New(accounting.Build(books.Update(r), accounting.Exclusions{}).Inventory)
+	if answer := n.Admit(podOf("burstable nic=1")); answer.Verdict != Rejected {
+		t.Errorf("%+v", answer)
+	}
+}
