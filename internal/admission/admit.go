@@ -103,7 +103,7 @@ func (a *attempt) allocate(container int, wanted []node.Request, chosen affinity
 			return rejection
 		}
 	}
-	if memory := only(wanted, node.IsMemory); len(memory) > 0 {
+	if memory := memoryAmong(wanted); len(memory) > 0 {
 		return a.allocateMemory(container, memory, chosen, placement)
 	}
 	return nil

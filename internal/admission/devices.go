@@ -9,7 +9,8 @@ import (
 )
 
 // stocksOf returns the indexes of a resource's devices in the inventory.
-func (n *Node) stocksOf(name corev1.ResourceName) (stocks []int) {
+func (n *Node) stocksOf(name corev1.ResourceName) []int {
+	stocks := make([]int, 0, len(n.Devices))
 	for i, stock := range n.Devices {
 		if stock.Resource == name {
 			stocks = append(stocks, i)

@@ -11,6 +11,18 @@ import (
 
 const groupRule = "a zone that has given memory alone cannot give it together with others, nor the reverse"
 
+// memoryAmong returns the memory and hugepages among pinned requests, where they are neighbours.
+func memoryAmong(pinned []node.Request) []node.Request {
+	for len(pinned) > 0 && !node.IsMemory(pinned[0].Name) {
+		pinned = pinned[1:]
+	}
+	end := 0
+	for end < len(pinned) && node.IsMemory(pinned[end].Name) {
+		end++
+	}
+	return pinned[:end]
+}
+
 // memoryHints covers memory and hugepages together, since a container gets them on the same zones.
 func (s *supply) memoryHints(wanted []node.Request) hints {
 	h := hints{resource: corev1.ResourceMemory, zones: s.zones}

@@ -123,7 +123,7 @@ func (r *readmission) realign(wanted []node.Request, containers []node.Container
 	if count := node.AmountOf(wanted, corev1.ResourceCPU) / node.MilliPerCPU; count > 0 {
 		all = append(all, r.heldCPUHints(count, slices.Compact(slices.Sorted(slices.Values(cpus)))))
 	}
-	if memory := only(wanted, node.IsMemory); isExactly(blocks, memory) {
+	if memory := memoryAmong(wanted); isExactly(blocks, memory) {
 		all = append(all, heldMemoryHints(node.ZonesOf(blocks[0].Zones...)))
 	}
 	_, rejection := r.merge(all, nil)

@@ -60,7 +60,7 @@ func (a *attempt) merge(all []hints, wanted []node.Request) (affinity, *Rejectio
 // hintsFor returns the hints for each resource that has a say.
 func (a *attempt) hintsFor(wanted []node.Request) []hints {
 	all := make([]hints, 0, len(wanted))
-	memory := only(wanted, node.IsMemory)
+	memory := memoryAmong(wanted)
 	for _, request := range wanted {
 		switch {
 		case request.Name == corev1.ResourceCPU:

@@ -96,7 +96,10 @@ func withAmount(requests []Request, name corev1.ResourceName, amount int64) []Re
 		requests[i].Count = amount
 		return requests
 	}
-	i, _ := slices.BinarySearchFunc(requests, name, func(r Request, name corev1.ResourceName) int { return CompareResources(r.Name, name) })
+	i := len(requests)
+	for i > 0 && CompareResources(requests[i-1].Name, name) > 0 {
+		i--
+	}
 	return slices.Insert(requests, i, Request{name, amount})
 }
 
@@ -109,7 +112,7 @@ func (c Container) Requests() []Request {
 	requests := make([]Request, 0, 3+len(c.HugePages)+len(c.Extended))
 	for _, own := range []Request{{corev1.ResourceCPU, c.MilliCPU}, {corev1.ResourceMemory, memory}, {corev1.ResourceEphemeralStorage, c.StorageBytes}} {
 		if own.Count > 0 {
-			requests = append(requests, own)
+			requests = append(requests, Request{own.Name, min(own.Count, MaxAmount)})
 		}
 	}
 	requests = append(requests, c.HugePages...)
@@ -140,6 +143,9 @@ func (p *Pod) Requests() []Request {
 
 // Peak returns the most that the pod needs at once. An init container runs beside the sidecars before it, and nothing else.
 func (p *Pod) Peak(requestsOf func(Container) []Request) []Request {
+	if len(p.Containers) == 1 {
+		return requestsOf(p.Containers[0])
+	}
 	const usualKinds = 4
 	lasting := make([]Request, 0, usualKinds)
 	most := make([]Request, 0, usualKinds)

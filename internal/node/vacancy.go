@@ -131,13 +131,19 @@ func (v *Vacancy) TakeMemory(block MemoryShare) {
 func (v *Vacancy) Clone() *Vacancy {
 	clone := *v
 	clone.IsFree = slices.Clone(v.IsFree)
-	clone.CPUs = slices.Clone(v.CPUs)
-	clone.UsableCPUs = slices.Clone(v.UsableCPUs)
-	clone.Devices = slices.Clone(v.Devices)
 	clone.Groups = slices.Clone(v.Groups)
+	// The gate makes a clone for each node and pod, so all amounts share one allocation.
+	amounts := make([]int64, 0, len(v.CPUs)*(2+len(v.Memory))+len(v.Devices))
+	copyOf := func(some []int64) []int64 {
+		amounts = append(amounts, some...)
+		return slices.Clip(amounts[len(amounts)-len(some):])
+	}
+	clone.CPUs = copyOf(v.CPUs)
+	clone.UsableCPUs = copyOf(v.UsableCPUs)
+	clone.Devices = copyOf(v.Devices)
 	clone.Memory = make([]PerZone, len(v.Memory))
 	for i, free := range v.Memory {
-		clone.Memory[i] = slices.Clone(free)
+		clone.Memory[i] = copyOf(free)
 	}
 	return &clone
 }
