@@ -88,7 +88,7 @@ func awaitSnapshot(t *testing.T, config restartConfig) json.RawMessage {
 	}
 }
 
-// restartAndCountDead returns the reason of each of the pods that a restart killed, by name. It returns when those are gone.
+// restartAndCountDead returns the reason of each of the pods that a restart killed, by name.
 func restartAndCountDead(t *testing.T, running ...*corev1.Pod) map[string]string {
 	t.Helper()
 	guest(t, "service stop kubelet\nservice start kubelet")
@@ -110,16 +110,11 @@ func restartAndCountDead(t *testing.T, running ...*corev1.Pod) map[string]string
 		return rejected[marker.Name], err
 	}))
 	killed := map[string]string{}
-	var dead []*corev1.Pod
 	for _, pod := range running {
 		if rejected[pod.Name] {
 			ended := follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name).until("its end", func(pod *corev1.Pod) bool { return !isLive(pod) })
 			killed[pod.Name] = ended.Status.Reason
-			dead = append(dead, pod)
 		}
-	}
-	if dead != nil {
-		deletePods(t, dead...)
 	}
 	return killed
 }
