@@ -26,10 +26,11 @@ func TestTheGateIsOffUnlessAskedFor(t *testing.T) {
 		}
 	}
 	for value, want := range map[string]string{
-		"gate.enabled=true,gate.tlsSecret=own":  "go together",
-		"gate.enabled=true,gate.scheduler=null": "--reset-then-reuse-values",
-		"gate.scheduler.name=default-scheduler": "/gate/scheduler/name",
-		"gate.patience=0s":                      "/gate/patience",
+		"gate.enabled=true,gate.tlsSecret=own":       "go together",
+		"gate.enabled=true,gate.scheduler=null":      "--reset-then-reuse-values",
+		"gate.scheduler.name=default-scheduler":      "/gate/scheduler/name",
+		"gate.enabled=true,gate.scheduler.name=null": "name is empty",
+		"gate.patience=0s":                           "/gate/patience",
 	} {
 		if output, err := try(t, "", "helm", "template", chart, "--set", value); err == nil || !strings.Contains(output, want) {
 			t.Errorf("%s: got %v, want a refusal with %q:\n%.500s", value, err, want, output)

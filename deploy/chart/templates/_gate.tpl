@@ -43,7 +43,7 @@ securityContext:
 
 {{- define "gate.schedulerConfig" -}}
 {{- $config := .Files.Get "files/scheduler.yaml" | fromYaml }}
-{{- $_ := set (first $config.profiles) "schedulerName" .Values.gate.scheduler.name }}
+{{- $_ := set (first $config.profiles) "schedulerName" (required "gate.scheduler.name is empty" .Values.gate.scheduler.name) }}
 {{- /* An upgrade starts the new pod before it ends the old one. */}}
 {{- $_ = set $config "leaderElection" (dict "leaderElect" true "resourceName" (include "gate.name" .) "resourceNamespace" .Release.Namespace) }}
 {{- toYaml $config }}

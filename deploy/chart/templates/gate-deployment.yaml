@@ -32,7 +32,9 @@ spec:
         {{- end }}
       annotations:
         kubectl.kubernetes.io/default-container: gate
+        {{- if $scheduler.enabled }}
         checksum/scheduler: {{ include "gate.schedulerConfig" . | sha256sum }}
+        {{- end }}
         {{- if not $gate.tlsSecret }}
         # The kubelet would take a minute to bring a new certificate to the old pod.
         checksum/certificate: {{ (include "gate.certificate" . | fromYaml).cert | sha256sum }}
@@ -63,7 +65,7 @@ spec:
             - --tls-cert-file=/etc/gate/tls.crt
             - --tls-private-key-file=/etc/gate/tls.key
             - --health-address=:8081
-            - --patience={{ $gate.patience }}
+            - --patience={{ required "gate.patience is empty" $gate.patience }}
             {{- if $scheduler.enabled }}
             - --extender-address=127.0.0.1:8888
             - --scheduler-name={{ $scheduler.name }}
