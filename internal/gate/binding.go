@@ -54,6 +54,11 @@ func (g *Gate) rule(ctx context.Context, b binding) ruling {
 	if !g.awaitCluster(hold) {
 		return ruling{Verdict: CutOff}
 	}
+	if !b.isDryRun {
+		g.turns.join(b.node, pod)
+		defer g.waker.recheck(b.node)
+		defer g.turns.leave(b.node, pod)
+	}
 	a := attempt{Gate: g, binding: b, pod: pod}
 	for {
 		a.try()
@@ -129,7 +134,7 @@ type attempt struct {
 
 // try decides, and takes the node's turn for a pod that passes.
 func (a *attempt) try() {
-	a.changed = a.turns.take(a.node, func(last reservation) *cluster.Pod {
+	a.changed = a.turns.take(a.node, func(last line) *cluster.Pod {
 		now := time.Now()
 		// A repeat does not prolong the turn, or a binding that keeps failing would keep the node for itself.
 		a.isRepeat = last.until.Sub(now) > reservationLife/2 && last.isFor(a.pod)

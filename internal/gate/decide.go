@@ -28,13 +28,15 @@ type situation struct {
 	isRestarting bool
 	// ahead has the pods that are on their way to the node's zones: bound or about to be, and not in its numbers.
 	ahead []*cluster.Pod
+	// held has the pods whose bindings wait for their turn.
+	held []*cluster.Pod
 	// until is when the first of these waits runs out. It is zero if there is none.
 	until time.Time
 }
 
 // situationOf bounds each wait for a node's exporter by patience.
-func situationOf(m *cluster.Member, r reservation, now time.Time, patience time.Duration) situation {
-	s := situation{Member: m, now: now}
+func situationOf(m *cluster.Member, l line, now time.Time, patience time.Duration) situation {
+	s := situation{Member: m, now: now, held: l.held}
 	backlog := m.Backlog()
 	if !m.HasOwnObject() {
 		s.obstacle = NoObject
@@ -62,8 +64,8 @@ func situationOf(m *cluster.Member, r reservation, now time.Time, patience time.
 			s.obstacle = Stale
 		}
 	}
-	if s.waitUntil(r.until) && !slices.ContainsFunc(s.ahead, r.isFor) {
-		s.ahead = append(s.ahead, r.pod)
+	if s.waitUntil(l.until) && !slices.ContainsFunc(s.ahead, l.isFor) {
+		s.ahead = append(s.ahead, l.pod)
 	}
 	return s
 }
@@ -126,7 +128,7 @@ func (s situation) forBinding(pod *cluster.Pod) decision {
 // forFilter predicts, so that a burst of pods spreads over the nodes that will have room.
 func (s situation) forFilter(pod *cluster.Pod) decision {
 	d := s.byObject(pod)
-	if !d.passes() || len(s.ahead)+len(s.Nominees) == 0 || !s.takesTurn(pod) {
+	if !d.passes() || len(s.ahead)+len(s.held)+len(s.Nominees) == 0 || !s.takesTurn(pod) {
 		return d
 	}
 	predicted := s.predict(pod)
@@ -136,6 +138,8 @@ func (s situation) forFilter(pod *cluster.Pod) decision {
 		return decision{Verdict: Unsettled, until: s.until}
 	case s.displacesNominee(predicted, pod):
 		return decision{Verdict: Promised, until: s.until}
+	case len(s.ahead)+len(s.held) > 0:
+		d.score = min(d.score, busyScore)
 	}
 	return d
 }
@@ -143,8 +147,10 @@ func (s situation) forFilter(pod *cluster.Pod) decision {
 // predict returns the node after it has admitted the pods that are ahead of one.
 func (s situation) predict(behind *cluster.Pod) *admission.Node {
 	kubelet := s.Kubelet()
-	for _, pod := range s.ahead {
-		if pod.Name != behind.Name {
+	counted := sets.New(behind.Name)
+	for _, pod := range slices.Concat(s.ahead, s.held) {
+		if !counted.Has(pod.Name) {
+			counted.Insert(pod.Name)
 			// A bound pod is a tenant already, with requests and nothing on a zone.
 			kubelet, _ = kubelet.Without(func(t node.Tenant) bool { return t.Name == pod.Name }).With(&pod.Pod)
 		}

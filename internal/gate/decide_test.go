@@ -36,7 +36,7 @@ func pinned(name string, cpus int, nodeName string) *corev1.Pod {
 }
 
 func look(c *cluster.Cluster) situation {
-	return situationOf(c.Member("worker"), reservation{}, time.Now(), DefaultPatience)
+	return situationOf(c.Member("worker"), line{}, time.Now(), DefaultPatience)
 }
 
 func expect(t *testing.T, c *cluster.Cluster, pod *corev1.Pod, filter, binding Verdict) {
@@ -96,6 +96,20 @@ func TestOnePodInDoubtNeitherOpensNorClosesALiveNode(t *testing.T) {
 		expect(t, c, pinned("small", 2, ""), Fits, Fits)
 		expect(t, c, pinned("large", 7, ""), NoZone, NoZone)
 	})
+}
+
+func TestTheFilterCountsHeldBindingsAndPrefersAnIdleNode(t *testing.T) {
+	c := cluster.New()
+	setObject(t, c, 4, 8)
+	first, second := cluster.TrimPod(pinned("first", 4, "")), cluster.TrimPod(pinned("second", 4, ""))
+	busy := situationOf(c.Member("worker"), line{reservation{first, time.Now().Add(time.Hour)}, []*cluster.Pod{first, second}}, time.Now(), DefaultPatience)
+	if got := busy.forFilter(cluster.TrimPod(pinned("large", 5, ""))); got.Verdict != Unsettled {
+		t.Errorf("a pod that the line leaves no room for gets %+v", got)
+	}
+	small := cluster.TrimPod(pinned("small", 4, ""))
+	if got, idle := busy.forFilter(small), look(c).forFilter(small); got.Verdict != Fits || got.score >= idle.score {
+		t.Errorf("a pod that fits behind the line gets %+v, and on the idle node %+v", got, idle)
+	}
 }
 
 func TestANomineeKeepsItsZone(t *testing.T) {

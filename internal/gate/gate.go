@@ -111,10 +111,10 @@ func (g *Gate) release(pod *cluster.Pod) {
 
 // situations returns a way to look at any number of nodes, from any goroutine.
 func (g *Gate) situations() func(name string) situation {
-	// A pod moves from the reservations to its member. Reading them in this order cannot miss it.
-	reserved := g.turns.snapshot()
+	// A pod moves from its line to its member. Reading them in this order cannot miss it.
+	lines := g.turns.snapshot()
 	now := time.Now()
 	return func(name string) situation {
-		return situationOf(g.cluster.Member(name), reserved[name], now, g.Patience)
+		return situationOf(g.cluster.Member(name), lines[name], now, g.Patience)
 	}
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,28 +19,64 @@ type reservation struct {
 	until time.Time
 }
 
-func (r reservation) isFor(pod *cluster.Pod) bool { return r.pod.Metadata.UID == pod.Metadata.UID }
+func (r reservation) isFor(pod *cluster.Pod) bool {
+	return r.pod != nil && r.pod.Metadata.UID == pod.Metadata.UID
+}
+
+// line is the bindings for one node that the cluster does not show yet.
+type line struct {
+	// reservation is the last that was allowed.
+	reservation
+	// held has the pods whose bindings await their verdict. It is replaced, and never modified.
+	held []*cluster.Pod
+}
 
 // turns lets one pod at a time go for a node's zones.
 type turns struct {
 	mutex sync.Mutex
-	// reserved has the last reservation of each node.
-	reserved map[string]reservation
+	// lines has no entry for a node whose line is empty.
+	lines map[string]line
 	// changed has a channel for each node that a binding waits for. A change of the node closes it.
 	changed map[string]chan struct{}
 }
 
 func newTurns() *turns {
-	return &turns{reserved: map[string]reservation{}, changed: map[string]chan struct{}{}}
+	return &turns{lines: map[string]line{}, changed: map[string]chan struct{}{}}
 }
 
-// take calls decide with the node's reservation, while no other binding can. If that returns a pod, it has the turn.
-// The channel is closed by the node's next change.
-func (t *turns) take(name string, decide func(reservation) *cluster.Pod) <-chan struct{} {
+// edit changes a node's line. The caller holds the lock.
+func (t *turns) edit(name string, edit func(*line)) {
+	l := t.lines[name]
+	edit(&l)
+	t.lines[name] = l
+	if l.pod == nil && len(l.held) == 0 {
+		delete(t.lines, name)
+	}
+}
+
+// join puts a pod into a node's line, until leave.
+func (t *turns) join(name string, pod *cluster.Pod) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if pod := decide(t.reserved[name]); pod != nil {
-		t.reserved[name] = reservation{pod, time.Now().Add(reservationLife)}
+	t.edit(name, func(l *line) { l.held = append(slices.Clip(l.held), pod) })
+}
+
+func (t *turns) leave(name string, pod *cluster.Pod) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.edit(name, func(l *line) {
+		i := slices.Index(l.held, pod)
+		l.held = slices.Concat(l.held[:i], l.held[i+1:])
+	})
+}
+
+// take calls decide with the node's line, while no other binding can. If that returns a pod, it has the turn.
+// The channel is closed by the node's next change.
+func (t *turns) take(name string, decide func(line) *cluster.Pod) <-chan struct{} {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if pod := decide(t.lines[name]); pod != nil {
+		t.edit(name, func(l *line) { l.reservation = reservation{pod, time.Now().Add(reservationLife)} })
 	}
 	if t.changed[name] == nil {
 		t.changed[name] = make(chan struct{})
@@ -51,9 +88,9 @@ func (t *turns) take(name string, decide func(reservation) *cluster.Pod) <-chan 
 func (t *turns) release(pod *cluster.Pod) (names []string) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	for name, r := range t.reserved {
-		if r.isFor(pod) {
-			delete(t.reserved, name)
+	for name, l := range t.lines {
+		if l.isFor(pod) {
+			t.edit(name, func(l *line) { l.reservation = reservation{} })
 			names = append(names, name)
 		}
 	}
@@ -70,8 +107,8 @@ func (t *turns) signal(name string) {
 	}
 }
 
-func (t *turns) snapshot() map[string]reservation {
+func (t *turns) snapshot() map[string]line {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	return maps.Clone(t.reserved)
+	return maps.Clone(t.lines)
 }

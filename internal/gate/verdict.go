@@ -70,6 +70,8 @@ type decision struct {
 // The scores, of at most 10. A pod that is not sure to fit gets none.
 const (
 	misalignedScore = 1
+	// Bindings take turns, so a burst is placed sooner if each pod takes a node that no other is on its way to.
+	busyScore = 3
 	// An aligned pod gets more the fuller it leaves its zones, so that large zones stay whole.
 	alignedScore = 4
 )

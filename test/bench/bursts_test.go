@@ -149,7 +149,9 @@ func (f *burstFleet) placers() []placer {
 		f.must(err)
 		stop := schedule(stock, config)
 		return func() {
-			progress("the gate refused %.0f bindings", gate.Metric(f.ctx, `topology_gate_verdicts_total{verb="bind",verdict="(?:no|node|objectIsB)`))
+			const bindings = `topology_gate_verdicts_total{verb="bind",verdict="`
+			progress("the gate refused %.0f bindings for want of room and %.0f for want of time, and used %s of CPU",
+				gate.Metric(f.ctx, bindings+"no"), gate.Metric(f.ctx, bindings+"objectIsBehind"), f.usageOf(gate.PID()).cpu)
 			stop()
 			f.must(gate.RemoveWebhook(f.ctx))
 			gate.Kill()
