@@ -41,7 +41,7 @@ func (n *Node) readmit(pod *node.Pod, holdings []ledger.Holding) Casualty {
 	var admitted, rejected int
 	for isDone := false; !isDone; isDone = !s.advance() {
 		s.next = 0
-		if rejection := (&readmission{n.attempt(s, pod), holdings}).admit(); rejection != nil {
+		if rejection := (&readmission{attempt: n.attempt(s, pod), holdings: holdings}).admit(); rejection != nil {
 			casualty.Rejection = *rejection
 			rejected++
 		} else {
@@ -60,21 +60,35 @@ func (n *Node) readmit(pod *node.Pod, holdings []ledger.Holding) Casualty {
 }
 
 // readmission is one course of a running pod's second admission.
-// No device has a say in it, since the plugins register only afterwards.
 type readmission struct {
 	*attempt
 	holdings []ledger.Holding
+	// hasPlugins tells whether the device plugins have registered by then.
+	hasPlugins bool
 }
 
 func (r *readmission) admit() *Rejection {
 	r.choosePolicy()
+	if slices.ContainsFunc(r.holdings, func(held ledger.Holding) bool { return len(held.Devices) > 0 }) {
+		r.hasPlugins = oneOf(r.search, "chance: whether the device plugins register before the pods are admitted", false, true)
+	}
+	var chosen affinity
+	var rejection *Rejection
 	if r.scope == node.PodScope {
-		if rejection := r.realign(r.podRequests(), r.pod.Containers); rejection != nil {
+		chosen, rejection = r.realign(r.podRequests(), r.pod.Containers)
+		if rejection != nil {
 			return rejection
 		}
 	}
 	for i, c := range r.pod.Containers {
-		if rejection := r.admitContainer(i); rejection != nil {
+		wanted := r.pinned(r.pod, c)
+		if r.scope == node.ContainerScope {
+			chosen, rejection = r.realign(wanted, r.pod.Containers[i:i+1])
+		}
+		if rejection == nil {
+			rejection = r.reallocate(i, wanted, chosen)
+		}
+		if rejection != nil {
 			rejection.Container = c.Name
 			return rejection
 		}
@@ -82,55 +96,81 @@ func (r *readmission) admit() *Rejection {
 	return nil
 }
 
-func (r *readmission) admitContainer(i int) *Rejection {
-	wanted := r.pinned(r.pod, r.pod.Containers[i])
-	if r.scope == node.ContainerScope {
-		if rejection := r.realign(wanted, r.pod.Containers[i:i+1]); rejection != nil {
-			return rejection
-		}
+// reallocate has the cases in which a manager objects to a container that it has served before.
+func (r *readmission) reallocate(container int, wanted []node.Request, chosen affinity) *Rejection {
+	held := r.heldBy(r.pod.Containers[container : container+1])
+	// The device manager passes only a container that runs, and an init container has ended.
+	if r.isInit(container) && len(held.Devices) > 0 && !r.hasPlugins {
+		return &Rejection{Reason: UnexpectedAdmissionError, Detail: "this init container has ended, so its devices are checked, and their plugin may not have registered yet"}
 	}
 	cpus := node.Request{Name: corev1.ResourceCPU, Count: node.AmountOf(wanted, corev1.ResourceCPU)}
-	rejection := r.checkWholeCores(cpus)
-	if rejection == nil || r.has(keepsHeldCores) {
-		return nil
+	if rejection := r.checkWholeCores(cpus); rejection != nil && !r.has(keepsHeldCores) {
+		if rejection.Rooms != nil {
+			rejection.Detail = "under full-pcpus-only this kubelet wants as many CPUs free, on whole cores, as the container holds already"
+		}
+		return rejection
 	}
-	if rejection.Rooms != nil {
-		rejection.Detail = "under full-pcpus-only this kubelet wants as many CPUs free, on whole cores, as the container holds already"
+	// An init container's memory was freed when the next container started, so it is allocated anew.
+	if memory := memoryAmong(wanted); len(memory) > 0 && len(held.Memory) == 0 {
+		return r.allocateMemory(container, memory, chosen, new(Placement))
 	}
-	return rejection
+	return nil
 }
 
-// realign merges the hints for what some containers hold together.
-func (r *readmission) realign(wanted []node.Request, containers []node.Container) *Rejection {
-	if r.policy == node.TopologyNone {
-		return nil
-	}
-	var cpus []int
-	var blocks []node.MemoryBlock
+// heldBy returns what some containers hold together. Of memory, the kubelet looks only at the first that has blocks.
+func (r *readmission) heldBy(containers []node.Container) (all node.Resources) {
 	for _, c := range containers {
 		for _, held := range r.holdings {
 			if held.Container != c.Name {
 				continue
 			}
-			cpus = append(cpus, held.CPUs...)
-			// The memory manager looks at the first container that has blocks, under the pod scope too.
-			if len(blocks) == 0 {
-				blocks = held.Memory
+			all.CPUs = append(all.CPUs, held.CPUs...)
+			all.Devices = all.Devices.Union(held.Devices)
+			if len(all.Memory) == 0 {
+				all.Memory = held.Memory
 			}
 		}
 	}
+	all.CPUs = slices.Compact(slices.Sorted(slices.Values(all.CPUs)))
+	return all
+}
+
+// realign merges the hints for what some containers hold together.
+func (r *readmission) realign(wanted []node.Request, containers []node.Container) (affinity, *Rejection) {
+	if r.policy == node.TopologyNone {
+		return affinity{}, nil
+	}
+	held := r.heldBy(containers)
 	var all []hints
 	if count := node.AmountOf(wanted, corev1.ResourceCPU) / node.MilliPerCPU; count > 0 {
-		all = append(all, r.heldCPUHints(count, slices.Compact(slices.Sorted(slices.Values(cpus)))))
+		all = append(all, r.heldCPUHints(count, held.CPUs))
 	}
-	if memory := memoryAmong(wanted); isExactly(blocks, memory) {
-		all = append(all, heldMemoryHints(node.ZonesOf(blocks[0].Zones...)))
+	if memory := memoryAmong(wanted); len(held.Memory) == 0 {
+		all = append(all, r.hintsFor(memory)...)
+	} else if isExactly(held.Memory, memory) {
+		all = append(all, heldMemoryHints(node.ZonesOf(held.Memory[0].Zones...)))
 	}
-	_, rejection := r.merge(all, nil)
+	for _, request := range wanted {
+		if r.hasPlugins && node.IsExtended(request.Name) && r.hasZones(request.Name) {
+			all = append(all, r.heldDeviceHints(request, held.Devices))
+		}
+	}
+	chosen, rejection := r.merge(all, nil)
 	if rejection != nil {
 		rejection.Detail = "what it holds is not on the zones that this policy and scope would allow a new pod"
 	}
-	return rejection
+	return chosen, rejection
+}
+
+// heldDeviceHints has the sets of zones that reach every device that is held.
+func (r *readmission) heldDeviceHints(wanted node.Request, held node.Devices) hints {
+	h := r.deviceHints(wanted)
+	h.hasRoom = func(zones node.ZoneSet) bool {
+		return !slices.ContainsFunc(held, func(pool node.DevicePool) bool {
+			return pool.Resource == wanted.Name && node.ZonesOf(pool.Zones...)&zones == 0
+		})
+	}
+	return h
 }
 
 // heldCPUHints starts afresh, from the free CPUs, unless the containers hold exactly what they request together.

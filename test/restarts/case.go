@@ -42,12 +42,17 @@ func (c Case) Ask() (judge.Result, error) {
 	}
 	foretold := map[string]string{}
 	for _, casualty := range answer.Casualties {
-		if casualty.IsCertain || c.Killed[casualty.Pod.Name] != "" {
+		reason, wasKilled := c.Killed[casualty.Pod.Name]
+		switch {
+		// A pod that may die may do so for another reason, and the kubelet sometimes writes a killed pod's status without one.
+		case wasKilled && (!casualty.IsCertain || reason == ""):
+			foretold[casualty.Pod.Name] = reason
+		case casualty.IsCertain:
 			foretold[casualty.Pod.Name] = string(casualty.Reason)
 		}
 	}
 	if !maps.Equal(foretold, c.Killed) {
-		return *answer.Result, fmt.Errorf("the kubelet killed %v, and preflight says %+v", c.Killed, *answer.Result)
+		return *answer.Result, fmt.Errorf("the kubelet killed %v, and preflight says %+v", c.Killed, answer.Casualties)
 	}
 	return *answer.Result, nil
 }
