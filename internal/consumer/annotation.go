@@ -24,7 +24,7 @@ func Annotations(report *accounting.Report, pod accounting.Pod) node.Annotations
 		return node.Annotations{}
 	}
 	wanted := pod.Object.Metadata.Annotations
-	if !pod.Live() || !report.Reading.TrustsObjects() {
+	if !pod.Live() || !report.Reading.TrustsPodObjects() {
 		return wanted
 	}
 	if pod.Doubt == ledger.NoDoubt {

@@ -42,7 +42,7 @@ func holderOf(report *accounting.Report, pod accounting.Pod) holder {
 		return holder{keyOf(string(pod.Object.UID), true), isAccounted}
 	}
 	// Where Pod objects are known, a name without one is of a pod that has left. It must not vouch for its namesake.
-	return holder{keyOf(pod.Name.String(), false), isAccounted && !report.Reading.HasObjects}
+	return holder{keyOf(pod.Name.String(), false), isAccounted && !report.Reading.HasPodObjects}
 }
 
 // packHolders lists the pods that hold something, and those that were to but got nothing.

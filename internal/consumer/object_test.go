@@ -90,7 +90,7 @@ func TestExclusionsApplyToTheFingerprintOnlyWithoutPodObjects(t *testing.T) {
 	nodetest.AddPod(r, "idle", running, held{})
 	expectHashed(t, object(), "agent-1", "app", "idle")
 
-	r.HasObjects, r.Objects = false, nil
+	r.HasPodObjects, r.PodObjects = false, nil
 	expectHashed(t, object(), "app")
 	profile.Rule.Method = fingerprint.All
 	expectHashed(t, object(), "app", "idle")

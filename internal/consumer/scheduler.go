@@ -88,7 +88,7 @@ func (s Scheduler) shape(report *accounting.Report) []accounting.Zone {
 func unannotated(report *accounting.Report) map[node.ZoneDevice]int64 {
 	held := map[node.ZoneDevice]int64{}
 	for _, pod := range report.Pods {
-		if pod.Object != nil || !report.Reading.HasObjects && pod.Name != (node.PodName{}) {
+		if pod.Object != nil || !report.Reading.HasPodObjects && pod.Name != (node.PodName{}) {
 			continue
 		}
 		for _, charge := range report.Charges(pod) {

@@ -38,7 +38,7 @@ func TestKAIsAllocatableLacksWhatNoAnnotationCanShow(t *testing.T) {
 	r := nodetest.Idle(0, 1)
 	nodetest.AddPod(r, "app", running, held{CPUs: []int{4}})
 	nodetest.AddPod(r, "static", running, held{CPUs: []int{5, 6}, Memory: nodetest.Memory(nodetest.Gi, 1)})
-	r.Objects = r.Objects[:1]
+	r.PodObjects = r.PodObjects[:1]
 	allocatable := func() string {
 		resources := (Profile{Scheduler: KAI}).Object(reportOf(r)).Content.Zones[1].Resources
 		return fmt.Sprint(resources[0].Allocatable.Value(), resources[1].Allocatable.Value()/nodetest.Gi)
@@ -46,7 +46,7 @@ func TestKAIsAllocatableLacksWhatNoAnnotationCanShow(t *testing.T) {
 	if got := allocatable(); got != "2 7" {
 		t.Errorf("beside a pod with no object: %s", got)
 	}
-	r.HasObjects, r.Objects = false, nil
+	r.HasPodObjects, r.PodObjects = false, nil
 	if got := allocatable(); got != "4 8" {
 		t.Errorf("where Pods may not be listed, another agent annotates them: %s", got)
 	}

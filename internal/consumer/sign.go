@@ -32,7 +32,7 @@ func (p Profile) sign(report *accounting.Report) Fingerprint {
 		return Fingerprint{Source: Off}
 	}
 	signed := Fingerprint{Source: FromKubelet, Method: p.Rule.Method, Pods: make([]node.PodName, 0, len(report.Pods))}
-	if report.Reading.HasObjects {
+	if report.Reading.HasPodObjects {
 		signed.Source = FromAPI
 	}
 	for _, pod := range report.Pods {
@@ -53,7 +53,7 @@ func (p Profile) Omits(report *accounting.Report, pod accounting.Pod) fingerprin
 	switch {
 	case pod.Object != nil:
 		return p.Rule.Omits(pod.Object, report.Offers)
-	case report.Reading.HasObjects, pod.Name == node.PodName{}:
+	case report.Reading.HasPodObjects, pod.Name == node.PodName{}:
 		return fingerprint.NoObject
 	// Without Pod objects the rule is upstream's exporter's, which goes by the kubelet's list.
 	case pod.Excluded:

@@ -100,8 +100,8 @@ func TestAmountsReadBackAsWritten(t *testing.T) {
 }
 
 func podsOf(r *node.Reading) (pods []*node.Pod) {
-	for i := range r.Objects {
-		pods = append(pods, &r.Objects[i])
+	for i := range r.PodObjects {
+		pods = append(pods, &r.PodObjects[i])
 	}
 	return pods
 }
@@ -125,7 +125,7 @@ func TestInventoryReadsBackAsWritten(t *testing.T) {
 		}
 		// What a pod holds stays taken when its Pod object is gone.
 		want, got := report.Inventory.Vacancy(nil), stored.Inventory(nil, nil).Vacancy(nil)
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(node.Vacancy{})); diff != "" || stored.Departed(nil) != len(r.Objects) {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(node.Vacancy{})); diff != "" || stored.Departed(nil) != len(r.PodObjects) {
 			t.Fatalf("round %d: %d departed; %s", round, stored.Departed(nil), diff)
 		}
 	}
@@ -139,11 +139,11 @@ func TestObjectAccountsForAPodOnceItIsAdmitted(t *testing.T) {
 	nodetest.AddPod(r, "rejected", corev1.PodFailed, held{})
 	shared, _ := nodetest.AddPod(r, "shared", corev1.PodPending, held{})
 	shared.Guaranteed = false
-	all := slices.Clone(r.Objects)
+	all := slices.Clone(r.PodObjects)
 	namesake := all[0]
 	namesake.UID = "another"
 	all = append(all, namesake)
-	r.Objects = slices.Delete(r.Objects, 2, 3)
+	r.PodObjects = slices.Delete(r.PodObjects, 2, 3)
 
 	stored := Read(write(plugins, reportOf(r)))
 	var got []bool

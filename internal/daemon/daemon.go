@@ -64,7 +64,7 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	d.spawn = func(task func(context.Context)) { tasks.Go(func() { task(ctx) }) }
-	d.loop = exporter.Options{Log: log, Trigger: d.trigger, Cluster: kube.NoCluster, Scanner: scanner, Exclusions: cfg.Exclusions(), OneShot: cfg.OneShot}
+	d.loop = exporter.Options{Log: log, Trigger: d.trigger, Cluster: kube.NoView, Scanner: scanner, Exclusions: cfg.Exclusions(), OneShot: cfg.OneShot}
 	d.writer = object.Options{
 		Log: log, Profile: cfg.Profile(), Store: &printer{name: cfg.NodeName, out: stdout}, OwnedByNode: cfg.OwnedByNode,
 		OwnPod: cfg.OwnPod, TouchLimit: d.touchLimit(), ExposeTiming: cfg.ExposeTiming, PollInterval: cfg.PollInterval,

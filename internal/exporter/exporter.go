@@ -36,7 +36,7 @@ type Options struct {
 	Log     *slog.Logger
 	Trigger *notification.Trigger
 	// Cluster returns what the API server's watches have brought. They fire the trigger.
-	Cluster    func() kube.Cluster
+	Cluster    func() kube.ViewState
 	Scanner    *source.Scanner
 	Exclusions accounting.Exclusions
 	// Stored returns the object of an earlier run, or nil.

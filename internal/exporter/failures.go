@@ -20,7 +20,7 @@ type failures struct {
 	began, loggedAt time.Time
 }
 
-func (f *failures) note(outcome Outcome, cluster kube.Cluster) {
+func (f *failures) note(outcome Outcome, cluster kube.ViewState) {
 	// A write can get through while a watch still waits for its answer, and then fails from the same outage.
 	awaitsWatch := f.stage == Publish && cluster.IsStale()
 	switch err := outcome.Err; {

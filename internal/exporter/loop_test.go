@@ -40,12 +40,12 @@ type idleNode struct {
 	stored     *v1alpha2.NodeResourceTopology
 	writeErr   error
 	hang       chan struct{}
-	cluster    kube.Cluster
+	cluster    kube.ViewState
 	log        strings.Builder
 }
 
 func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode {
-	n := &idleNode{trigger: notification.NewTrigger(), cluster: kube.NoCluster(), kubeletDir: t.TempDir()}
+	n := &idleNode{trigger: notification.NewTrigger(), cluster: kube.NoView(), kubeletDir: t.TempDir()}
 	log := slog.New(slog.NewTextHandler(&n.log, nil))
 	writer := object.NewWriter(object.Options{Log: log, Store: n, TouchLimit: 1, Heartbeat: heartbeat})
 	n.loop = exporter.New(exporter.Options{
@@ -63,7 +63,7 @@ var machine = testfiles.Tree{
 	"devices/system/node/node0/cpulist": "0-1", "devices/system/node/node0/distance": "10", "devices/system/node/node0/meminfo": "Node 0 MemTotal: 1 kB",
 }
 
-func (n *idleNode) Cluster() kube.Cluster {
+func (n *idleNode) Cluster() kube.ViewState {
 	n.Lock()
 	defer n.Unlock()
 	return n.cluster
@@ -179,10 +179,10 @@ func TestTouchesDoNotHammerAFailingAPIServer(t *testing.T) {
 }
 
 func TestOutageLastsUntilEveryWatchIsBack(t *testing.T) {
-	for name, status := range map[string]func(*kube.Cluster) *kube.Status{
-		"Pods":       func(c *kube.Cluster) *kube.Status { return &c.Pods.Status },
-		"the Node":   func(c *kube.Cluster) *kube.Status { return &c.Node.Status },
-		"the object": func(c *kube.Cluster) *kube.Status { return &c.Topology.Status },
+	for name, status := range map[string]func(*kube.ViewState) *kube.Status{
+		"Pods":       func(c *kube.ViewState) *kube.Status { return &c.Pods.Status },
+		"the Node":   func(c *kube.ViewState) *kube.Status { return &c.Node.Status },
+		"the object": func(c *kube.ViewState) *kube.Status { return &c.Topology.Status },
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			n := startIdleNode(t, 0, 1)

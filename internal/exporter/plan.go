@@ -108,7 +108,7 @@ func (a *agenda) noteStatement(s *ledger.Statement) {
 		a.lastList = s.Reading.At
 		a.publishers.ListAt = time.Time{}
 	}
-	if s.Reading.TrustsObjects() {
+	if s.Reading.TrustsPodObjects() {
 		a.blindEventAt = time.Time{}
 	}
 	if !a.followUp.Unsettled {

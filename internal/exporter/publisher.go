@@ -19,7 +19,7 @@ type Cycle struct {
 	Slept time.Duration
 	// Wakeup has the causes of the cycle. It is empty if only the plan called for it.
 	Wakeup  notification.Wakeup
-	Cluster kube.Cluster
+	Cluster kube.ViewState
 
 	// Report is nil unless the kubelet has said enough to publish. Incomplete then tells what is missing.
 	Report     *accounting.Report

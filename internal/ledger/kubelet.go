@@ -108,7 +108,7 @@ func (k *kubelet) observe(r *node.Reading) {
 // listsPodFromAPI tells whether List has a pod that the kubelet can only have from the API server.
 func listsPodFromAPI(r *node.Reading) bool {
 	return slices.ContainsFunc(r.Listed, func(entry node.PodResources) bool {
-		object := r.Object(entry.Name)
+		object := r.PodObject(entry.Name)
 		// A mirror pod has two UIDs. A snapshot keeps only one.
 		return object != nil && (object.Metadata.UID == object.UID || object.Metadata.UID == "")
 	})
@@ -149,7 +149,7 @@ func (k *kubelet) report(s *Statement) {
 	case !k.hasReplied:
 		s.Allocatable = r.Allocatable
 		s.Incomplete = &Incomplete{ManagerSilent, "no CPUs or no memory are allocatable: the kubelet is starting, or that manager is off"}
-	case r.SkippedList, !r.HasObjects && k.mayListTooLittle(r.At):
+	case r.SkippedList, !r.HasPodObjects && k.mayListTooLittle(r.At):
 		s.Incomplete = &Incomplete{KubeletStarting, "the kubelet has just started and may not list every pod yet"}
 	default:
 		k.hasReported = true

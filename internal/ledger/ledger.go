@@ -55,16 +55,16 @@ func (l *Ledger) Update(r *node.Reading) *Statement {
 	if !r.SkippedList {
 		l.applyList(r)
 	}
-	l.isBlind = r.ObjectsAreStale || l.isBlind && r.SkippedList
+	l.isBlind = r.PodObjectsAreStale || l.isBlind && r.SkippedList
 
 	s := &Statement{Reading: r, CanMatch: !l.isBlind}
-	if l.isBlind && !r.ObjectsAreStale {
+	if l.isBlind && !r.PodObjectsAreStale {
 		s.FollowUp.ask(r.At)
 	}
 	// While a state file is stale, only List shows a static pod.
 	s.FollowUp.Unsettled = len(r.State.Stale) > 0
-	for i := range r.Objects {
-		object := &r.Objects[i]
+	for i := range r.PodObjects {
+		object := &r.PodObjects[i]
 		if a := l.accounts[keyOf(object)]; a != nil {
 			a.update(r, &l.kubelet)
 			a.report(s, &l.kubelet)
@@ -88,7 +88,7 @@ func (l *Ledger) Update(r *node.Reading) *Statement {
 // followObjects opens an account for each new pod, and closes those of pods that have finished or are gone.
 func (l *Ledger) followObjects(r *node.Reading) {
 	for key, a := range l.accounts {
-		object := r.Object(key.name)
+		object := r.PodObject(key.name)
 		switch {
 		case object == nil || object.UID != key.uid:
 			// A pod that was deleted by force keeps its holdings until the kubelet hears of that.
@@ -101,8 +101,8 @@ func (l *Ledger) followObjects(r *node.Reading) {
 			delete(l.accounts, key)
 		}
 	}
-	for i := range r.Objects {
-		object := &r.Objects[i]
+	for i := range r.PodObjects {
+		object := &r.PodObjects[i]
 		if object.MayHold() && l.accounts[keyOf(object)] == nil {
 			l.accounts[keyOf(object)] = l.open(object, r.At)
 		}

@@ -27,11 +27,11 @@ func newHistory(t *testing.T) *history {
 
 // bind replaces the Pod object by a Pending one that asks for two CPUs and memory.
 func (h *history) bind(uid types.UID) *node.Pod {
-	h.Objects = []node.Pod{{
+	h.PodObjects = []node.Pod{{
 		Name: nodetest.Named("app"), UID: uid, Phase: corev1.PodPending, Guaranteed: true,
 		Containers: []node.Container{{Name: "a", Role: node.App, MilliCPU: 2000, MemoryBytes: nodetest.Gi}},
 	}}
-	return &h.Objects[0]
+	return &h.PodObjects[0]
 }
 
 func container(name string, withMemory bool, cpus ...int) node.ContainerResources {
@@ -116,7 +116,7 @@ func TestRefusalOrDeletionEndsTheDoubt(t *testing.T) {
 	h.expect("refused", true, NoDoubt)
 	h.bind("deleted")
 	h.expect("bound again", false, AwaitsAdmission)
-	h.Objects = nil
+	h.PodObjects = nil
 	h.expect("deleted", true, NoDoubt)
 }
 
@@ -208,9 +208,9 @@ func TestStaleObjectDoesNotHideItsSuccessor(t *testing.T) {
 	h := newHistory(t)
 	h.bind("old").Phase = corev1.PodFailed
 	h.list(container("a", true, 2, 3))
-	h.ObjectsAreStale = true
+	h.PodObjectsAreStale = true
 	h.expect("the watch is cut", false, NoDoubt, 2, 3)
-	h.ObjectsAreStale = false
+	h.PodObjectsAreStale = false
 	h.writeState("new", container("a", true, 2, 3), container("init", false, 2, 3, 4, 5))
 	h.expect("the watch lags unseen", true, NoDoubt, 2, 3, 4, 5)
 }
@@ -228,7 +228,7 @@ func TestInitContainerKeepsTheMatchBackUntilItsStateFileShowsIt(t *testing.T) {
 
 func TestWithoutObjectsARestartedKubeletIsNotBelievedAtOnce(t *testing.T) {
 	h := newHistory(t)
-	h.HasObjects = false
+	h.HasPodObjects = false
 	h.list(container("a", true, 2, 3))
 	h.expect("before", true, NoDoubt, 2, 3)
 	complete := h.Allocatable

@@ -23,12 +23,12 @@ func (l *Ledger) applyList(r *node.Reading) {
 		if entry.Holds() {
 			l.occupied[entry.Name] = true
 		}
-		object := r.Object(entry.Name)
+		object := r.PodObject(entry.Name)
 		uid := owners.of(entry, object)
 		j := slices.IndexFunc(former, func(last orphan) bool { return l.isSamePod(last, entry, uid, r) })
 		// Until its successor has started, a pod that was deleted by force is the likelier owner of what it held.
 		isPredecessor := j >= 0 && former[j].holds() && uid == "" && object != nil && !object.HasStarted()
-		if object != nil && !isPredecessor && l.assign(entry, uid, object, r.ObjectsAreStale) {
+		if object != nil && !isPredecessor && l.assign(entry, uid, object, r.PodObjectsAreStale) {
 			continue
 		}
 		o := orphan{name: entry.Name, uid: uid, since: r.At}
@@ -80,7 +80,7 @@ func (l *Ledger) mayRemain(o orphan, r *node.Reading) bool {
 	}
 	if o.listed != nil {
 		// Just after a restart the kubelet lists too few pods, and nothing tells which are missing.
-		return l.kubelet.mayListTooLittle(r.At) && (r.Object(o.name) == nil || !l.occupied[o.name])
+		return l.kubelet.mayListTooLittle(r.At) && (r.PodObject(o.name) == nil || !l.occupied[o.name])
 	}
 	// List does not show an init container's CPUs, so it cannot always tell whose entry has them.
 	// If the owner is dead, the CPU manager removes the entry within seconds.

@@ -33,7 +33,7 @@ func (o *orphan) report(s *Statement, k *kubelet) {
 		s.FollowUp.Unsettled = true
 	}
 	// No event marks the end of such a pod.
-	if r.TrustsObjects() {
+	if r.TrustsPodObjects() {
 		s.FollowUp.ask(o.since)
 	}
 }

@@ -29,12 +29,12 @@ func newOwners(r *node.Reading, orphans []orphan) *owners {
 	}
 	for name, uid := range o.known {
 		// A Pod object that comes late may show that the guess was wrong.
-		if r.Object(name) == nil {
+		if r.PodObject(name) == nil {
 			delete(entries, uid)
 		}
 	}
-	for i := range r.Objects {
-		delete(entries, r.Objects[i].UID)
+	for i := range r.PodObjects {
+		delete(entries, r.PodObjects[i].UID)
 	}
 	// Memory has no ids, so a dead pod's entry can look like a live one's. The one that holds more is the safer guess.
 	o.unclaimed = slices.SortedFunc(maps.Keys(entries), func(a, b types.UID) int {
@@ -44,8 +44,8 @@ func newOwners(r *node.Reading, orphans []orphan) *owners {
 }
 
 func hasObject(r *node.Reading, uid types.UID) bool {
-	for i := range r.Objects {
-		if r.Objects[i].UID == uid {
+	for i := range r.PodObjects {
+		if r.PodObjects[i].UID == uid {
 			return true
 		}
 	}

@@ -19,12 +19,12 @@ type Reading struct {
 	WaitingPolicy *Policy `json:"waitingPolicy,omitempty"`
 	// KubeletVersion comes from the Node's status.
 	KubeletVersion KubeletVersion `json:"kubeletVersion,omitempty"`
-	// HasObjects is false where Pod objects cannot be read.
-	HasObjects bool `json:"hasObjects"`
-	// ObjectsAreStale tells that their watch is down, so pods may have come and gone since.
-	ObjectsAreStale bool `json:"objectsAreStale,omitempty"`
-	// Objects were taken before State, and State before Listed. Objects and Listed are in order of name.
-	Objects     []Pod          `json:"objects"`
+	// HasPodObjects is false where Pod objects cannot be read.
+	HasPodObjects bool `json:"hasObjects"`
+	// PodObjectsAreStale tells that their watch is down, so pods may have come and gone since.
+	PodObjectsAreStale bool `json:"objectsAreStale,omitempty"`
+	// PodObjects were taken before State, and State before Listed. PodObjects and Listed are in order of name.
+	PodObjects  []Pod          `json:"objects"`
 	Listed      []PodResources `json:"listed"`
 	Allocatable Resources      `json:"allocatable"`
 	State       State          `json:"state"`
@@ -36,16 +36,16 @@ type Reading struct {
 	SkippedAllocatable bool `json:"-"`
 }
 
-// Object returns the Pod object of a name, or nil.
-func (r *Reading) Object(name PodName) *Pod {
-	i, found := sort.Find(len(r.Objects), func(i int) int { return name.Compare(r.Objects[i].Name) })
+// PodObject returns the Pod object of a name, or nil.
+func (r *Reading) PodObject(name PodName) *Pod {
+	i, found := sort.Find(len(r.PodObjects), func(i int) int { return name.Compare(r.PodObjects[i].Name) })
 	if !found {
 		return nil
 	}
-	return &r.Objects[i]
+	return &r.PodObjects[i]
 }
 
-// TrustsObjects tells whether the Pod objects can be taken as current.
-func (r *Reading) TrustsObjects() bool {
-	return r.HasObjects && !r.ObjectsAreStale
+// TrustsPodObjects tells whether the Pod objects can be taken as current.
+func (r *Reading) TrustsPodObjects() bool {
+	return r.HasPodObjects && !r.PodObjectsAreStale
 }

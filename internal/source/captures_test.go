@@ -70,7 +70,7 @@ func replay(t *testing.T, dir, kubeletDir string) *accounting.Report {
 		Policy: source.PolicySources{Files: kubeletconfig.Files{Main: "testdata/kubelet-config.yaml"}},
 	})
 	defer scanner.Close()
-	reading, err := scanner.Scan(t.Context(), kube.Cluster{Pods: pods})
+	reading, err := scanner.Scan(t.Context(), kube.ViewState{Pods: pods})
 	testfiles.Must(t, err)
 	statement := ledger.New().Update(reading)
 	if statement.Incomplete != nil || !statement.CanMatch || scanner.Warnings() != nil {

@@ -41,9 +41,9 @@ type policyKeeper struct {
 	waiting *node.Policy
 	// inForceSince is the start of the kubelet that is known to run with last, or zero.
 	inForceSince time.Time
-	// err is why the configuration could not be read, and doubt why what was read may not be in force.
-	err   error
-	doubt *kubeletconfig.Doubt
+	// err is why the configuration could not be read, and unconfirmed why what was read may not be in force.
+	err         error
+	unconfirmed *kubeletconfig.Unconfirmed
 }
 
 func newPolicyKeeper(sources PolicySources) policyKeeper {
@@ -77,7 +77,7 @@ func (k *policyKeeper) isEarly() bool {
 
 func (k *policyKeeper) update(started time.Time) {
 	found, err := k.read(started)
-	k.err, k.doubt, k.waiting = err, found.Doubt, nil
+	k.err, k.unconfirmed, k.waiting = err, found.Unconfirmed, nil
 
 	edited := !started.IsZero() && found.Modified.After(started)
 	if (edited || k.isEarly()) && k.last.Topology == "" && k.published.Topology != "" {
@@ -92,13 +92,13 @@ func (k *policyKeeper) update(started time.Time) {
 	case err != nil:
 	case known && !samePolicy(k.last, found.Policy) && k.configz == nil:
 		k.waiting = &found.Policy
-		k.doubt = &kubeletconfig.Doubt{
+		k.unconfirmed = &kubeletconfig.Unconfirmed{
 			Reason: "the kubelet has not been restarted since its configuration changed (" + found.Policy.Source + "), so the policies that it started with stay published",
 			Remedy: "Restart the kubelet, or undo the change.",
 		}
 	case edited && !known:
 		k.last = found.Policy
-		k.doubt = &kubeletconfig.Doubt{
+		k.unconfirmed = &kubeletconfig.Unconfirmed{
 			Reason: "the kubelet's configuration (" + found.Policy.Source + ") changed after it started, so it may run with other policies than those published",
 			Remedy: "Restart the kubelet.",
 		}
@@ -144,13 +144,13 @@ func (k *policyKeeper) policy() node.Policy {
 }
 
 // problem returns why the kubelet's configuration was not read, unless nobody expected it to be there.
-// If it was read but may not be in force, the error is a *kubeletconfig.Doubt.
+// If it was read but may not be in force, the error is a *kubeletconfig.Unconfirmed.
 func (k *policyKeeper) problem() error {
 	switch {
 	case k.Topology != "" && k.Files.MainOptional && k.Files.DropIns == "" && errors.Is(k.err, fs.ErrNotExist):
 		return nil
-	case k.err == nil && k.doubt != nil:
-		return k.doubt
+	case k.err == nil && k.unconfirmed != nil:
+		return k.unconfirmed
 	}
 	return k.err
 }

@@ -95,11 +95,11 @@ func (s *Scanner) HasNewKubelet() bool {
 //
 // The state files are read every time, after the Pod objects were taken. A file's event can come after the Pod's,
 // and a finished pod would then free what a successor of its name holds.
-func (s *Scanner) Look(cluster kube.Cluster, hadEvent bool) Sources {
+func (s *Scanner) Look(cluster kube.ViewState, hadEvent bool) Sources {
 	r := &s.last
-	r.Objects = cluster.Pods.Items
-	r.HasObjects = cluster.Pods.IsReadable()
-	r.ObjectsAreStale = cluster.Pods.IsStale()
+	r.PodObjects = cluster.Pods.Items
+	r.HasPodObjects = cluster.Pods.IsReadable()
+	r.PodObjectsAreStale = cluster.Pods.IsStale()
 	r.Listed, r.SkippedList, r.SkippedAllocatable = nil, true, true
 	pluginsChanged := s.readState()
 	nodeChanged := s.readNode(cluster.Node.Items)
@@ -111,7 +111,7 @@ func (s *Scanner) Look(cluster kube.Cluster, hadEvent bool) Sources {
 	case pluginsChanged, nodeChanged, hadEvent && !r.State.ShowsAdmissions():
 		return List | Allocatable
 	// Nothing else would tell of a pod that was deleted by force.
-	case !r.TrustsObjects():
+	case !r.TrustsPodObjects():
 		return List
 	}
 	return 0
@@ -213,7 +213,7 @@ func (s *Scanner) Reading() *node.Reading {
 }
 
 // Scan reads every source.
-func (s *Scanner) Scan(ctx context.Context, cluster kube.Cluster) (*node.Reading, error) {
+func (s *Scanner) Scan(ctx context.Context, cluster kube.ViewState) (*node.Reading, error) {
 	s.Look(cluster, true)
 	err := s.Ask(ctx, Everything)
 	return s.Reading(), err

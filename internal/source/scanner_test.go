@@ -14,12 +14,12 @@ func TestStateFilesAreNeverOlderThanThePods(t *testing.T) {
 	dir := t.TempDir()
 	scanner := New(Options{KubeletDir: dir, Socket: filepath.Join(dir, "absent.sock")})
 	defer scanner.Close()
-	if first, _ := scanner.Scan(t.Context(), kube.NoCluster()); len(first.State.Pods) > 0 {
+	if first, _ := scanner.Scan(t.Context(), kube.NoView()); len(first.State.Pods) > 0 {
 		t.Fatal(first.State)
 	}
 	const state = `{"policyName": "static", "defaultCpuSet": "0", "entries": {"successor": {"app": "1"}}}`
 	testfiles.Must(t, os.WriteFile(filepath.Join(dir, string(node.CPUFile)), []byte(state), 0o600))
-	if second, _ := scanner.Scan(t.Context(), kube.NoCluster()); len(second.State.Pods["successor"]) != 1 {
+	if second, _ := scanner.Scan(t.Context(), kube.NoView()); len(second.State.Pods["successor"]) != 1 {
 		t.Errorf("before the file's event, the reading has %+v", second.State)
 	}
 }

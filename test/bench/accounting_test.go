@@ -28,7 +28,7 @@ func benchmarkAccounting(b *testing.B, s size) {
 	kubelet, err := simkubelet.New(b.TempDir(), simkubelet.Options{Machine: s.machine()})
 	testfiles.Must(b, err)
 	testfiles.Must(b, kubelet.RegisterPlugin(nic, s.nics()))
-	r := &node.Reading{At: time.Now(), HasObjects: true, Policy: node.Policy{Topology: node.SingleNUMANode}}
+	r := &node.Reading{At: time.Now(), HasPodObjects: true, Policy: node.Policy{Topology: node.SingleNUMANode}}
 	r.Machine, err = sysfs.Read(kubelet.Sysfs)
 	testfiles.Must(b, err)
 	pods := newPodMaker()
@@ -37,9 +37,9 @@ func benchmarkAccounting(b *testing.B, s size) {
 		if pod.Status = (corev1.PodStatus{Phase: corev1.PodRunning, QOSClass: corev1.PodQOSBurstable}); slices.Contains(pods.holders, pod) {
 			pod.Status.QOSClass = corev1.PodQOSGuaranteed
 		}
-		r.Objects = append(r.Objects, node.TrimPod(pod))
+		r.PodObjects = append(r.PodObjects, node.TrimPod(pod))
 	}
-	slices.SortFunc(r.Objects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(r.PodObjects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	rule := fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}
 	books, replies, profile := ledger.New(), kubelet.Replies(), consumer.Profile{Fingerprint: true, Rule: rule}
 

@@ -91,7 +91,7 @@ func (r rig) populate(ctx context.Context, name string, c oracle.Case) (replay, 
 		return replay{}, err
 	}
 	var uids []string
-	for i, tenant := range taken.Reading.Objects {
+	for i, tenant := range taken.Reading.PodObjects {
 		if tenant.Finished() {
 			continue
 		}

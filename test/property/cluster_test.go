@@ -116,10 +116,10 @@ func (p *pod) object() *corev1.Pod {
 	return mirror
 }
 
-func (w *world) clusterState() kube.Cluster {
+func (w *world) clusterState() kube.ViewState {
 	w.Lock()
 	defer w.Unlock()
-	state := kube.NoCluster()
+	state := kube.NoView()
 	state.Pods = kube.State[node.Pod]{Status: kube.Current, Items: w.seenPods, WasListed: true}
 	if w.active[watchCut] || w.active[apiOutage] {
 		state.Pods.Status, state.Pods.Err = kube.Failing, errAPIDown

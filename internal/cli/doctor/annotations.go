@@ -20,7 +20,7 @@ func (e *examination) checkAnnotations(ctx context.Context) []Finding {
 	if !e.AnnotatePods && !e.Scheduler.NeedsAnnotations() {
 		return nil
 	}
-	if e.report == nil || !e.report.Reading.HasObjects {
+	if e.report == nil || !e.report.Reading.HasPodObjects {
 		return []Finding{annotationCheck.skip("needs a reading with Pod objects")}
 	}
 	return []Finding{e.compare(ctx, annotationCheck, e.judgeAnnotations)}

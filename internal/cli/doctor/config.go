@@ -12,15 +12,15 @@ const configCheck Check = "kubelet config"
 
 // checkConfig is ok only where the policy is known to be the one that the kubelet runs with.
 func (e *examination) checkConfig(policy node.Policy, err error) Finding {
-	doubt, inDoubt := errors.AsType[*kubeletconfig.Doubt](err)
+	unconfirmed, isUnconfirmed := errors.AsType[*kubeletconfig.Unconfirmed](err)
 	source, _ := mountSource(e.KubeletConfigFile)
 	switch {
 	case e.report != nil && e.report.Reading.WaitingPolicy != nil:
 		return e.checkWaitingPolicy(*e.report.Reading.WaitingPolicy)
-	case inDoubt && strings.HasPrefix(doubt.Remedy, "Restart"):
-		return configCheck.warn(err.Error(), doubt.Remedy+e.restartCost(""))
-	case inDoubt:
-		return configCheck.warn(err.Error(), doubt.Remedy)
+	case isUnconfirmed && strings.HasPrefix(unconfirmed.Remedy, "Restart"):
+		return configCheck.warn(err.Error(), unconfirmed.Remedy+e.restartCost(""))
+	case isUnconfirmed:
+		return configCheck.warn(err.Error(), unconfirmed.Remedy)
 	case errors.Is(err, kubeletconfig.ErrRelayBehind):
 		return configCheck.skip(err.Error())
 	case errors.Is(err, kubeletconfig.ErrKubeconfig):

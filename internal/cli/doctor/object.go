@@ -33,7 +33,7 @@ func (e *examination) compare(ctx context.Context, check Check, judge func(*snap
 }
 
 func (e *examination) checkObject(ctx context.Context) Finding {
-	if e.snapshot == nil || e.snapshot.Verdict.Incomplete != nil {
+	if e.snapshot == nil || e.snapshot.History.Incomplete != nil {
 		return objectCheck.skip("needs a reading")
 	}
 	return e.compare(ctx, objectCheck, judgeObject)

@@ -19,7 +19,7 @@ func (e *examination) checkPolicies(ctx context.Context) []Finding {
 	cpuOff, memoryOff := policy.CPU == node.CPUNone, policy.Memory == node.MemoryNone
 	// What the kubelet does counts for more than what its file says.
 	if e.snapshot != nil {
-		cpuOff, memoryOff = e.snapshot.Verdict.CPUOff, e.snapshot.Verdict.MemoryOff
+		cpuOff, memoryOff = e.snapshot.History.CPUOff, e.snapshot.History.MemoryOff
 	}
 	return []Finding{
 		e.checkConfig(policy, err),
@@ -36,7 +36,7 @@ func (e *examination) checkManager(check Check, off bool, settings string, state
 		return check.warn("off: the resource is left out of the object, and is not aligned with a pod's devices", remedy)
 	case off:
 		return check.fail("off: nothing is pinned, so all is published as free and the numbers do not move", remedy)
-	case e.snapshot == nil || e.snapshot.Verdict.Incomplete != nil:
+	case e.snapshot == nil || e.snapshot.History.Incomplete != nil:
 		return check.skip("needs a reading")
 	}
 	return check.ok("on")

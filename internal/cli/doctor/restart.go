@@ -8,7 +8,7 @@ import (
 // restartCost is the sentence that ends each advice to restart the kubelet. A restart admits every pod again.
 // policy, unless it is empty, is the one that the advice sets.
 func (e *examination) restartCost(policy node.TopologyPolicy) string {
-	if e.report == nil || !e.report.Reading.HasObjects || e.snapshot.Verdict.Incomplete != nil {
+	if e.report == nil || !e.report.Reading.HasPodObjects || e.snapshot.History.Incomplete != nil {
 		return " Which pods a restart would kill is not known, so drain the node first."
 	}
 	next := preflight.Next(e.report.Reading)

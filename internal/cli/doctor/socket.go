@@ -21,8 +21,8 @@ func (e *examination) checkSocket() Finding {
 	case !failed && e.snapshot == nil:
 		// The scan asks the kubelet first, and failed later.
 		return socketCheck.ok(e.Socket + " answers")
-	case !failed && e.snapshot.Verdict.Incomplete != nil:
-		return socketCheck.fail(e.snapshot.Verdict.Incomplete.Error(), "Wait if the kubelet is starting; otherwise read its log.")
+	case !failed && e.snapshot.History.Incomplete != nil:
+		return socketCheck.fail(e.snapshot.History.Incomplete.Error(), "Wait if the kubelet is starting; otherwise read its log.")
 	case !failed:
 		return socketCheck.ok(e.Socket + " lists " + screen.Count(len(e.snapshot.Reading.Listed), "pod"))
 	case errors.Is(call, fs.ErrNotExist):

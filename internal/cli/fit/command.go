@@ -83,7 +83,7 @@ func (c *Command) ReadWorkload(p command.Process) (manifest.Workload, error) {
 
 // Show prints one node's answer. It returns command.ErrReported unless one pod of each template is sure to fit.
 func (c *Command) Show(p command.Process, taken *snapshot.Snapshot, workload manifest.Workload) error {
-	if incomplete := taken.Verdict.Incomplete; incomplete != nil {
+	if incomplete := taken.History.Incomplete; incomplete != nil {
 		return fmt.Errorf("the node cannot be judged: %w", incomplete)
 	}
 	return c.Conclude(p, workload, func(t manifest.Template) Answer {

@@ -77,7 +77,7 @@ func (c *Command) saveSnapshot(p command.Process, taken *snapshot.Snapshot) erro
 }
 
 func printObject(p command.Process, taken *snapshot.Snapshot) error {
-	if incomplete := taken.Verdict.Incomplete; incomplete != nil {
+	if incomplete := taken.History.Incomplete; incomplete != nil {
 		return fmt.Errorf("nothing would be published: %w", incomplete)
 	}
 	for _, missing := range taken.Missing {

@@ -110,16 +110,16 @@ func Explain(s *snapshot.Snapshot) View {
 
 func verdictWarnings(s *snapshot.Snapshot, report *accounting.Report) []string {
 	warnings := []string{}
-	if incomplete := s.Verdict.Incomplete; incomplete != nil {
+	if incomplete := s.History.Incomplete; incomplete != nil {
 		warnings = append(warnings, "the daemon would not publish this reading: "+incomplete.Error())
 	}
 	if len(report.LeakedCPUs) > 0 {
 		warnings = append(warnings, accounting.LeakWarning(report.LeakedCPUs)+". "+accounting.LeakRemedy)
 	}
-	if s.Verdict.CPUOff {
+	if s.History.CPUOff {
 		warnings = append(warnings, "the CPU manager is off, so every CPU is published as free and the numbers do not move")
 	}
-	if s.Verdict.MemoryOff {
+	if s.History.MemoryOff {
 		warnings = append(warnings, "the memory manager is off, so all memory is published as free and the numbers do not move")
 	}
 	return warnings
@@ -138,7 +138,7 @@ func absences(s *snapshot.Snapshot, report *accounting.Report) []Absence {
 	for _, device := range s.Reading.Allocatable.Devices.Entries() {
 		healthy[device.Resource] = device
 	}
-	for _, pod := range s.Reading.Objects {
+	for _, pod := range s.Reading.PodObjects {
 		for _, container := range pod.Containers {
 			for _, request := range container.Extended {
 				names = append(names, request.Name)

@@ -55,9 +55,9 @@ func (c *Command) Judge(taken *snapshot.Snapshot) Node {
 	next.Topology = cmp.Or(c.policy, next.Topology)
 	next.Scope = cmp.Or(c.scope, next.Scope)
 	switch {
-	case taken.Verdict.Incomplete != nil:
-		return Node{Name: taken.Node, Error: taken.Verdict.Incomplete.Error()}
-	case !taken.Reading.HasObjects:
+	case taken.History.Incomplete != nil:
+		return Node{Name: taken.Node, Error: taken.History.Incomplete.Error()}
+	case !taken.Reading.HasPodObjects:
 		return Node{Name: taken.Node, Error: "the exporter cannot read Pod objects, so what the pods request is not known"}
 	case next.Topology == "" || next.Scope == "":
 		return Node{Name: taken.Node, Error: "the kubelet's policy is not known: give --topology-manager-policy and --topology-manager-scope"}

@@ -59,7 +59,7 @@ func (s *Snapshot) checkLimits() error {
 		resources[device.Driver] = true
 	}
 	err := checkValue(reflect.ValueOf(s), resources)
-	pods := max(len(s.Reading.Objects), len(s.Reading.Listed), len(s.Verdict.Lost), len(s.Reading.State.Pods))
+	pods := max(len(s.Reading.PodObjects), len(s.Reading.Listed), len(s.History.Lost), len(s.Reading.State.Pods))
 	return cmp.Or(err, resourceLimit.check(len(resources)), patternLimit.check(pods*len(s.Settings.ExcludedPods)))
 }
 

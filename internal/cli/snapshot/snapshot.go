@@ -45,7 +45,7 @@ type Snapshot struct {
 	// Missing has a line for each source that could not be read, with what that costs.
 	Missing  []string       `json:"missing,omitempty"`
 	Reading  *node.Reading  `json:"reading"`
-	Verdict  ledger.History `json:"verdict"`
+	History  ledger.History `json:"verdict"`
 	Settings Settings       `json:"settings"`
 	// Published are the device names that the stored object listed.
 	Published []node.ZoneDevice `json:"published,omitempty"`
@@ -61,7 +61,7 @@ type Settings struct {
 
 // Report returns what each zone has left, and who holds the rest.
 func (s *Snapshot) Report() *accounting.Report {
-	return accounting.Build(ledger.Replay(s.Reading, s.Verdict, s.Published), s.Settings.Exclusions)
+	return accounting.Build(ledger.Replay(s.Reading, s.History, s.Published), s.Settings.Exclusions)
 }
 
 // Content returns what the daemon would publish.
@@ -116,13 +116,13 @@ func Decode(content []byte) (*Snapshot, error) {
 // restoreOrder gives a file that was edited the order that the ledger relies on.
 func (s *Snapshot) restoreOrder() {
 	r := s.Reading
-	slices.SortFunc(r.Objects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(r.PodObjects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	slices.SortFunc(r.Listed, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
-	slices.SortFunc(s.Verdict.Lost, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(s.History.Lost, func(a, b node.PodResources) int { return a.Name.Compare(b.Name) })
 	slices.Sort(r.State.UnleakedCPUs)
 	r.Allocatable.Sort()
 	holdings := slices.Collect(maps.Values(r.State.Pods))
-	for _, pod := range slices.Concat(r.Listed, s.Verdict.Lost) {
+	for _, pod := range slices.Concat(r.Listed, s.History.Lost) {
 		holdings = append(holdings, pod.Containers)
 	}
 	for _, containers := range holdings {

@@ -74,7 +74,7 @@ func (c *Camera) Policy(ctx context.Context) (node.Policy, error) {
 }
 
 // Take returns a snapshot, and the stored object if there is one to be had.
-// It gives a pod in doubt a moment to settle, and a starting kubelet some longer. The Verdict tells what is left.
+// It gives a pod in doubt a moment to settle, and a starting kubelet some longer. The History tells what is left.
 func (c *Camera) Take(ctx context.Context) (*Snapshot, *v1alpha2.NodeResourceTopology, error) {
 	return c.TakeWithin(ctx, usualPatience)
 }
@@ -82,7 +82,7 @@ func (c *Camera) Take(ctx context.Context) (*Snapshot, *v1alpha2.NodeResourceTop
 // TakeWithin is Take with another wait for the pods in doubt.
 func (c *Camera) TakeWithin(ctx context.Context, patience time.Duration) (*Snapshot, *v1alpha2.NodeResourceTopology, error) {
 	s := &Snapshot{Kind: kind, Version: formatVersion, Exporter: version.String(), Node: c.cfg.NodeName, Settings: Settings{c.cfg.Profile(), c.cfg.Exclusions()}}
-	cluster, podsErr := kube.NoCluster(), c.apiErr
+	cluster, podsErr := kube.NoView(), c.apiErr
 	var stored *v1alpha2.NodeResourceTopology
 	if c.api != nil {
 		pods := c.api.View(s.Node).Pods.Fetch(ctx)
@@ -134,7 +134,7 @@ func (c *Camera) recall(ctx context.Context, s *Snapshot) *v1alpha2.NodeResource
 }
 
 // settle scans until there is nothing to wait for.
-func (c *Camera) settle(ctx context.Context, s *Snapshot, cluster kube.Cluster, patience time.Duration) error {
+func (c *Camera) settle(ctx context.Context, s *Snapshot, cluster kube.ViewState, patience time.Duration) error {
 	books, began, told := ledger.New(), time.Now(), false
 	var firstRead time.Time
 	var outage backoff.Outage
@@ -150,7 +150,7 @@ func (c *Camera) settle(ctx context.Context, s *Snapshot, cluster kube.Cluster, 
 		outage.End()
 		statement := books.Update(reading)
 		s.Reading = reading
-		s.Verdict = books.History(statement)
+		s.History = books.History(statement)
 		firstRead = cmp.Or(firstRead, reading.At)
 		why := reasonToWait(statement, firstRead, patience)
 		if why == "" {

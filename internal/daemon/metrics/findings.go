@@ -24,12 +24,12 @@ func (m *Metrics) observeFindings(findings []health.Finding) {
 
 // observeRejections counts each rejected pod once. Those in the first list are from before this exporter's start.
 func (m *Metrics) observeRejections(reading *node.Reading) {
-	if !reading.TrustsObjects() {
+	if !reading.TrustsPodObjects() {
 		return
 	}
 	rejected := sets.New[types.UID]()
-	for i := range reading.Objects {
-		pod := &reading.Objects[i]
+	for i := range reading.PodObjects {
+		pod := &reading.PodObjects[i]
 		if pod.RejectedFor == "" {
 			continue
 		}

@@ -36,7 +36,7 @@ func newRig(t *testing.T, answer func(ctx context.Context, pod string) error, po
 	r := &rig{t: t, reading: nodetest.Idle(0), patches: map[string]int{}}
 	for i, name := range pods {
 		nodetest.AddPod(r.reading, name, corev1.PodRunning, node.Resources{CPUs: []int{i + 1}})
-		r.reading.Objects[i].Metadata = node.Metadata{UID: types.UID(name), ResourceVersion: "1"}
+		r.reading.PodObjects[i].Metadata = node.Metadata{UID: types.UID(name), ResourceVersion: "1"}
 	}
 	r.Annotator = New(slog.New(slog.NewTextHandler(&r.log, nil)), func(ctx context.Context, pod node.PodName, _ types.UID, _ node.Annotations) (string, error) {
 		r.Lock()
@@ -67,7 +67,7 @@ func TestPatchIsRepeatedOnlyOnceTheWatchShowsItUndone(t *testing.T) {
 		if patches := r.publish(time.Minute, "app"); patches != 1 {
 			t.Errorf("%d patches before the watch has brought the first", patches)
 		}
-		r.reading.Objects[0].Metadata.ResourceVersion = "3"
+		r.reading.PodObjects[0].Metadata.ResourceVersion = "3"
 		if patches := r.publish(0, "app"); patches < 2 {
 			t.Error("the removed annotation is not restored")
 		}

@@ -266,7 +266,7 @@ func ReasonOf(wakeup notification.Wakeup) nrtupdater.Reason {
 	return nrtupdater.RTEUpdatePeriodic
 }
 
-func (w *Writer) warn(cluster kube.Cluster) {
+func (w *Writer) warn(cluster kube.ViewState) {
 	var warnings []string
 	if cluster.Topology.Status == kube.Forbidden {
 		warnings = append(warnings, "the role allows no watch of noderesourcetopologies: a deleted or edited object is restored at the next poll")

@@ -21,7 +21,7 @@ const (
 // Its kubelet started an hour before.
 func Idle(zoneIDs ...int) *node.Reading {
 	at := time.Date(2030, 1, 1, 1, 0, 0, 0, time.UTC)
-	r := &node.Reading{At: at, KubeletStarted: at.Add(-time.Hour), HasObjects: true, Policy: node.Policy{Topology: node.SingleNUMANode}}
+	r := &node.Reading{At: at, KubeletStarted: at.Add(-time.Hour), HasPodObjects: true, Policy: node.Policy{Topology: node.SingleNUMANode}}
 	for i, id := range zoneIDs {
 		cpus, distances := []int{4 * i, 4*i + 1, 4*i + 2, 4*i + 3}, slices.Repeat([]int64{21}, len(zoneIDs))
 		distances[i] = 10
@@ -60,6 +60,6 @@ func AddPod(r *node.Reading, name string, phase corev1.PodPhase, holdings ...nod
 		object.Containers = append(object.Containers, node.Container{Name: container, Role: node.App, MilliCPU: 1000 * int64(len(held.CPUs)), MemoryBytes: 1})
 		listed.Containers = append(listed.Containers, node.ContainerResources{Name: container, Resources: held})
 	}
-	r.Objects, r.Listed = append(r.Objects, object), append(r.Listed, listed)
-	return &r.Objects[len(r.Objects)-1], &r.Listed[len(r.Listed)-1]
+	r.PodObjects, r.Listed = append(r.PodObjects, object), append(r.Listed, listed)
+	return &r.PodObjects[len(r.PodObjects)-1], &r.Listed[len(r.Listed)-1]
 }

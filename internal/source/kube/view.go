@@ -19,30 +19,30 @@ type View struct {
 	Topology *Mirror[ResourceVersion]
 }
 
-// Cluster is a View at one moment.
-type Cluster struct {
+// ViewState is a View at one moment.
+type ViewState struct {
 	Pods     State[node.Pod]
 	Node     State[Node]
 	Topology State[ResourceVersion]
 }
 
-// NoCluster stands in for a View where there is no API server.
-func NoCluster() Cluster {
-	return Cluster{State[node.Pod]{Status: Absent}, State[Node]{Status: Absent}, State[ResourceVersion]{Status: Absent}}
+// NoView stands in for a View where there is no API server.
+func NoView() ViewState {
+	return ViewState{State[node.Pod]{Status: Absent}, State[Node]{Status: Absent}, State[ResourceVersion]{Status: Absent}}
 }
 
 // State returns what is known now.
-func (v *View) State() Cluster {
-	return Cluster{v.Pods.State(), v.Node.State(), v.Topology.State()}
+func (v *View) State() ViewState {
+	return ViewState{v.Pods.State(), v.Node.State(), v.Topology.State()}
 }
 
 // IsStarting tells whether a mirror has yet to hear from the API server, for better or worse.
-func (c Cluster) IsStarting() bool {
+func (c ViewState) IsStarting() bool {
 	return c.Pods.Status == Starting || c.Node.Status == Starting || c.Topology.Status == Starting
 }
 
 // IsStale tells whether a watch that the role allows is down.
-func (c Cluster) IsStale() bool {
+func (c ViewState) IsStale() bool {
 	return c.Pods.IsStale() || c.Node.IsStale() || c.Topology.IsStale()
 }
 

@@ -28,14 +28,14 @@ type Found struct {
 	Policy node.Policy
 	// Modified is the latest change to the files that it comes from.
 	Modified time.Time
-	// Doubt is set where the kubelet may have other sources than those that were read.
-	Doubt *Doubt
+	// Unconfirmed is set where the kubelet may have other sources than those that were read.
+	Unconfirmed *Unconfirmed
 }
 
-// Doubt is a reason why the kubelet may run with another policy than the one that is published.
-type Doubt struct{ Reason, Remedy string }
+// Unconfirmed is a reason why the kubelet may run with another policy than the one that is published.
+type Unconfirmed struct{ Reason, Remedy string }
 
-func (d *Doubt) Error() string { return d.Reason }
+func (d *Unconfirmed) Error() string { return d.Reason }
 
 // Read merges the files as the kubelet does. With an error, Modified is still set as far as it is known.
 func (f Files) Read() (Found, error) {

@@ -24,7 +24,7 @@ func ReadRelayed(dir string, started time.Time) (found Found, err error) {
 	}
 	flagsKnown := kubelet.FlagsProblem == ""
 	if !flagsKnown {
-		found.Doubt = &Doubt{
+		found.Unconfirmed = &Unconfirmed{
 			Reason: "the kubelet's flags, which override its files, are not known: " + kubelet.FlagsProblem,
 			Remedy: "Set the chart value kubelet.configz.enabled, so that the kubelet itself is asked.",
 		}
@@ -42,7 +42,7 @@ func ReadRelayed(dir string, started time.Time) (found Found, err error) {
 		files, found.Modified = append(files, source.Files...), later(found.Modified, source.Modified)
 		// The two paths may still lead to one file, so what the relay has is used.
 		if flagsKnown && filepath.Clean(used) != filepath.Clean(source.Path) {
-			found.Doubt = &Doubt{
+			found.Unconfirmed = &Unconfirmed{
 				Reason: fmt.Sprintf("the kubelet runs with --%s=%s, which the relay does not read", source.flag, used),
 				Remedy: fmt.Sprintf("Set the chart value %s to %s.", source.chartValue, used),
 			}
@@ -50,15 +50,15 @@ func ReadRelayed(dir string, started time.Time) (found Found, err error) {
 		switch isMissing := flagsKnown && source.flag == volume.ConfigFlag && len(source.Files) == 0; {
 		case source.Problem != "":
 			return found, errors.New(source.Problem)
-		case isMissing && found.Doubt != nil:
-			return found, found.Doubt
+		case isMissing && found.Unconfirmed != nil:
+			return found, found.Unconfirmed
 		case isMissing:
 			return found, fmt.Errorf("%s: %w", used, fs.ErrNotExist)
 		}
 	}
-	if len(files) == 0 && found.Doubt != nil {
+	if len(files) == 0 && found.Unconfirmed != nil {
 		// Flags and defaults alone would be a guess.
-		return found, fmt.Errorf("no configuration file was found, and %w", found.Doubt)
+		return found, fmt.Errorf("no configuration file was found, and %w", found.Unconfirmed)
 	}
 	found.Policy, err = mergeAll(files, kubelet.Flags)
 	return found, err

@@ -58,11 +58,11 @@ func TestFlagsChooseTheFilesAndOverrideThem(t *testing.T) {
 
 func TestWhatTheRelayCannotSeeIsSaid(t *testing.T) {
 	found, err := relayed(t, "config=/k.yaml config-dir=/other", func(k *volume.Kubelet) { k.DropIns.Files = nil })
-	if err != nil || found.Doubt == nil || !strings.Contains(found.Doubt.Remedy, "kubelet.configDir to /other") {
+	if err != nil || found.Unconfirmed == nil || !strings.Contains(found.Unconfirmed.Remedy, "kubelet.configDir to /other") {
 		t.Errorf("another drop-in directory gives %+v, %v", found, err)
 	}
 	found, err = relayed(t, "", func(k *volume.Kubelet) { k.FlagsProblem = "no such process" })
-	if err != nil || found.Doubt == nil || found.Policy.Topology != node.Restricted {
+	if err != nil || found.Unconfirmed == nil || found.Policy.Topology != node.Restricted {
 		t.Errorf("unknown flags give %+v, %v", found, err)
 	}
 	_, err = relayed(t, "config=/other.json", func(k *volume.Kubelet) { k.Main.Files = nil })
