@@ -40,9 +40,10 @@ func (a *account) update(r *node.Reading, k *kubelet) {
 	e := a.evidence(r, k)
 	a.phase = last.next(e)
 
+	listIsOwn := e.hasList && (e.hasStarted || e.isIdentified)
 	switch {
 	case !a.phase.isPastAdmission():
-	case last == replacing && !(e.hasList && (e.hasStarted || e.isIdentified)):
+	case last == replacing && !listIsOwn:
 		// What List showed may be the predecessor's.
 		a.listed = a.recordedWithoutInit()
 	case !last.isPastAdmission():

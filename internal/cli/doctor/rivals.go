@@ -68,7 +68,8 @@ func (e *examination) seesForeignWrite(ctx context.Context, api *kube.Client) (b
 	defer cancel()
 	events, err := api.Watch(ctx, kube.Topologies, metav1.ListOptions{FieldSelector: "metadata.name=" + e.NodeName})
 	if err != nil {
-		return false, nil //nolint:nilerr // A role without watch leaves the one look.
+		// A role without watch leaves the one look.
+		return false, nil
 	}
 	defer events.Stop()
 	for event := range events.ResultChan() {

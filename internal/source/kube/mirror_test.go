@@ -251,7 +251,8 @@ func TestPatchThatHangsLeavesTheWatchesAlone(t *testing.T) {
 
 func TestWatchThatEndsBeforeItsReplyIsAFailure(t *testing.T) {
 	r := newRig(t)
-	r.Client.Interface.(*rest.RESTClient).Client.Transport = endsWatches{r.Client.Interface.(*rest.RESTClient).Client.Transport}
+	client := r.Interface.(*rest.RESTClient).Client
+	client.Transport = endsWatches{client.Transport}
 	r.run()
 	r.await(Failing, 0)
 	testfiles.Refused(t, r.pods.State().Err, "before the reply began")
