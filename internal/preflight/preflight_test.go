@@ -38,3 +38,21 @@ func TestWhatEachChangeDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEndedInitContainersDevicesMayKillItsPod(t *testing.T) {
+	reading := nodetest.Idle(0, 1)
+	reading.Policy.Scope = node.ContainerScope
+	reading.Allocatable.Devices = nodetest.NICs(0, "nic0")
+	pod, _ := nodetest.AddPod(reading, "prepared", corev1.PodRunning, node.Resources{Memory: nodetest.Memory(1, 0), Devices: reading.Allocatable.Devices})
+	pod.Containers[0].Extended = []node.Request{{Name: nodetest.NIC, Count: 1}}
+	summary := func() string {
+		return Check(accounting.Build(ledger.New().Update(reading), accounting.Exclusions{}), reading.Policy).Summary()
+	}
+	if got := summary(); got != "a restart would kill no pod" {
+		t.Errorf("with a container that runs: %s", got)
+	}
+	pod.Containers[0].Role = node.Init
+	if got := summary(); got != "a restart would kill perhaps ns/prepared (UnexpectedAdmissionError)" {
+		t.Errorf("with an init container: %s", got)
+	}
+}
