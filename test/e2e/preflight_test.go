@@ -71,7 +71,10 @@ func TestPreflight(t *testing.T) {
 			t.Errorf("restart %d: %v", i, err)
 		}
 		t.Logf("restart %d, with %v beside %d pods: %s; killed %v", i, config, len(running), answer.Summary(), c.Killed)
-		running = slices.DeleteFunc(running, func(pod *corev1.Pod) bool { return c.Killed[pod.Name] != "" })
+		running = slices.DeleteFunc(running, func(pod *corev1.Pod) bool {
+			_, wasKilled := c.Killed[pod.Name]
+			return wasKilled
+		})
 	}
 }
 
