@@ -3,20 +3,24 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/cpuset"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/oracle"
@@ -146,6 +150,23 @@ func (s kubeletSetup) apply(t *testing.T) {
 		service start kubelet
 		until [ -S /var/lib/kubelet/device-plugins/kubelet.sock ]; do sleep 0.2; done`, dropIn))
 	startDevicePlugin(t)
+	// Kubelet 1.30 can put the old counts back into the Node before the plugin has registered, so ask the kubelet too.
+	must(t, wait.PollUntilContextCancel(deadline(t), time.Second, true, func(context.Context) (bool, error) {
+		taken, err := snapshot.Decode(takeOracleSnapshot(t))
+		if err != nil {
+			return false, err
+		}
+		served := map[corev1.ResourceName]bool{}
+		for _, pool := range taken.Reading.Allocatable.Devices {
+			served[pool.Resource] = true
+		}
+		return len(served) == len(devices.On(*zoneCount)), nil
+	}))
+}
+
+func takeOracleSnapshot(t *testing.T) []byte {
+	return []byte(guest(t, product+" inspect --save - --hostname "+realnode.Name+
+		" --kubeconfig /etc/kubernetes/kubelet.conf --kubelet-config-dir /etc/kubernetes/kubelet.conf.d 2>>/var/log/inspect.log"))
 }
 
 // offers is the pods so far.
@@ -162,8 +183,7 @@ type offers struct {
 func (o *offers) offer(t *testing.T, pod *corev1.Pod) {
 	manifest, err := json.Marshal(pod)
 	must(t, err)
-	c := oracle.Case{Manifest: manifest, Snapshot: []byte(guest(t, product+" inspect --save - --hostname "+realnode.Name+
-		" --kubeconfig /etc/kubernetes/kubelet.conf --kubelet-config-dir /etc/kubernetes/kubelet.conf.d 2>>/var/log/inspect.log"))}
+	c := oracle.Case{Manifest: manifest, Snapshot: takeOracleSnapshot(t)}
 	versions := follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name)
 	_, err = node.Pods(workloadNamespace).Create(deadline(t), pod, metav1.CreateOptions{})
 	must(t, err)
