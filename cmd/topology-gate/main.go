@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,6 +27,9 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 )
 
+// gcPercent is below Go's 100, since nearly all of the heap is the copy of the cluster, which that would double.
+const gcPercent = 40
+
 func main() {
 	s, err := parse(os.Args[1:], os.Stdout)
 	switch {
@@ -37,6 +41,9 @@ func main() {
 	case s.printVersion:
 		fmt.Println("topology-gate " + version.String())
 		return
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	log := logging.New(os.Stderr, s.verbosity)
 	logging.AdoptKlog(os.Stderr, s.verbosity)

@@ -72,6 +72,7 @@ func (s *Stored) Inventory(allocatable []node.Request, pods []*node.Pod) *node.I
 			inventory.Tenants[i].Pod = named[0]
 		}
 	}
+	inventory.Tenants = slices.Grow(inventory.Tenants, len(pods)-len(isTenant))
 	for _, pod := range pods {
 		if !pod.Finished() && !isTenant[pod] {
 			inventory.Tenants = append(inventory.Tenants, node.Tenant{Name: pod.Name, Pod: pod})
