@@ -223,7 +223,9 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 	stop()
 	_, err := f.runner.Rejected()
 	f.must(err)
-	f.must(pods.DeleteCollection(f.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	// One request for all of them would time out.
+	f.must(pods.Delete(f.ctx, "first", metav1.DeleteOptions{}))
+	f.createMany(len(sizes), func(i int) error { return pods.Delete(f.ctx, fmt.Sprint("pod-", i), metav1.DeleteOptions{}) })
 	return result
 }
 
