@@ -13,6 +13,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
 // Result is the answer for one node. Its JSON is for scripts, so fields are only ever added.
@@ -110,7 +111,6 @@ func (r Result) SpellChanges() string {
 
 // Summary says in one clause what the restart would do, and names the first few pods.
 func (r Result) Summary() string {
-	const mostNamed = 5
 	switch {
 	case r.Obstacle != "":
 		return r.Obstacle
@@ -118,15 +118,12 @@ func (r Result) Summary() string {
 		return "a restart would kill no pod"
 	}
 	var names []string
-	for _, c := range r.Casualties[:min(len(r.Casualties), mostNamed)] {
+	for _, c := range r.Casualties {
 		name := fmt.Sprintf("%s (%s)", c.Pod, c.Reason)
 		if !c.IsCertain {
 			name = "perhaps " + name
 		}
 		names = append(names, name)
 	}
-	if more := len(r.Casualties) - mostNamed; more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	return "a restart would kill " + strings.Join(names, ", ")
+	return "a restart would kill " + units.Abridge(names)
 }
