@@ -198,6 +198,10 @@ func testPodScopeWaits(t *testing.T) {
 	if killed := restartAndCountDead(t, split, whole); len(killed) != 1 || killed[split.Name] != "TopologyAffinityError" {
 		t.Errorf("the kubelet killed %v", killed)
 	}
+	// The kubelet's last status has the stopped containers, and no reason any more.
+	follow[*corev1.Pod](t, node.Pods(workloadNamespace), split.Name).until("its last status", func(pod *corev1.Pod) bool {
+		return len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Terminated != nil
+	})
 	save(t, "split.yaml", kubectl(t, "get", "pod", split.Name, "-o", "yaml"))
 	awaitAnswer(t, "why split", "until the kubelet restarted", "Set topologyManagerScope back to container")
 }

@@ -92,6 +92,34 @@ func TestWhyGroupsNodesByCause(t *testing.T) {
 	expectText(t, nrt(t, own, 0, "why", fragmented.Name+"/first"), "was admitted on "+fragmented.Name)
 }
 
+// The status and the event are as a real kubelet leaves them.
+func TestWhyRecallsAKillFromItsEvent(t *testing.T) {
+	t.Parallel()
+	own := ownPlane(t)
+	n := publishedNode(t, own, simkubelet.Config{}, (*node).fragment)
+	fail := func(name string) *corev1.Pod {
+		pod := simkubelet.GuaranteedPod(name, "3", "1Gi")
+		must(t, n.Bind(bounded(t), pod))
+		pod.Status.Phase = corev1.PodFailed
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, ContainerID: "containerd://1"}}
+		stored, err := own.Pods(n.Name).UpdateStatus(bounded(t), pod, metav1.UpdateOptions{})
+		must(t, err)
+		return stored
+	}
+	warn := func(name string, uid types.UID) {
+		event := &corev1.Event{ObjectMeta: metav1.ObjectMeta{Name: name}, Type: corev1.EventTypeWarning, Reason: "TopologyAffinityError"}
+		event.InvolvedObject = corev1.ObjectReference{Kind: "Pod", Namespace: n.Name, Name: name, UID: uid}
+		must(t, own.Core().Post().Namespace(n.Name).Resource("events").Body(event).Do(bounded(t)).Error())
+	}
+	warn("killed", fail("killed").UID)
+	fail("crashed")
+	warn("crashed", "an-earlier-pod-of-this-name")
+
+	expectText(t, nrt(t, own, 0, "why", n.Name+"/killed"), "TopologyAffinityError", "until the kubelet restarted")
+	expectText(t, nrt(t, own, 0, "why", n.Name+"/crashed"), "was admitted on "+n.Name+", and is Failed")
+	expectText(t, nrt(t, own, 0, "why", "-A"), "until the kubelet restarted", "1 pod Pending or rejected")
+}
+
 func TestPluginTakesNamesSelectorsAndTheDaemonsSettings(t *testing.T) {
 	t.Parallel()
 	own := ownPlane(t)

@@ -3,7 +3,6 @@ package gather
 import (
 	"context"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,8 +13,6 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/escape"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 )
-
-const eventsInAPage = 500
 
 func (g gathering) versions(ctx context.Context, pods []*corev1.Pod) ([]byte, error) {
 	server, err := cluster.Get[apiversion.Info](ctx, g.client, "/version", nil)
@@ -52,21 +49,14 @@ func (g gathering) events(ctx context.Context, pods []*corev1.Pod) ([]byte, erro
 			about.Kind == "Node" && slices.Contains(g.Nodes, about.Name) || about.Kind == "Pod" && slices.ContainsFunc(pods, isOurPod)
 	}
 	related := []corev1.Event{}
-	query := map[string]string{"limit": strconv.Itoa(eventsInAPage)}
-	for {
-		page, err := cluster.Get[corev1.EventList](ctx, g.client, "/api/v1/events", query)
-		if err != nil {
-			return nil, err
+	err := g.client.EachEvent(ctx, corev1.NamespaceAll, "", func(event corev1.Event) {
+		if isRelated(event) {
+			event.ManagedFields = nil
+			related = append(related, event)
 		}
-		for _, event := range page.Items {
-			if isRelated(event) {
-				event.ManagedFields = nil
-				related = append(related, event)
-			}
-		}
-		if page.Continue == "" {
-			return escape.JSON(related, "  ")
-		}
-		query["continue"] = page.Continue
+	})
+	if err != nil {
+		return nil, err
 	}
+	return escape.JSON(related, "  ")
 }

@@ -33,6 +33,9 @@ func (c *Command) Flags(flags *flag.FlagSet) {
 
 // Explain prints the survey for a pod that is in the cluster.
 func (c *Command) Explain(ctx context.Context, p command.Process, client *cluster.Client, rule fingerprint.Rule, pod *corev1.Pod) error {
+	if err := client.RecallRejections(ctx, pod); err != nil {
+		return err
+	}
 	if result, isAdmitted := survey.OfAdmitted(pod); isAdmitted {
 		return command.Conclude(p.Stdout, c.Output, printable{result}, true)
 	}

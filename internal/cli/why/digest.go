@@ -15,6 +15,9 @@ import (
 
 // ExplainAll prints one entry for each owner and cause among some pods.
 func (c *Command) ExplainAll(ctx context.Context, p command.Process, client *cluster.Client, rule fingerprint.Rule, pods []*corev1.Pod) error {
+	if err := client.RecallRejections(ctx, pods...); err != nil {
+		return err
+	}
 	result := survey.Sort(pods)
 	if len(result.Entries) > 0 {
 		source, err := cluster.Load(ctx, client)
