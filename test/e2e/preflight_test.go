@@ -100,23 +100,23 @@ func restartAndCountDead(t *testing.T, running ...*corev1.Pod) map[string]string
 	marker := newPod("", "cpu=1000", "memory=64Mi")
 	marker.GenerateName = "marker-"
 	offerPods(t, marker)
-	var rejected map[string]bool
+	var rejected map[string]string
 	must(t, wait.PollUntilContextCancel(deadline(t), 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		var events corev1.EventList
 		err := node.Core().Get().Namespace(workloadNamespace).Resource("events").Do(ctx).Into(&events)
-		rejected = map[string]bool{}
+		rejected = map[string]string{}
 		for _, event := range events.Items {
 			if strings.HasSuffix(event.Reason, "Error") || strings.HasPrefix(event.Reason, "OutOf") {
-				rejected[event.InvolvedObject.Name] = true
+				rejected[event.InvolvedObject.Name] = event.Reason
 			}
 		}
-		return rejected[marker.Name], err
+		return rejected[marker.Name] != "", err
 	}))
 	killed := map[string]string{}
 	for _, pod := range running {
-		if rejected[pod.Name] {
-			ended := follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name).until("its end", func(pod *corev1.Pod) bool { return !isLive(pod) })
-			killed[pod.Name] = ended.Status.Reason
+		if reason := rejected[pod.Name]; reason != "" {
+			follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name).until("its end", func(pod *corev1.Pod) bool { return !isLive(pod) })
+			killed[pod.Name] = reason
 		}
 	}
 	return killed
