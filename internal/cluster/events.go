@@ -35,18 +35,20 @@ func (c *Client) EachEvent(ctx context.Context, namespace, fieldSelector string,
 }
 
 // RecallRejections gives pods the reason that their status has lost. A restarted kubelet that rejects a running pod
-// erases that reason once the containers have stopped, and only its event keeps it.
+// erases that reason once the containers have stopped, and may even call the pod Succeeded. Only its event keeps it.
 func (c *Client) RecallRejections(ctx context.Context, pods ...*corev1.Pod) error {
 	unexplained := map[types.UID]*corev1.Pod{}
 	namespaces := sets.New[string]()
 	for _, pod := range pods {
-		if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason == "" {
+		hasEnded := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+		if hasEnded && pod.Status.Reason == "" {
 			unexplained[pod.UID] = pod
 			namespaces.Insert(pod.Namespace)
 		}
 	}
 	recall := func(event corev1.Event) {
 		if pod := unexplained[event.InvolvedObject.UID]; pod != nil && node.IsRejection(event.Reason) {
+			pod.Status.Phase = corev1.PodFailed
 			pod.Status.Reason = event.Reason
 		}
 	}

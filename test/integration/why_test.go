@@ -97,10 +97,10 @@ func TestWhyRecallsAKillFromItsEvent(t *testing.T) {
 	t.Parallel()
 	own := ownPlane(t)
 	n := publishedNode(t, own, simkubelet.Config{}, (*node).fragment)
-	fail := func(name string) *corev1.Pod {
+	end := func(name string, phase corev1.PodPhase) *corev1.Pod {
 		pod := simkubelet.GuaranteedPod(name, "3", "1Gi")
 		must(t, n.Bind(bounded(t), pod))
-		pod.Status.Phase = corev1.PodFailed
+		pod.Status.Phase = phase
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, ContainerID: "containerd://1"}}
 		stored, err := own.Pods(n.Name).UpdateStatus(bounded(t), pod, metav1.UpdateOptions{})
 		must(t, err)
@@ -111,13 +111,14 @@ func TestWhyRecallsAKillFromItsEvent(t *testing.T) {
 		event.InvolvedObject = corev1.ObjectReference{Kind: "Pod", Namespace: n.Name, Name: name, UID: uid}
 		must(t, own.Core().Post().Namespace(n.Name).Resource("events").Body(event).Do(bounded(t)).Error())
 	}
-	warn("killed", fail("killed").UID)
-	fail("crashed")
+	warn("killed", end("killed", corev1.PodFailed).UID)
+	warn("stopped", end("stopped", corev1.PodSucceeded).UID)
+	end("crashed", corev1.PodFailed)
 	warn("crashed", "an-earlier-pod-of-this-name")
 
 	expectText(t, nrt(t, own, 0, "why", n.Name+"/killed"), "TopologyAffinityError", "until the kubelet restarted")
 	expectText(t, nrt(t, own, 0, "why", n.Name+"/crashed"), "was admitted on "+n.Name+", and is Failed")
-	expectText(t, nrt(t, own, 0, "why", "-A"), "until the kubelet restarted", "1 pod Pending or rejected")
+	expectText(t, nrt(t, own, 0, "why", "-A"), "until the kubelet restarted", "2 pods Pending or rejected")
 }
 
 func TestPluginTakesNamesSelectorsAndTheDaemonsSettings(t *testing.T) {
