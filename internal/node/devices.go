@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -49,7 +50,10 @@ func PoolDevices(entries []Device) Devices {
 }
 
 func compareDevices(a, b Device) int {
-	return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Zone, b.Zone))
+	if a.Resource != b.Resource {
+		return cmp.Compare(a.Resource, b.Resource)
+	}
+	return cmp.Or(strings.Compare(a.ID, b.ID), cmp.Compare(a.Zone, b.Zone))
 }
 
 func comparePools(a, b DevicePool) int {
@@ -94,7 +98,7 @@ func (d Devices) Find(resource corev1.ResourceName, id string) (pool, index int,
 		if d[pool].Resource != resource {
 			continue
 		}
-		if index, found := slices.BinarySearch(d[pool].IDs, id); found {
+		if index, found := slices.BinarySearchFunc(d[pool].IDs, id, strings.Compare); found {
 			return pool, index, true
 		}
 	}

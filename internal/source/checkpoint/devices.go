@@ -48,17 +48,17 @@ func parseDeviceState(data []byte) (*content, error) {
 type idsByZone map[int][]string
 
 func (z idsByZone) pools(resource corev1.ResourceName) node.Devices {
-	var entries []node.Device
+	var all node.Devices
 	for zone, ids := range z {
 		if zone == -1 {
 			zone = node.NoZone
 		}
-		entries = slices.Grow(entries, len(ids))
-		for _, id := range ids {
-			entries = append(entries, node.Device{Resource: resource, ID: id, Zone: zone})
+		slices.Sort(ids)
+		if len(ids) > 0 {
+			all = all.Union(node.Devices{{Resource: resource, Zones: []int{zone}, IDs: slices.Compact(ids)}})
 		}
 	}
-	return node.PoolDevices(entries)
+	return all
 }
 
 // addsTo tells whether some container has devices of more pools than in an earlier version.
