@@ -18,6 +18,10 @@ type stocktaking struct {
 	cpuIndex map[int]int
 	// isCharged is parallel to the ids of the kubelet's healthy pools. It tells which a tenant is charged for.
 	isCharged [][]bool
+	// stockOfPool has the stock of each of those pools.
+	stockOfPool []int
+	// lastPool and lastIndex are where the last device was found.
+	lastPool, lastIndex int
 	// unhealthy has the devices that are known only through their holders.
 	unhealthy map[node.Device]bool
 }
@@ -39,6 +43,7 @@ func takeStock(s *ledger.Statement, pods []Pod) *node.Inventory {
 		stock := t.stockLike(pool)
 		t.Devices[stock].Total += int64(len(pool.IDs))
 		t.Devices[stock].Healthy += int64(len(pool.IDs))
+		t.stockOfPool = append(t.stockOfPool, stock)
 		t.isCharged = append(t.isCharged, make([]bool, len(pool.IDs)))
 	}
 	// The Node lists a failed plugin's devices for some seconds more. Its name must not pass for one that needs no plugin.
