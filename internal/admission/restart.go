@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,15 +25,41 @@ type Casualty struct {
 func Restart(report *accounting.Report, policy node.Policy) (casualties []Casualty) {
 	inventory := *report.Inventory
 	inventory.Policy = policy
+	inventory.Tenants = append(slices.Clone(inventory.Tenants), leftovers(report))
 	n := New(&inventory)
-	for i, tenant := range n.Tenants {
-		if pod := report.Pods[i]; tenant.Pod != nil && len(pod.Holdings) > 0 {
+	for i, pod := range report.Pods {
+		if tenant := n.Tenants[i]; tenant.Pod != nil && len(pod.Holdings) > 0 {
 			if casualty := n.readmit(tenant.Pod, pod.Holdings); casualty.Verdict != Admitted {
 				casualties = append(casualties, casualty)
 			}
 		}
 	}
 	return casualties
+}
+
+// leftovers returns what the state files still have for pods that have ended. A starting kubelet restores that, and
+// frees it only after it has admitted the pods that run.
+func leftovers(report *accounting.Report) (dead node.Tenant) {
+	for _, uid := range slices.Sorted(maps.Keys(report.Reading.State.Pods)) {
+		isOwner := func(pod accounting.Pod) bool { return pod.Live() && pod.Object != nil && pod.Object.UID == uid }
+		if slices.ContainsFunc(report.Pods, isOwner) {
+			continue
+		}
+		for _, entry := range report.Reading.State.Pods[uid] {
+			for i, cpu := range report.Inventory.CPUs {
+				if slices.Contains(entry.CPUs, int(cpu.ID)) {
+					dead.CPUs = append(dead.CPUs, i)
+				}
+			}
+			for _, block := range entry.Memory {
+				if stock := report.Inventory.MemoryStockOf(block.Resource); stock >= 0 {
+					dead.Memory = append(dead.Memory, node.MemoryShare{Stock: stock, Zones: node.ZonesOf(block.Zones...), Bytes: block.Bytes})
+				}
+			}
+		}
+	}
+	slices.Sort(dead.CPUs)
+	return dead
 }
 
 func (n *Node) readmit(pod *node.Pod, holdings []ledger.Holding) Casualty {

@@ -31,7 +31,7 @@ func TestPreflightAgreesWithTheRecordedKubelet(t *testing.T) {
 		}
 	}
 	t.Logf("%d restarts, of which %d killed %d pods; %d pods were uncertain", restarts, deadly, killed, uncertain)
-	if restarts < 15 || deadly < 3 || uncertain > killed {
+	if restarts < 30 || deadly < 7 || uncertain > killed {
 		t.Error("these prove too little")
 	}
 }
