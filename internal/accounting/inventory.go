@@ -7,15 +7,19 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
+
+// offline is the index of a CPU that no zone has.
+const offline = -1
 
 // stocktaking turns the ids of a statement into the indexes and counts of an inventory.
 type stocktaking struct {
 	*node.Inventory
 	statement *ledger.Statement
 	zones     node.ZoneSet
-	// cpuIndex has the place of each CPU id in Inventory.CPUs.
-	cpuIndex map[int]int
+	// cpuIndex has the place of each CPU id in Inventory.CPUs, or offline.
+	cpuIndex []int
 	// isCharged is parallel to the ids of the kubelet's healthy pools. It tells which a tenant is charged for.
 	isCharged [][]bool
 	// stockOfPool has the stock of each of those pools.
@@ -81,11 +85,17 @@ func (t *stocktaking) addZones() {
 // addCPUs takes each CPU for a core, and each zone for a socket, where sysfs does not tell.
 func (t *stocktaking) addCPUs() {
 	machine := t.statement.Reading.Machine
-	var cpus []node.CPU
-	t.cpuIndex = map[int]int{}
+	end := 0
 	for _, zone := range machine.Zones {
 		for _, id := range zone.CPUs {
-			if _, isKnown := t.cpuIndex[id]; !isKnown && t.IsZone(zone.ID) {
+			end = max(end, min(id, cpulist.MaxID)+1)
+		}
+	}
+	cpus := make([]node.CPU, 0, end)
+	t.cpuIndex = slices.Repeat([]int{offline}, end)
+	for _, zone := range machine.Zones {
+		for _, id := range zone.CPUs {
+			if id >= 0 && id < end && t.cpuIndex[id] == offline && t.IsZone(zone.ID) {
 				t.cpuIndex[id] = len(cpus)
 				cpus = append(cpus, node.CPU{ID: int32(id), Core: int32(id), Socket: int32(zone.ID), Zone: int32(zone.ID), Reserved: t.PinsCPUs})
 			}
@@ -110,7 +120,7 @@ func (t *stocktaking) addCPUs() {
 	}
 	t.SetCPUs(cpus)
 	for i, cpu := range t.CPUs {
-		t.cpuIndex[int(cpu.ID)] = i
+		t.cpuIndex[cpu.ID] = i
 	}
 }
 
@@ -118,8 +128,8 @@ func (t *stocktaking) addCPUs() {
 func (t *stocktaking) indexesOf(ids []int) []int {
 	indexes := make([]int, 0, len(ids))
 	for _, id := range ids {
-		if i, isOnline := t.cpuIndex[id]; isOnline {
-			indexes = append(indexes, i)
+		if id >= 0 && id < len(t.cpuIndex) && t.cpuIndex[id] != offline {
+			indexes = append(indexes, t.cpuIndex[id])
 		}
 	}
 	return indexes
