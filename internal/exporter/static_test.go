@@ -41,3 +41,19 @@ func TestStaticPodThatIsAdmittedDuringAListIsChargedAtOnce(t *testing.T) {
 		})
 	})
 }
+
+func TestFileEventCostsNoCallBesidePodObjects(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startIdleNode(t, 0, 1)
+		testfiles.Must(t, os.WriteFile(filepath.Join(n.kubeletDir, string(node.CPUFile)), []byte(`{"policyName":"static"}`), 0o600))
+		n.at(0, func() { n.cluster.Pods.Status = kube.Current })
+		n.trigger.Fire(notification.Poll)
+		n.at(time.Minute, func() { n.calls = 0 })
+		n.trigger.Fire(notification.Kubelet)
+		n.at(time.Minute, func() {
+			if n.calls > 0 {
+				t.Errorf("%d calls", n.calls)
+			}
+		})
+	})
+}
