@@ -37,10 +37,27 @@ func (n *Node) attempt(s *search, pod *node.Pod) *attempt {
 
 func (a *attempt) admit() *Rejection {
 	a.choosePolicy()
+	if rejection := a.serveContainers(a.align, a.place); rejection != nil {
+		return rejection
+	}
+	return a.checkAllocatable()
+}
+
+func (a *attempt) place(container int, wanted []node.Request, chosen affinity) *Rejection {
+	a.placements = append(a.placements, Placement{Container: a.pod.Containers[container].Name})
+	return a.allocate(container, wanted, chosen, &a.placements[container])
+}
+
+// serveContainers follows the topology manager's order, for a new pod and a running one alike. It aligns once for the
+// pod or once for each container, and has the managers allocate to each in turn.
+func (a *attempt) serveContainers(
+	align func(wanted []node.Request, containers []node.Container) (affinity, *Rejection),
+	allocate func(container int, wanted []node.Request, chosen affinity) *Rejection,
+) *Rejection {
 	var chosen affinity
 	var rejection *Rejection
 	if a.scope == node.PodScope {
-		chosen, rejection = a.align(a.podRequests(), a.pod.Containers)
+		chosen, rejection = align(a.podRequests(), a.pod.Containers)
 		if rejection != nil {
 			return rejection
 		}
@@ -48,18 +65,17 @@ func (a *attempt) admit() *Rejection {
 	for i, c := range a.pod.Containers {
 		wanted := a.pinned(a.pod, c)
 		if a.scope == node.ContainerScope {
-			chosen, rejection = a.align(wanted, a.pod.Containers[i:i+1])
+			chosen, rejection = align(wanted, a.pod.Containers[i:i+1])
 		}
 		if rejection == nil {
-			a.placements = append(a.placements, Placement{Container: c.Name})
-			rejection = a.allocate(i, wanted, chosen, &a.placements[i])
+			rejection = allocate(i, wanted, chosen)
 		}
 		if rejection != nil {
 			rejection.Container = c.Name
 			return rejection
 		}
 	}
-	return a.checkAllocatable()
+	return nil
 }
 
 func (a *attempt) choosePolicy() {

@@ -99,28 +99,7 @@ func (r *readmission) admit() *Rejection {
 	if slices.ContainsFunc(r.holdings, func(held ledger.Holding) bool { return len(held.Devices) > 0 }) {
 		r.hasPlugins = oneOf(r.search, "chance: whether the device plugins register before the pods are admitted", false, true)
 	}
-	var chosen affinity
-	var rejection *Rejection
-	if r.scope == node.PodScope {
-		chosen, rejection = r.realign(r.podRequests(), r.pod.Containers)
-		if rejection != nil {
-			return rejection
-		}
-	}
-	for i, c := range r.pod.Containers {
-		wanted := r.pinned(r.pod, c)
-		if r.scope == node.ContainerScope {
-			chosen, rejection = r.realign(wanted, r.pod.Containers[i:i+1])
-		}
-		if rejection == nil {
-			rejection = r.reallocate(i, wanted, chosen)
-		}
-		if rejection != nil {
-			rejection.Container = c.Name
-			return rejection
-		}
-	}
-	return nil
+	return r.serveContainers(r.realign, r.reallocate)
 }
 
 // reallocate has the cases in which a manager objects to a container that it has served before.
