@@ -14,9 +14,10 @@ help: ## List the targets
 build: ## Build the exporter and the kubectl plugin into bin/
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/...
 
+# The linter's cache holds absolute paths. Shared with a checkout that has since moved or gone, it reports false findings.
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache/$(subst /,_,$(CURDIR)) golangci-lint run
 	actionlint .github/workflows/*.yml
 
 clean: ## Remove what was built
