@@ -24,10 +24,22 @@ type attempt struct {
 	placements   []Placement
 	blocks       []node.MemoryShare
 	isMisaligned bool
+	// hints and taken are room for one container's hints and CPUs.
+	hints []hints
+	taken []int
 }
 
-func (n *Node) attempt(s *search, pod *node.Pod) *attempt {
-	a := &attempt{search: s, supply: n.supply(), pod: pod, oldest: oldestKubelet, newest: newestKubelet}
+// begin starts the next course. Nothing of a bare one is kept, so that takes over the memory of the last.
+func (s *search) begin(n *Node, pod *node.Pod) *attempt {
+	if s.course == nil || !s.isBare {
+		s.course = new(attempt)
+	}
+	s.next = 0
+	a := s.course
+	*a = attempt{
+		search: s, supply: n.supply(a.supply), pod: pod, oldest: oldestKubelet, newest: newestKubelet,
+		placements: a.placements[:0], blocks: a.blocks[:0], hints: a.hints, taken: a.taken,
+	}
 	if n.Version > 0 {
 		a.oldest = n.Version
 		a.newest = n.Version

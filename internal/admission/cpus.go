@@ -63,10 +63,10 @@ func (a *attempt) allocateCPUs(container int, wanted node.Request, zones node.Zo
 		_, zones = a.socketsOf(zones)
 	}
 	count := int(wanted.Count / node.MilliPerCPU)
-	taken := a.pick(container, zones, min(count, int(a.cpusOn(zones))), chosen)
-	if len(taken) < count {
-		taken = append(taken, a.pick(container, a.zones&^zones, count-len(taken), 0)...)
-	}
+	a.taken = a.taken[:0]
+	a.pick(container, zones, min(count, int(a.cpusOn(zones))), chosen)
+	a.pick(container, a.zones&^zones, count-len(a.taken), 0)
+	taken := a.taken
 	a.free.TakeCPUs(taken)
 	a.reusableCPUs = slices.DeleteFunc(a.reusableCPUs, func(i int) bool { return slices.Contains(taken, i) })
 	if a.isInit(container) {
@@ -83,14 +83,15 @@ func (a *attempt) allocateCPUs(container int, wanted node.Request, zones node.Zo
 	return nil
 }
 
-// pick returns the indexes of some free or reusable CPUs on the zones. chosen is the topology manager's choice.
-func (a *attempt) pick(container int, zones node.ZoneSet, count int, chosen node.ZoneSet) []int {
+// pick adds some free or reusable CPUs on the zones to those taken. chosen is the topology manager's choice.
+func (a *attempt) pick(container int, zones node.ZoneSet, count int, chosen node.ZoneSet) {
 	if count == 0 {
-		return nil
+		return
 	}
 	matters := a.choiceOfCPUsMatters(container)
 	if a.skipsZones || a.isBare && !matters {
-		return a.candidatesOn(zones, count)
+		a.taken = a.appendCandidates(a.taken, zones, count)
+		return
 	}
 	if matters && a.byCache && !a.KnowsCaches {
 		a.cannotFollow("the machine's uncore caches, which are not known")
@@ -98,11 +99,12 @@ func (a *attempt) pick(container int, zones node.ZoneSet, count int, chosen node
 	if matters && a.acrossZones && a.bySocket && a.has(distributesBySocket) {
 		a.cannotFollow("how kubelets from " + distributesBySocket.since.String() + " combine " + node.AcrossZonesOption + " with " + node.AlignBySocketOption)
 	}
-	candidates := a.candidatesOn(zones, int(a.cpusOn(zones)))
+	candidates := a.appendCandidates(nil, zones, int(a.cpusOn(zones)))
 	if a.acrossZones {
-		return a.distribute(candidates, count, chosen)
+		a.taken = append(a.taken, a.distribute(candidates, count, chosen)...)
+	} else {
+		a.taken = append(a.taken, a.pack(candidates, count)...)
 	}
-	return a.pack(candidates, count)
 }
 
 // choiceOfCPUsMatters tells whether a later container's fate can depend on which CPUs this one gets, and not only on how many.
@@ -111,10 +113,10 @@ func (a *attempt) choiceOfCPUsMatters(container int) bool {
 	return !countsAreEnough && a.isWantedAfter(container, corev1.ResourceCPU)
 }
 
-// candidatesOn returns the indexes of the first free or reusable CPUs on some zones.
-func (s *supply) candidatesOn(zones node.ZoneSet, count int) []int {
-	indexes := make([]int, 0, count)
-	for i := 0; len(indexes) < count; i++ {
+// appendCandidates adds the indexes of the first free or reusable CPUs on some zones.
+func (s *supply) appendCandidates(indexes []int, zones node.ZoneSet, count int) []int {
+	indexes = slices.Grow(indexes, count)
+	for i, end := 0, len(indexes)+count; len(indexes) < end; i++ {
 		if zones.Has(int(s.CPUs[i].Zone)) && (s.free.IsFree[i] || slices.Contains(s.reusableCPUs, i)) {
 			indexes = append(indexes, i)
 		}

@@ -1,6 +1,8 @@
 package admission
 
 import (
+	"sync"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -18,9 +20,16 @@ type Judgement struct {
 	Fill float64
 }
 
+// spareSearches lets verdicts reuse each other's memory. The gate asks thousands of nodes for each pod, and without
+// this its collector takes longer than the verdicts do.
+var spareSearches = sync.Pool{New: func() any { return newBareSearch() }}
+
 // Judge returns the verdict of Admit, in a fraction of its time.
 func (n *Node) Judge(pod *node.Pod) Judgement {
-	return newBareSearch().judge(n, pod)
+	s := spareSearches.Get().(*search)
+	defer spareSearches.Put(s)
+	*s = search{steps: maxSteps, isBare: true, course: s.course}
+	return s.judge(n, pod)
 }
 
 func (s *search) judge(n *Node, pod *node.Pod) Judgement {

@@ -22,7 +22,7 @@ type Clearance struct {
 
 // MakeRoom returns the fewest pods whose end would let a rejected pod in, or nil if it would not fit even alone.
 func (n *Node) MakeRoom(pod *node.Pod) *Clearance {
-	c := clearer{search: newBareSearch(), supply: n.supply(), pod: pod}
+	c := clearer{search: newBareSearch(), supply: n.supply(supply{}), pod: pod}
 	for i, tenant := range n.Tenants {
 		if tenant.Name != (node.PodName{}) {
 			c.candidates = append(c.candidates, i)

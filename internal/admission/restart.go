@@ -63,26 +63,14 @@ func leftovers(report *accounting.Report) (dead node.Tenant) {
 }
 
 func (n *Node) readmit(pod *node.Pod, holdings []ledger.Holding) Casualty {
-	s := newSearch()
 	casualty := Casualty{Pod: pod.Name}
-	var admitted, rejected int
-	for isDone := false; !isDone; isDone = !s.advance() {
-		s.next = 0
-		if rejection := (&readmission{attempt: n.attempt(s, pod), holdings: holdings}).admit(); rejection != nil {
+	casualty.Verdict, _ = newSearch().explore(n, pod, func(course *attempt) bool {
+		rejection := (&readmission{attempt: course, holdings: holdings}).admit()
+		if rejection != nil {
 			casualty.Rejection = *rejection
-			rejected++
-		} else {
-			admitted++
 		}
-	}
-	switch {
-	case s.isExhausted() || len(s.unknowns) > 0 || admitted > 0 && rejected > 0:
-		casualty.Verdict = Uncertain
-	case rejected > 0:
-		casualty.Verdict = Rejected
-	default:
-		casualty.Verdict = Admitted
-	}
+		return rejection == nil
+	})
 	return casualty
 }
 

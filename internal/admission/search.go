@@ -25,6 +25,9 @@ type search struct {
 	isBare bool
 	// skipsZones tells that the topology manager's choice is not followed, for want of steps.
 	skipsZones bool
+	// course is the current one. admitted counts those that have admitted the pod.
+	course   *attempt
+	admitted int
 	// forks has the choice made at each fork of the current course. next indexes the fork that comes next.
 	forks []fork
 	next  int
@@ -41,29 +44,37 @@ func newBareSearch() *search { return &search{steps: maxSteps, isBare: true} }
 // follow shows the end of each course to visit, with a nil rejection if the pod is admitted.
 // If the search is cut short, what visit has seen is of no use.
 func (s *search) follow(n *Node, pod *node.Pod, visit func(*attempt, *Rejection)) (verdict Verdict, isComplete bool) {
+	verdict, isComplete = s.explore(n, pod, func(course *attempt) bool {
+		rejection := course.admit()
+		visit(course, rejection)
+		return rejection == nil
+	})
+	// Nothing that is unknown about the managers makes room in the Node's allocatable.
+	if isComplete && verdict == Uncertain && s.admitted == 0 && !n.HasAllocatableFor(pod) {
+		return Rejected, true
+	}
+	return verdict, isComplete
+}
+
+// explore runs every course, and sums up how they end.
+func (s *search) explore(n *Node, pod *node.Pod, admits func(*attempt) bool) (verdict Verdict, isComplete bool) {
 	s.forks = nil
 	s.dependsOn = nil
 	s.unknowns = nil
-	var admitted, rejected int
-	for !isComplete && admitted+rejected < maxWays && s.spend(stepsPerContainer*len(pod.Containers)) {
-		s.next = 0
-		course := n.attempt(s, pod)
-		rejection := course.admit()
-		if rejection == nil {
-			admitted++
-		} else {
-			rejected++
+	s.admitted = 0
+	courses := 0
+	for ; !isComplete && courses < maxWays && s.spend(stepsPerContainer*len(pod.Containers)); courses++ {
+		if admits(s.begin(n, pod)) {
+			s.admitted++
 		}
-		visit(course, rejection)
 		isComplete = !s.advance() && !s.isExhausted()
 	}
 	switch {
-	case !isComplete:
-		return Uncertain, false
-	// Nothing that is unknown about the managers makes room in the Node's allocatable.
-	case admitted == 0 && (len(s.unknowns) == 0 || !n.HasAllocatableFor(pod)):
+	case !isComplete || len(s.unknowns) > 0:
+		return Uncertain, isComplete
+	case s.admitted == 0:
 		return Rejected, true
-	case rejected == 0 && len(s.unknowns) == 0:
+	case s.admitted == courses:
 		return Admitted, true
 	}
 	return Uncertain, true

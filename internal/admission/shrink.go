@@ -119,7 +119,7 @@ func (s shrinker) ceiling(name corev1.ResourceName) int64 {
 	if free, isKnown := node.LookUp(s.unrequested, name); isKnown {
 		return max(0, free)
 	}
-	return new(s.supply()).freeOn(s.zones, name)
+	return new(s.supply(supply{})).freeOn(s.zones, name)
 }
 
 func (s shrinker) fits(changes []Change) bool {

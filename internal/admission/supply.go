@@ -24,8 +24,14 @@ type memoryKey struct {
 	resource corev1.ResourceName
 }
 
-func (n *Node) supply() supply {
-	return supply{Node: n, free: n.vacancy.Clone(), reusableDevices: make([]int64, len(n.Devices))}
+// supply returns all that the node has free. It takes over the memory of a spent supply, which may be the zero one.
+func (n *Node) supply(spent supply) supply {
+	free := spent.free
+	if free == nil {
+		free = new(node.Vacancy)
+	}
+	n.vacancy.CopyTo(free)
+	return supply{Node: n, free: free, reusableDevices: append(spent.reusableDevices[:0], make([]int64, len(n.Devices))...)}
 }
 
 // freeOn returns how much of a resource a container could get on some zones, in the unit of a request.

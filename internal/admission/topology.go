@@ -57,9 +57,9 @@ func (a *attempt) merge(all []hints, wanted []node.Request) (affinity, *Rejectio
 	return affinity{}, a.reject(TopologyAffinityError, wanted, func() string { return a.explain(all, sizes) })
 }
 
-// hintsFor returns the hints for each resource that has a say.
+// hintsFor returns the hints for each resource that has a say. They last until the next call.
 func (a *attempt) hintsFor(wanted []node.Request) []hints {
-	all := make([]hints, 0, len(wanted))
+	all := a.hints[:0]
 	memory := memoryAmong(wanted)
 	for _, request := range wanted {
 		switch {
@@ -75,6 +75,7 @@ func (a *attempt) hintsFor(wanted []node.Request) []hints {
 			all = append(all, a.deviceHints(request))
 		}
 	}
+	a.hints = all
 	return all
 }
 

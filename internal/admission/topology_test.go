@@ -74,7 +74,7 @@ func TestMergeEqualsListingEveryHint(t *testing.T) {
 		n = n.edited(func(n *node.Inventory) { n.CPUs = n.CPUs[:len(n.CPUs)-4*random.IntN(2)] })
 		for i := range 8 {
 			pod := randomPod(random, 1+random.IntN(3))
-			a := n.attempt(newSearch(), pod)
+			a := newSearch().begin(n, pod)
 			a.choosePolicy()
 			wanted := n.pinned(pod, pod.Containers[0])
 			got, _ := a.align(wanted, nil)

@@ -127,25 +127,19 @@ func (v *Vacancy) TakeMemory(block MemoryShare) {
 	}
 }
 
-// Clone returns a vacancy that can be changed without changing this one.
-func (v *Vacancy) Clone() *Vacancy {
-	clone := *v
-	clone.IsFree = slices.Clone(v.IsFree)
-	clone.Groups = slices.Clone(v.Groups)
-	// The gate makes a clone for each node and pod, so all amounts share one allocation.
-	amounts := make([]int64, 0, len(v.CPUs)*(2+len(v.Memory))+len(v.Devices))
-	copyOf := func(some []int64) []int64 {
-		amounts = append(amounts, some...)
-		return slices.Clip(amounts[len(amounts)-len(some):])
-	}
-	clone.CPUs = copyOf(v.CPUs)
-	clone.UsableCPUs = copyOf(v.UsableCPUs)
-	clone.Devices = copyOf(v.Devices)
-	clone.Memory = make([]PerZone, len(v.Memory))
+// CopyTo makes another vacancy equal to this one. It reuses the other's memory.
+func (v *Vacancy) CopyTo(other *Vacancy) {
+	other.inventory = v.inventory
+	other.splits = v.splits
+	other.IsFree = append(other.IsFree[:0], v.IsFree...)
+	other.CPUs = append(other.CPUs[:0], v.CPUs...)
+	other.UsableCPUs = append(other.UsableCPUs[:0], v.UsableCPUs...)
+	other.Devices = append(other.Devices[:0], v.Devices...)
+	other.Groups = append(other.Groups[:0], v.Groups...)
+	other.Memory = slices.Grow(other.Memory[:0], len(v.Memory))[:len(v.Memory)]
 	for i, free := range v.Memory {
-		clone.Memory[i] = copyOf(free)
+		other.Memory[i] = append(other.Memory[i][:0], free...)
 	}
-	return &clone
 }
 
 // Charges returns what one of the tenants that count takes of each zone, in order of zone and resource.
