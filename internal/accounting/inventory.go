@@ -1,6 +1,7 @@
 package accounting
 
 import (
+	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -104,7 +105,7 @@ func (t *stocktaking) addCPUs() {
 	lacksCache := func(core node.Core) bool { return core.Cache == nil }
 	t.KnowsCaches = t.Policy.HasCPUOption(node.AlignByCacheOption) && len(machine.Cores) > 0 && !slices.ContainsFunc(machine.Cores, lacksCache)
 	for _, core := range machine.Cores {
-		for _, i := range t.indexesOf(core.CPUs) {
+		for i := range t.indexesOf(core.CPUs) {
 			cpus[i].Core = int32(slices.Min(core.CPUs))
 			cpus[i].Socket = int32(core.Socket)
 			if t.KnowsCaches {
@@ -112,10 +113,10 @@ func (t *stocktaking) addCPUs() {
 			}
 		}
 	}
-	for _, i := range t.indexesOf(t.statement.Allocatable.CPUs) {
+	for i := range t.indexesOf(t.statement.Allocatable.CPUs) {
 		cpus[i].Reserved = false
 	}
-	for _, i := range t.indexesOf(t.statement.LeakedCPUs) {
+	for i := range t.indexesOf(t.statement.LeakedCPUs) {
 		cpus[i].Leaked = true
 	}
 	t.SetCPUs(cpus)
@@ -125,14 +126,14 @@ func (t *stocktaking) addCPUs() {
 }
 
 // indexesOf passes over the ids that no zone has.
-func (t *stocktaking) indexesOf(ids []int) []int {
-	indexes := make([]int, 0, len(ids))
-	for _, id := range ids {
-		if id >= 0 && id < len(t.cpuIndex) && t.cpuIndex[id] != offline {
-			indexes = append(indexes, t.cpuIndex[id])
+func (t *stocktaking) indexesOf(ids []int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, id := range ids {
+			if id >= 0 && id < len(t.cpuIndex) && t.cpuIndex[id] != offline && !yield(t.cpuIndex[id]) {
+				return
+			}
 		}
 	}
-	return indexes
 }
 
 func (t *stocktaking) addMemory() {

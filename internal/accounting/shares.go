@@ -34,7 +34,7 @@ func resized(c node.Container, held node.Resources) (charged []node.Request) {
 		charged = append(charged, node.Request{Name: corev1.ResourceCPU, Count: cpus})
 	}
 	for _, block := range held.Memory {
-		if block.Resource == corev1.ResourceMemory && block.Bytes > 0 && block.Bytes != node.AmountOf(c.Requests(), block.Resource) {
+		if block.Resource == corev1.ResourceMemory && block.Bytes > 0 && block.Bytes != c.PlainMemory() {
 			charged = append(charged, node.Request{Name: block.Resource, Count: block.Bytes})
 		}
 	}
@@ -48,7 +48,7 @@ func (t *stocktaking) cpusOf(pod Pod) []int {
 	}
 	var indexes []int
 	for _, held := range pod.Holdings {
-		indexes = append(indexes, t.indexesOf(held.CPUs)...)
+		indexes = slices.AppendSeq(indexes, t.indexesOf(held.CPUs))
 	}
 	slices.Sort(indexes)
 	return slices.Compact(indexes)

@@ -41,11 +41,11 @@ func TrimPod(whole *corev1.Pod) *Pod {
 	owner := metav1.GetControllerOfNoCopy(whole)
 	pod := &Pod{
 		Pod:           node.TrimPod(whole),
-		NodeName:      whole.Spec.NodeName,
+		NodeName:      node.Shared(whole.Spec.NodeName),
 		NominatedNode: whole.Status.NominatedNodeName,
 		Priority:      ptr.Deref(whole.Spec.Priority, 0),
-		Workload:      WorkloadOf(whole),
-		Revision:      whole.Labels[revisionLabel],
+		Workload:      node.Shared(WorkloadOf(whole)),
+		Revision:      node.Shared(whole.Labels[revisionLabel]),
 		Program:       programOfPod(whole),
 		IsReady:       isReady(whole),
 		IsTerminating: whole.DeletionTimestamp != nil,

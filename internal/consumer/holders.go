@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -51,14 +52,15 @@ func holderOf(report *accounting.Report, pod accounting.Pod) holder {
 // each pod's own: its key, where its CPUs start, and the sizes of its blocks.
 func packHolders(p *packer, report *accounting.Report) {
 	byShape := map[string][]string{}
+	var shape, own packer
 	for _, pod := range report.Pods {
 		h := holderOf(report, pod)
-		isExpected := pod.Object != nil && h.isAccounted && pod.Live() && report.Inventory.PinsAnything(pod.Object)
-		if len(pod.Holdings) == 0 && !isExpected {
+		mayBeExpected := pod.Object != nil && h.isAccounted && pod.Object.MayHold()
+		if len(pod.Holdings) == 0 && (!mayBeExpected || !report.Inventory.PinsAnything(pod.Object)) {
 			continue
 		}
-		var shape packer
-		own := packer(slices.Clone(h.key.hash[:]))
+		shape = shape[:0]
+		own = append(own[:0], h.key.hash[:]...)
 		shape.flag(h.key.isOfUID)
 		shape.flag(h.isAccounted)
 		packShare(&shape, &own, report.Share(pod))
@@ -68,9 +70,8 @@ func packHolders(p *packer, report *accounting.Report) {
 	for _, shape := range slices.Sorted(maps.Keys(byShape)) {
 		p.text(shape)
 		put(p, len(byShape[shape]))
-		for _, own := range slices.Sorted(slices.Values(byShape[shape])) {
-			*p = append(*p, own...)
-		}
+		slices.Sort(byShape[shape])
+		*p = append(*p, strings.Join(byShape[shape], "")...)
 	}
 }
 

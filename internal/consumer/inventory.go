@@ -144,17 +144,21 @@ func unpackCPUs(u *unpacker, inventory *node.Inventory) {
 
 // packRuns writes ascending indexes as runs of neighbours: their number and lengths to shape, and their starts to own.
 func packRuns(shape, own *packer, indexes []int) {
-	var starts []int
-	for i, index := range indexes {
-		if i == 0 || index != indexes[i-1]+1 {
-			starts = append(starts, i)
+	isStart := func(i int) bool { return i == 0 || i == len(indexes) || indexes[i] != indexes[i-1]+1 }
+	runs := 0
+	for i := range indexes {
+		if isStart(i) {
+			runs++
 		}
 	}
-	put(shape, len(starts))
-	starts = append(starts, len(indexes))
-	for run := range len(starts) - 1 {
-		put(shape, starts[run+1]-starts[run])
-		put(own, indexes[starts[run]])
+	put(shape, runs)
+	start := 0
+	for end := 1; end <= len(indexes); end++ {
+		if isStart(end) {
+			put(shape, end-start)
+			put(own, indexes[start])
+			start = end
+		}
 	}
 }
 
@@ -200,7 +204,7 @@ func packMemory(p *packer, inventory *node.Inventory) {
 
 func unpackMemory(u *unpacker, inventory *node.Inventory) {
 	for range u.atMost(maxStocks) {
-		stock := node.MemoryStock{Resource: corev1.ResourceName(u.text()), Allocatable: inventory.NewPerZone()}
+		stock := node.MemoryStock{Resource: node.Shared(corev1.ResourceName(u.text())), Allocatable: inventory.NewPerZone()}
 		for zone := range unpackZones(u, inventory).All() {
 			stock.Allocatable[zone] = u.atMost(node.MaxAmount)
 		}
@@ -231,7 +235,7 @@ func unpackDevices(u *unpacker, inventory *node.Inventory) {
 	var stock node.DeviceStock
 	for range u.atMost(maxStocks) {
 		if name := u.text(); len(name) > 0 {
-			stock.Resource = corev1.ResourceName(name)
+			stock.Resource = node.Shared(corev1.ResourceName(name))
 		}
 		stock.Zones = unpackZones(u, inventory)
 		stock.Total = u.atMost(node.MaxAmount)

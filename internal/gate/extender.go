@@ -48,7 +48,7 @@ func (g *Gate) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (exten
 		}
 		return result, nil
 	}
-	passed := []string{}
+	passed := make([]string, 0, len(*args.NodeNames))
 	result.FailedNodes = extenderv1.FailedNodesMap{}
 	counts := map[Verdict]int{}
 	decisions := g.decideAll(ctx, pod, *args.NodeNames)

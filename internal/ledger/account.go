@@ -61,12 +61,7 @@ func (a *account) update(r *node.Reading, k *kubelet) {
 }
 
 func (a *account) evidence(r *node.Reading, k *kubelet) evidence {
-	needs := needsOf(a.object, k.managers())
-	inFiles := holdingsOf(nil, a.recorded)
-	inBoth := holdingsOf(a.listed, a.recorded)
-	// A pod with pod-level resources gets less than it requests or, with a feature gate, all of it. Only its start tells.
-	isPredictable := len(a.object.PodLevel) == 0
-	return evidence{
+	e := evidence{
 		hasList:             !r.SkippedList,
 		isListed:            a.entry != nil,
 		listsHoldings:       a.entry != nil && a.entry.Holds(),
@@ -74,11 +69,21 @@ func (a *account) evidence(r *node.Reading, k *kubelet) evidence {
 		managersAreStarting: k.managersAreStarting(),
 		listMayBeShort:      k.mayListTooLittle(r.At),
 		hasStarted:          a.hasStarted,
-		filesShowAll:        isPredictable && len(inFiles) > 0 && areMet(needs, inFiles, r.State),
-		bothShowAll:         isPredictable && (a.listed != nil || len(inFiles) > 0) && areMet(needs, inBoth, r.State),
-		filesMayLackInit:    slices.ContainsFunc(needs, func(n need) bool { return n.isInit && a.filesMayLack(n, inFiles, r.State, k) }),
 		heldBefore:          a.listed != nil && a.listed.Holds(),
 	}
+	// After the admission, the state files matter only for init containers.
+	if a.phase.isPastAdmission() && !a.object.HasRole(node.Init) {
+		return e
+	}
+	needs := needsOf(a.object, k.managers())
+	inFiles := holdingsOf(nil, a.recorded)
+	inBoth := holdingsOf(a.listed, a.recorded)
+	// A pod with pod-level resources gets less than it requests or, with a feature gate, all of it. Only its start tells.
+	isPredictable := len(a.object.PodLevel) == 0
+	e.filesShowAll = isPredictable && len(inFiles) > 0 && areMet(needs, inFiles, r.State)
+	e.bothShowAll = isPredictable && (a.listed != nil || len(inFiles) > 0) && areMet(needs, inBoth, r.State)
+	e.filesMayLackInit = slices.ContainsFunc(needs, func(n need) bool { return n.isInit && a.filesMayLack(n, inFiles, r.State, k) })
+	return e
 }
 
 // filesMayLack tells whether an init container may hold something which its state file has not shown.

@@ -57,33 +57,39 @@ func withGapsFilled(newer, older *node.PodResources) *node.PodResources {
 	if older == nil {
 		return newer
 	}
-	return &node.PodResources{
-		Name:       newer.Name,
-		Shared:     newer.Shared.OrElse(older.Shared),
-		Containers: fillGaps(newer.Containers, older.Containers),
+	filled := &node.PodResources{Name: newer.Name, Shared: newer.Shared.OrElse(older.Shared), Containers: newer.Containers}
+	for _, c := range older.Containers {
+		filled.Containers = fillGaps(filled.Containers, c)
 	}
+	return filled
 }
 
 // withRemembered returns a pod's entries in the state files, plus what only their earlier versions showed.
 // The memory manager takes back an init container's memory, so whatever memory the files show is all of it.
 func withRemembered(entries, remembered []node.ContainerResources) []node.ContainerResources {
-	if slices.ContainsFunc(entries, func(c node.ContainerResources) bool { return len(c.Memory) > 0 }) {
-		remembered = slices.Clone(remembered)
-		for i := range remembered {
-			remembered[i].Memory = nil
+	showsMemory := slices.ContainsFunc(entries, func(c node.ContainerResources) bool { return len(c.Memory) > 0 })
+	for _, c := range remembered {
+		if showsMemory {
+			c.Memory = nil
 		}
+		entries = fillGaps(entries, c)
 	}
-	return fillGaps(entries, remembered)
+	return entries
 }
 
-func fillGaps(newer, older []node.ContainerResources) []node.ContainerResources {
-	filled := slices.Clone(newer)
-	for _, c := range older {
-		if i, found := node.IndexOfContainer(filled, c.Name); found {
-			filled[i].Resources = filled[i].OrElse(c.Resources)
-		} else if !c.Empty() {
-			filled = slices.Insert(filled, i, c)
+// fillGaps adds the kinds of resources that only an older view of a container has. It does not modify newer.
+func fillGaps(newer []node.ContainerResources, older node.ContainerResources) []node.ContainerResources {
+	i, found := node.IndexOfContainer(newer, older.Name)
+	if !found {
+		if older.Empty() {
+			return newer
 		}
+		return slices.Insert(slices.Clip(newer), i, older)
 	}
-	return filled
+	filled := newer[i].OrElse(older.Resources)
+	if filled.Kinds() > newer[i].Kinds() {
+		newer = slices.Clone(newer)
+		newer[i].Resources = filled
+	}
+	return newer
 }

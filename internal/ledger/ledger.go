@@ -57,7 +57,7 @@ func (l *Ledger) Update(r *node.Reading) *Statement {
 	}
 	l.isBlind = r.PodObjectsAreStale || l.isBlind && r.SkippedList
 
-	s := &Statement{Reading: r, CanMatch: !l.isBlind}
+	s := &Statement{Reading: r, CanMatch: !l.isBlind, Pods: make([]Pod, 0, len(r.PodObjects)+len(l.orphans))}
 	if l.isBlind && !r.PodObjectsAreStale {
 		s.FollowUp.ask(r.At)
 	}

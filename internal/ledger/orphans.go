@@ -68,7 +68,7 @@ func (l *Ledger) noteUnknownEntries(r *node.Reading) {
 
 func countParts(entries []node.ContainerResources) (parts int) {
 	for _, entry := range entries {
-		parts += min(len(entry.CPUs), 1) + min(len(entry.Memory), 1) + min(len(entry.Devices), 1)
+		parts += entry.Kinds()
 	}
 	return parts
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -104,9 +105,9 @@ type Container struct {
 // TrimPod keeps what the exporter uses of a Pod.
 func TrimPod(pod *corev1.Pod) Pod {
 	trimmed := Pod{
-		Name:         PodName{pod.Namespace, pod.Name},
+		Name:         PodName{Shared(pod.Namespace), pod.Name},
 		UID:          cmp.Or(types.UID(pod.Annotations[corev1.MirrorPodAnnotationKey]), pod.UID),
-		Phase:        cmp.Or(pod.Status.Phase, corev1.PodPending),
+		Phase:        Shared(cmp.Or(pod.Status.Phase, corev1.PodPending)),
 		Guaranteed:   QOSClass(pod) == corev1.PodQOSGuaranteed,
 		Containers:   make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers)),
 		HasStartTime: pod.Status.StartTime != nil,
@@ -136,6 +137,9 @@ func TrimPod(pod *corev1.Pod) Pod {
 	return trimmed
 }
 
+// Shared returns one copy of a text that many pods or nodes have in common. The gate holds a whole cluster of them.
+func Shared[T ~string](text T) T { return unique.Make(text).Value() }
+
 // boundAt falls back on the creation, since a pod that names its own node has no PodScheduled condition at first.
 func boundAt(pod *corev1.Pod) time.Time {
 	for _, condition := range pod.Status.Conditions {
@@ -147,7 +151,7 @@ func boundAt(pod *corev1.Pod) time.Time {
 }
 
 func trimContainer(container *corev1.Container, role Role, statuses []corev1.ContainerStatus) Container {
-	trimmed := Container{Name: container.Name, Role: role}
+	trimmed := Container{Name: Shared(container.Name), Role: role}
 	for _, request := range RequestsOf(container.Resources.Requests) {
 		switch {
 		case request.Name == corev1.ResourceCPU:
@@ -196,6 +200,11 @@ func (p *Pod) Finished() bool {
 // MayHold tells whether the kubelet could give the pod anything of its own.
 func (p *Pod) MayHold() bool {
 	return !p.Finished() && (p.Guaranteed || slices.ContainsFunc(p.Containers, Container.RequestsDevices))
+}
+
+// HasRole tells whether some container has a role.
+func (p *Pod) HasRole(role Role) bool {
+	return slices.ContainsFunc(p.Containers, func(c Container) bool { return c.Role == role })
 }
 
 // HasStarted tells whether the Pod's status shows that its admission is over.

@@ -41,7 +41,7 @@ func RequestsOf(list corev1.ResourceList) []Request {
 		if name == corev1.ResourceCPU {
 			count = quantity.MilliValue()
 		}
-		requests = append(requests, Request{name, count})
+		requests = append(requests, Request{Shared(name), count})
 	}
 	slices.SortFunc(requests, func(a, b Request) int { return cmp.Compare(a.Name, b.Name) })
 	return requests
@@ -103,14 +103,19 @@ func withAmount(requests []Request, name corev1.ResourceName, amount int64) []Re
 	return slices.Insert(requests, i, Request{name, amount})
 }
 
-// Requests returns all that the container requests.
-func (c Container) Requests() []Request {
+// PlainMemory returns the container's request of memory, without its hugepages.
+func (c Container) PlainMemory() int64 {
 	memory := c.MemoryBytes
 	for _, pages := range c.HugePages {
 		memory -= pages.Count
 	}
+	return memory
+}
+
+// Requests returns all that the container requests.
+func (c Container) Requests() []Request {
 	requests := make([]Request, 0, 3+len(c.HugePages)+len(c.Extended))
-	for _, own := range []Request{{corev1.ResourceCPU, c.MilliCPU}, {corev1.ResourceMemory, memory}, {corev1.ResourceEphemeralStorage, c.StorageBytes}} {
+	for _, own := range []Request{{corev1.ResourceCPU, c.MilliCPU}, {corev1.ResourceMemory, c.PlainMemory()}, {corev1.ResourceEphemeralStorage, c.StorageBytes}} {
 		if own.Count > 0 {
 			requests = append(requests, Request{own.Name, min(own.Count, MaxAmount)})
 		}

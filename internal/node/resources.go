@@ -43,10 +43,13 @@ type PodResources struct {
 	Claims []DRAClaim `json:"-"`
 }
 
-// Empty tells whether the set holds nothing.
-func (r Resources) Empty() bool {
-	return len(r.CPUs) == 0 && len(r.Memory) == 0 && len(r.Devices) == 0
+// Kinds counts which of CPUs, memory and devices the set has.
+func (r Resources) Kinds() int {
+	return min(len(r.CPUs), 1) + min(len(r.Memory), 1) + min(len(r.Devices), 1)
 }
+
+// Empty tells whether the set holds nothing.
+func (r Resources) Empty() bool { return r.Kinds() == 0 }
 
 // Pinned tells whether the set holds a CPU, or memory or a device on a zone.
 func (r Resources) Pinned() bool {

@@ -48,11 +48,13 @@ type Entries map[types.UID][]ContainerResources
 
 // Add gives a container one manager's part.
 func (e Entries) Add(pod types.UID, container string, part Resources) {
-	i, found := IndexOfContainer(e[pod], container)
+	containers := e[pod]
+	i, found := IndexOfContainer(containers, container)
 	if !found {
-		e[pod] = slices.Insert(e[pod], i, ContainerResources{Name: container})
+		containers = slices.Insert(containers, i, ContainerResources{Name: container})
+		e[pod] = containers
 	}
-	held := &e[pod][i]
+	held := &containers[i]
 	held.Devices = held.Devices.Union(part.Devices)
 	held.Resources = held.OrElse(part)
 }

@@ -27,9 +27,6 @@ func disagreement(object *consumer.Stored, kubelet *admission.Node, pod *node.Po
 }
 
 func whatSchedulerOverlooks(object *consumer.Stored, pod *node.Pod, rejection explain.Rejection) string {
-	hasRole := func(role node.Role) bool {
-		return slices.ContainsFunc(pod.Containers, func(c node.Container) bool { return c.Role == role })
-	}
 	switch {
 	case rejection.Reason == admission.SMTAlignmentError:
 		return "the scheduler knows nothing of " + node.FullPCPUsOnlyOption
@@ -37,9 +34,9 @@ func whatSchedulerOverlooks(object *consumer.Stored, pod *node.Pod, rejection ex
 		return "the scheduler checks zones only under single-numa-node"
 	case slices.ContainsFunc(rejection.Rooms, func(room explain.Room) bool { return room.MemoryGroup != nil }):
 		return "the scheduler knows nothing of memory that spans zones"
-	case hasRole(node.Sidecar):
+	case pod.HasRole(node.Sidecar):
 		return "the scheduler does not add a sidecar's requests to the other containers'"
-	case hasRole(node.Init):
+	case pod.HasRole(node.Init):
 		return "the kubelet keeps later containers on the zone of an init container, and the scheduler does not"
 	}
 	return "the scheduler compares only the amounts on each zone"

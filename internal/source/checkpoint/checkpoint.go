@@ -112,7 +112,7 @@ func (f *file) hasProblem() bool {
 
 func (r *Reader) merge() node.State {
 	memory, cpu := r.files[0].content, r.files[1].content
-	state := node.State{Pods: node.Entries{}, AsOf: map[node.StateFile]time.Time{}}
+	state := node.State{Pods: make(node.Entries, len(r.state.Pods)+1), AsOf: map[node.StateFile]time.Time{}}
 	if cpu != nil {
 		state.UnleakedCPUs, state.CPUPolicy = cpu.unleakedCPUs, node.CPUPolicy(cpu.policy)
 	}
@@ -131,10 +131,8 @@ func (r *Reader) merge() node.State {
 			continue
 		}
 		state.Read = append(state.Read, f.name)
-		for pod, containers := range f.content.entries {
-			for _, container := range containers {
-				state.Pods.Add(pod, container.Name, container.Resources)
-			}
+		for _, e := range f.content.entries {
+			state.Pods.Add(e.pod, e.container, e.Resources)
 		}
 	}
 	return state

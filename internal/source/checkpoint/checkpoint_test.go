@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -145,7 +144,7 @@ func FuzzEntriesAreSane(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, parse := range []func([]byte) (*content, error){parseCPUState, parseMemoryState, parseDeviceState} {
 			if parsed, err := parse(data); err == nil {
-				for _, held := range slices.Concat(slices.Collect(maps.Values(parsed.entries))...) {
+				for _, held := range parsed.entries {
 					if n := len(held.CPUs); n > 0 && (held.CPUs[0] < 0 || held.CPUs[n-1] > cpulist.MaxID) {
 						t.Fatalf("CPUs %v", held.CPUs)
 					}

@@ -3,6 +3,8 @@ package checkpoint
 import (
 	"errors"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
@@ -10,11 +12,18 @@ var errUnknownFormat = errors.New("unknown format")
 
 // content is what one state file says. Nothing in it is modified once it is parsed.
 type content struct {
-	entries node.Entries
+	entries []entry
 	policy  string
 
 	unleakedCPUs []int
 	memoryZones  []node.MemoryZone
 	// registeredBytes is the length of the list of healthy devices, a cheap sign that they changed.
 	registeredBytes int
+}
+
+// entry is one manager's part of what a container holds. A pod-level allocation has no container.
+type entry struct {
+	pod       types.UID
+	container string
+	node.Resources
 }

@@ -37,9 +37,9 @@ func parseDeviceState(data []byte) (*content, error) {
 	if state.Data == nil {
 		return nil, errUnknownFormat
 	}
-	parsed := &content{entries: node.Entries{}, registeredBytes: int(state.Data.RegisteredDevices)}
-	for _, entry := range state.Data.PodDeviceEntries {
-		parsed.entries.Add(entry.PodUID, entry.ContainerName, node.Resources{Devices: entry.DeviceIDs.pools(entry.ResourceName)})
+	parsed := &content{entries: make([]entry, len(state.Data.PodDeviceEntries)), registeredBytes: int(state.Data.RegisteredDevices)}
+	for i, held := range state.Data.PodDeviceEntries {
+		parsed.entries[i] = entry{held.PodUID, held.ContainerName, node.Resources{Devices: held.DeviceIDs.pools(held.ResourceName)}}
 	}
 	return parsed, nil
 }
@@ -61,13 +61,20 @@ func (z idsByZone) pools(resource corev1.ResourceName) node.Devices {
 	return all
 }
 
-// addsTo tells whether some container has devices of more pools than in an earlier version.
+// addsTo tells whether some container has devices of more resources than in an earlier version.
 func (c *content) addsTo(earlier *content) bool {
-	for pod, containers := range c.entries {
-		for _, container := range containers {
-			if len(container.Devices) > len(node.HeldBy(earlier.entries[pod], container.Name).Devices) {
-				return true
-			}
+	type container struct {
+		pod  types.UID
+		name string
+	}
+	resources := make(map[container]int, len(earlier.entries))
+	for _, e := range earlier.entries {
+		resources[container{e.pod, e.container}] += min(len(e.Devices), 1)
+	}
+	for _, e := range c.entries {
+		resources[container{e.pod, e.container}] -= min(len(e.Devices), 1)
+		if resources[container{e.pod, e.container}] < 0 {
+			return true
 		}
 	}
 	return false

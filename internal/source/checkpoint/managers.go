@@ -59,14 +59,14 @@ func parseCPUState(data []byte) (*content, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed := &content{entries: node.Entries{}, policy: state.PolicyName}
+	parsed := &content{entries: make([]entry, 0, len(state.Entries)), policy: state.PolicyName}
 	assign := func(pod types.UID, container, list string) error {
 		cpus, err := cpulist.Parse(list)
 		known = append(known, cpus...)
 		if len(known) > maxAssignedCPUs {
 			return errTooManyCPUs
 		}
-		parsed.entries.Add(pod, container, node.Resources{CPUs: cpus})
+		parsed.entries = append(parsed.entries, entry{pod, container, node.Resources{CPUs: cpus}})
 		return err
 	}
 	for pod, containers := range state.Entries {
@@ -76,8 +76,8 @@ func parseCPUState(data []byte) (*content, error) {
 			}
 		}
 	}
-	for pod, entry := range state.PodEntries {
-		if err := assign(pod, "", entry.CPUSet); err != nil {
+	for pod, shared := range state.PodEntries {
+		if err := assign(pod, "", shared.CPUSet); err != nil {
 			return nil, err
 		}
 	}
@@ -111,14 +111,14 @@ func parseMemoryState(data []byte) (*content, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed := &content{entries: node.Entries{}, policy: state.PolicyName}
+	parsed := &content{entries: make([]entry, 0, len(state.Entries)), policy: state.PolicyName}
 	for pod, containers := range state.Entries {
 		for name, blocks := range containers {
-			parsed.entries.Add(pod, name, memoryOf(blocks))
+			parsed.entries = append(parsed.entries, entry{pod, name, memoryOf(blocks)})
 		}
 	}
-	for pod, entry := range state.PodEntries {
-		parsed.entries.Add(pod, "", memoryOf(entry.MemoryBlocks))
+	for pod, shared := range state.PodEntries {
+		parsed.entries = append(parsed.entries, entry{pod, "", memoryOf(shared.MemoryBlocks)})
 	}
 	for _, id := range slices.Sorted(maps.Keys(state.MachineState)) {
 		zone := node.MemoryZone{Zone: id, Group: state.MachineState[id].Cells}
