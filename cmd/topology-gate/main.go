@@ -28,7 +28,7 @@ import (
 )
 
 // gcPercent is below Go's 100, since nearly all of the heap is the copy of the cluster, which that would double.
-const gcPercent = 40
+const gcPercent = 70
 
 func main() {
 	s, err := parse(os.Args[1:], os.Stdout)

@@ -2,36 +2,22 @@ package cluster
 
 import (
 	"context"
-	"path"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // EachEvent visits the events that match a field selector, in one namespace or in all.
 func (c *Client) EachEvent(ctx context.Context, namespace, fieldSelector string, visit func(corev1.Event)) error {
-	absPath := "/api/v1/events"
-	if namespace != "" {
-		absPath = path.Join("/api/v1/namespaces", namespace, "events")
-	}
-	query := map[string]string{"limit": "500", "fieldSelector": fieldSelector}
-	for {
-		page, err := Get[corev1.EventList](ctx, c, absPath, query)
-		if err != nil {
-			return err
-		}
-		for _, event := range page.Items {
-			visit(event)
-		}
-		if page.Continue == "" {
-			return nil
-		}
-		query["continue"] = page.Continue
-	}
+	request := func() *rest.Request { return c.Core.Get().Namespace(namespace).Resource("events") }
+	_, err := listPages(ctx, request, metav1.ListOptions{FieldSelector: fieldSelector}, func(event *corev1.Event) { visit(*event) })
+	return err
 }
 
 // RecallRejections gives pods the reason that their status has lost. A restarted kubelet that rejects a running pod

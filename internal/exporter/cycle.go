@@ -26,7 +26,12 @@ func (e *Exporter) cycle(ctx context.Context, c *Cycle) Outcome {
 		return outcome
 	}
 
-	statement := e.ledger.Update(e.scan(ctx, c))
+	reading := e.scan(ctx, c)
+	// Most of what the kubelet writes has no bearing on the zones.
+	if c.Wakeup.Causes == notification.Kubelet && e.agenda.wanted == 0 && !e.options.Scanner.FoundChange() {
+		return outcome
+	}
+	statement := e.ledger.Update(reading)
 	e.agenda.noteStatement(statement)
 	c.AwaitsCall = e.agenda.wanted != 0
 	c.Incomplete = statement.Incomplete

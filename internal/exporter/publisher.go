@@ -58,7 +58,7 @@ const (
 	Publish Stage = "publish"
 )
 
-// Outcome is how a cycle ended. While the kubelet starts, one can neither work nor fail.
+// Outcome is how a cycle ended. One neither works nor fails while the kubelet starts, or if its event was about nothing.
 type Outcome struct {
 	*Cycle
 	// Worked tells that everything is published, as far as the exporter is allowed to.

@@ -61,6 +61,8 @@ type Scanner struct {
 	// relayErr is why the copies are stale, and relayedAt the relay's last good heartbeat.
 	relayErr  error
 	relayedAt time.Time
+	// foundChange is the result of the last Look.
+	foundChange bool
 }
 
 // New returns a scanner that has read nothing yet.
@@ -101,14 +103,16 @@ func (s *Scanner) Look(cluster kube.ViewState, hadEvent bool) Sources {
 	r.HasPodObjects = cluster.Pods.IsReadable()
 	r.PodObjectsAreStale = cluster.Pods.IsStale()
 	r.Listed, r.SkippedList, r.SkippedAllocatable = nil, true, true
-	pluginsChanged := s.readState()
+	wasWaiting := s.relayErr != nil || s.policy.isEarly()
+	change := s.readState()
+	s.foundChange = change != checkpoint.Unchanged || wasWaiting || s.relayErr != nil
 	nodeChanged := s.readNode(cluster.Node.Items)
 	s.policy.catchUp(r.KubeletStarted)
 
 	switch {
 	case s.HasNewKubelet():
 		return Everything
-	case pluginsChanged, nodeChanged, hadEvent && !r.State.ShowsAdmissions():
+	case change == checkpoint.PluginsChanged, nodeChanged, hadEvent && !r.State.ShowsAdmissions():
 		return List | Allocatable
 	// Nothing else would tell of a pod that was deleted by force.
 	case !r.TrustsPodObjects():
@@ -116,6 +120,9 @@ func (s *Scanner) Look(cluster kube.ViewState, hadEvent bool) Sources {
 	}
 	return 0
 }
+
+// FoundChange is false if the last Look is sure that the node's files say what they did before.
+func (s *Scanner) FoundChange() bool { return s.foundChange }
 
 func (s *Scanner) readNode(nodes []kube.Node) (changed bool) {
 	changed = !reflect.DeepEqual(nodes, s.nodes)
@@ -127,18 +134,18 @@ func (s *Scanner) readNode(nodes []kube.Node) (changed bool) {
 	return changed
 }
 
-func (s *Scanner) readState() (pluginsChanged bool) {
+func (s *Scanner) readState() (change checkpoint.Change) {
 	relay := s.options.Relay
 	if relay == nil {
-		s.last.State, pluginsChanged = s.files.Read()
-		return pluginsChanged
+		s.last.State, change = s.files.Read()
+		return change
 	}
 	beat := relay.LastBeat()
 	s.relayErr = relay.Check()
 	if s.relayErr == nil {
 		s.relayedAt = beat
 	}
-	state, pluginsChanged := s.files.Read()
+	state, change := s.files.Read()
 	damaged := state.AsOf
 	state.AsOf = map[node.StateFile]time.Time{}
 	for _, file := range node.StateFiles {
@@ -153,7 +160,7 @@ func (s *Scanner) readState() (pluginsChanged bool) {
 		state.Problems = []string{s.relayErr.Error()}
 	}
 	s.last.State = state
-	return pluginsChanged
+	return change
 }
 
 // Ask adds the kubelet's replies to the scan. If it fails, the reading goes without them, since Pods still come and go.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -29,13 +30,15 @@ type Kubelet interface {
 type socket struct {
 	*podres.Client
 	path string
+	// devices is how many the last allocatable reply had.
+	devices int
 }
 
-func newSocket(path string, hungUp func()) socket {
+func newSocket(path string, hungUp func()) *socket {
 	client := podres.NewClient(path)
 	client.MaxReplyBytes = maxReplyBytes
 	client.HungUp = hungUp
-	return socket{client, path}
+	return &socket{Client: client, path: path}
 }
 
 // isDown tells a kubelet that is not there from one that fails a call.
@@ -43,7 +46,7 @@ func isDown(err error) bool {
 	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
 }
 
-func (s socket) Started() time.Time {
+func (s *socket) Started() time.Time {
 	info, err := os.Stat(s.path)
 	if err != nil {
 		return time.Time{}
@@ -51,12 +54,27 @@ func (s socket) Started() time.Time {
 	return info.ModTime()
 }
 
-func (s socket) List(ctx context.Context) ([]node.PodResources, time.Time, error) {
+func (s *socket) List(ctx context.Context) ([]node.PodResources, time.Time, error) {
 	reply, err := s.ReadPods(ctx)
-	return FromList(reply.Pods), reply.Started, err
+	pods := FromList(reply.Pods)
+	started := reply.Started
+	s.collectLargeReply()
+	return pods, started, err
 }
 
-func (s socket) Allocatable(ctx context.Context) (node.Resources, error) {
+func (s *socket) Allocatable(ctx context.Context) (node.Resources, error) {
 	reply, err := s.ReadAllocatable(ctx)
-	return FromAllocatable(reply.Allocatable), err
+	allocatable := FromAllocatable(reply.Allocatable)
+	s.devices = len(reply.Allocatable.GetDevices())
+	s.collectLargeReply()
+	return allocatable, err
+}
+
+// collectLargeReply frees a decoded reply at once, where that is most of the heap. The collector would take its size
+// for the usual one, and let the heap grow well past it. With 60,000 device ids, this lowers the peak RSS by XX MiB.
+func (s *socket) collectLargeReply() {
+	const manyDevices = 10_000
+	if s.devices > manyDevices {
+		runtime.GC()
+	}
 }

@@ -59,23 +59,35 @@ func Read(kubeletDir string) node.State {
 	return state
 }
 
+// Change is what a Read found to be new.
+type Change int
+
+// The changes. Each includes the one before.
+const (
+	Unchanged Change = iota
+	Changed
+	// PluginsChanged means that the device checkpoint was written for another reason than an admission.
+	PluginsChanged
+)
+
 // Read returns what the files say now. It cannot fail, since the exporter also works without them.
-// pluginsChanged tells that the device checkpoint was written for another reason than an admission.
-func (r *Reader) Read() (state node.State, pluginsChanged bool) {
-	changed := false
+func (r *Reader) Read() (state node.State, change Change) {
 	for i := range r.files {
 		f := &r.files[i]
 		before, hadProblem := f.content, f.hasProblem()
 		r.refresh(f)
-		changed = changed || f.content != before || hadProblem || f.hasProblem()
-		if f.name == node.DeviceFile && f.content != before {
-			pluginsChanged = before == nil || f.content.registeredBytes != before.registeredBytes || !f.content.addsTo(before)
+		isNew := f.content != before
+		switch {
+		case isNew && f.name == node.DeviceFile && !f.content.followsByAdmission(before):
+			change = PluginsChanged
+		case isNew || hadProblem || f.hasProblem():
+			change = max(change, Changed)
 		}
 	}
-	if changed {
+	if change != Unchanged {
 		r.state = r.merge()
 	}
-	return r.state, pluginsChanged
+	return r.state, change
 }
 
 func (r *Reader) refresh(f *file) {

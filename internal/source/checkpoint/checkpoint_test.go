@@ -131,8 +131,11 @@ func TestOnlyAnAdmissionExplainsANewDeviceCheckpoint(t *testing.T) {
 		{`{"Data":{"PodDeviceEntries":[` + strings.Replace(entry, "new", "newer", 1) + `],"RegisteredDevices":{"example.com/nic":["c"]}}}`, true},
 	} {
 		testfiles.Must(t, os.WriteFile(filepath.Join(dir, string(node.DeviceFile)), []byte(step.content), 0o600))
-		if _, pluginsChanged := reader.Read(); pluginsChanged != step.want {
-			t.Errorf("%s: pluginsChanged is %t", step.content, pluginsChanged)
+		if _, change := reader.Read(); (change == PluginsChanged) != step.want || change == Unchanged {
+			t.Errorf("%s: the change is %d", step.content, change)
+		}
+		if _, change := reader.Read(); change != Unchanged {
+			t.Errorf("%s: the change is %d at the second reading", step.content, change)
 		}
 	}
 }

@@ -61,8 +61,12 @@ func (z idsByZone) pools(resource corev1.ResourceName) node.Devices {
 	return all
 }
 
-// addsTo tells whether some container has devices of more resources than in an earlier version.
-func (c *content) addsTo(earlier *content) bool {
+// followsByAdmission tells whether the plugins are those of an earlier version, which may be nil, and some container
+// has devices of more resources.
+func (c *content) followsByAdmission(earlier *content) bool {
+	if earlier == nil || c.registeredBytes != earlier.registeredBytes {
+		return false
+	}
 	type container struct {
 		pod  types.UID
 		name string
