@@ -7,9 +7,9 @@ PLUGIN_PLATFORMS ?= darwin_amd64 darwin_arm64 windows_amd64
 # Where the files of `make dist` will be published.
 RELEASE_URL ?= https://$(MODULE)/releases/download/$(VERSION)
 
-IMAGE_PROGRAMS := ./cmd/resource-topology-exporter ./cmd/kubelet-relay ./cmd/topology-gate ./hack/toolbox
+# What the image has beside the daemon.
+IMAGE_PROGRAMS := ./cmd/kubelet-relay ./cmd/topology-gate ./hack/toolbox
 
-GO_BUILD := CGO_ENABLED=0 go build $(BUILD_FLAGS)
 # Tools and the tests below are compiled without cgo and paths, as the product is, to share a build cache.
 PRODUCT_TEST := CGO_ENABLED=0 go test -trimpath -tags e2e,grpcnotrace -count=1
 # The version of the real node. NODE_TOOLS=DIR takes the programs in DIR/bin instead.
@@ -22,9 +22,9 @@ WITH_TOOLS   := PATH="$(CURDIR)/bin:$(abspath $(NODE_TOOLS))/bin:$$PATH"
 
 image: ## Build the OCI image into dist/image.tar; with PUSH=1 IMAGE=registry/name:tag, push it
 	for arch in $(ARCHES); do \
-	  GOOS=linux GOARCH=$$arch $(GO_BUILD) -o $(DIST)/image/$$arch/ $(IMAGE_PROGRAMS) || exit; \
+	  export GOOS=linux GOARCH=$$arch; $(call build_with_daemon,$(DIST)/image/$$arch,$(IMAGE_PROGRAMS)) || exit; \
 	done
-	hack/licenses.sh $(IMAGE_PROGRAMS) >$(DIST)/image/LICENSES
+	hack/licenses.sh ./cmd/resource-topology-exporter $(IMAGE_PROGRAMS) >$(DIST)/image/LICENSES
 	CGO_ENABLED=0 go run -trimpath ./hack/image -name $(IMAGE) -version $(VERSION) -binaries $(DIST)/image \
 	  -licenses $(DIST)/image/LICENSES $(if $(filter 1,$(PUSH)),-push,-tar $(IMAGE_TAR)) $(ARCHES)
 	rm -r $(DIST)/image
@@ -34,7 +34,7 @@ dist: ## Build the image, the chart, the archives, a krew manifest and their che
 	$(MAKE) image PUSH= IMAGE_TAR=$(DIST)/image.tar
 	rm -rf $(DIST)/stage
 	for arch in $(ARCHES); do \
-	  GOOS=linux GOARCH=$$arch $(GO_BUILD) -o $(DIST)/stage/linux_$$arch/ ./cmd/... || exit; \
+	  export GOOS=linux GOARCH=$$arch; $(call build_with_daemon,$(DIST)/stage/linux_$$arch,$(OTHER_PROGRAMS)) || exit; \
 	done
 	for platform in $(PLUGIN_PLATFORMS); do \
 	  GOOS=$${platform%_*} GOARCH=$${platform#*_} $(GO_BUILD) -o $(DIST)/stage/$$platform/ ./cmd/kubectl-nrt || exit; \
