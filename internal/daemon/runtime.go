@@ -10,4 +10,5 @@ func TuneRuntime(getenv func(string) string) {
 	}
 	// Nothing reads the heap profile, whose table would grow with every new stack.
 	runtime.MemProfileRate = 0
+	widenTimerSlack()
 }

@@ -32,6 +32,7 @@ type idleNode struct {
 
 	sync.Mutex
 	calls, attempts int
+	reports         int
 	lastList        time.Time
 	listed          []node.PodResources
 	// duringList runs while a reply is on its way.
@@ -47,7 +48,7 @@ type idleNode struct {
 func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode {
 	n := &idleNode{trigger: notification.NewTrigger(), cluster: kube.NoView(), kubeletDir: t.TempDir()}
 	log := slog.New(slog.NewTextHandler(&n.log, nil))
-	writer := object.NewWriter(object.Options{Log: log, Store: n, TouchLimit: 1, Heartbeat: heartbeat})
+	writer := object.NewWriter(object.Options{Log: log, Store: n, TouchLimit: 1, Heartbeat: heartbeat, Observers: []func(object.Result){n.countReport}})
 	n.loop = exporter.New(exporter.Options{
 		Log: log, Trigger: n.trigger, Cluster: n.Cluster, Stored: writer.Stored, Publishers: []exporter.Publisher{writer},
 		Scanner: source.NewWithKubelet(source.Options{SysfsRoot: machine.Write(t), KubeletDir: n.kubeletDir}, n),
@@ -61,6 +62,12 @@ func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode
 
 var machine = testfiles.Tree{
 	"devices/system/node/node0/cpulist": "0-1", "devices/system/node/node0/distance": "10", "devices/system/node/node0/meminfo": "Node 0 MemTotal: 1 kB",
+}
+
+func (n *idleNode) countReport(object.Result) {
+	n.Lock()
+	defer n.Unlock()
+	n.reports++
 }
 
 func (n *idleNode) Cluster() kube.ViewState {

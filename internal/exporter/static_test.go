@@ -42,18 +42,27 @@ func TestStaticPodThatIsAdmittedDuringAListIsChargedAtOnce(t *testing.T) {
 	})
 }
 
-func TestFileEventCostsNoCallBesidePodObjects(t *testing.T) {
+func TestFileEventCostsNoCallAndAReportOnlyForAChange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := startIdleNode(t, 0, 1)
-		testfiles.Must(t, os.WriteFile(filepath.Join(n.kubeletDir, string(node.CPUFile)), []byte(`{"policyName":"static"}`), 0o600))
+		write := func(content string) {
+			testfiles.Must(t, os.WriteFile(filepath.Join(n.kubeletDir, string(node.CPUFile)), []byte(content), 0o600))
+		}
+		expectAfterEvent := func(reports int) {
+			t.Helper()
+			n.at(time.Minute, func() { n.calls, n.reports = 0, 0 })
+			n.trigger.Fire(notification.Kubelet)
+			n.at(time.Minute, func() {
+				if n.calls > 0 || n.reports != reports {
+					t.Errorf("%d calls and %d reports, want none and %d", n.calls, n.reports, reports)
+				}
+			})
+		}
+		write(`{"policyName":"static"}`)
 		n.at(0, func() { n.cluster.Pods.Status = kube.Current })
 		n.trigger.Fire(notification.Poll)
-		n.at(time.Minute, func() { n.calls = 0 })
-		n.trigger.Fire(notification.Kubelet)
-		n.at(time.Minute, func() {
-			if n.calls > 0 {
-				t.Errorf("%d calls", n.calls)
-			}
-		})
+		expectAfterEvent(0)
+		write(`{"policyName":"static","defaultCpuSet":"0-1"}`)
+		expectAfterEvent(1)
 	})
 }

@@ -71,7 +71,18 @@ const (
 )
 
 // Read returns what the files say now. It cannot fail, since the exporter also works without them.
-func (r *Reader) Read() (state node.State, change Change) {
+func (r *Reader) Read() (node.State, Change) {
+	change := r.refreshAll()
+	if change == Unchanged {
+		return r.state, change
+	}
+	// An admission changes the files one after the other. A second look costs less than a cycle for half of it.
+	change = max(change, r.refreshAll())
+	r.state = r.merge()
+	return r.state, change
+}
+
+func (r *Reader) refreshAll() (change Change) {
 	for i := range r.files {
 		f := &r.files[i]
 		before, hadProblem := f.content, f.hasProblem()
@@ -84,10 +95,7 @@ func (r *Reader) Read() (state node.State, change Change) {
 			change = max(change, Changed)
 		}
 	}
-	if change != Unchanged {
-		r.state = r.merge()
-	}
-	return r.state, change
+	return change
 }
 
 func (r *Reader) refresh(f *file) {
