@@ -17,6 +17,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/timerslack"
 )
 
 // gcPercent keeps the heap under 1 MiB. By default it would grow to 4 MiB before the first collection.
@@ -64,6 +65,7 @@ func run(options relay.Options, log *slog.Logger) error {
 	runtime.GOMAXPROCS(1)
 	runtime.MemProfileRate = 0
 	debug.SetGCPercent(gcPercent)
+	timerslack.Widen()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 

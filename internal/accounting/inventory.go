@@ -1,26 +1,20 @@
 package accounting
 
 import (
-	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
-
-// offline is the index of a CPU that no zone has.
-const offline = -1
 
 // stocktaking turns the ids of a statement into the indexes and counts of an inventory.
 type stocktaking struct {
 	*node.Inventory
 	statement *ledger.Statement
 	zones     node.ZoneSet
-	// cpuIndex has the place of each CPU id in Inventory.CPUs, or offline.
-	cpuIndex []int
+	layout    *cpuLayout
 	// isCharged is parallel to the ids of the kubelet's healthy pools. It tells which a tenant is charged for.
 	isCharged [][]bool
 	// stockOfPool has the stock of each of those pools.
@@ -32,17 +26,18 @@ type stocktaking struct {
 }
 
 // takeStock returns an inventory with one tenant for each of the pods. That of a finished pod is empty.
-func takeStock(s *ledger.Statement, pods []Pod) *node.Inventory {
-	t := stocktaking{statement: s, unhealthy: map[node.Device]bool{}}
+func takeStock(s *ledger.Statement, layout *cpuLayout, pods []Pod) *node.Inventory {
+	t := stocktaking{statement: s, layout: layout, unhealthy: map[node.Device]bool{}}
 	t.Inventory = &node.Inventory{
 		Policy:      s.Reading.Policy,
 		Version:     s.Reading.KubeletVersion,
 		Managers:    node.Managers{PinsCPUs: !s.CPUManagerOff, PinsMemory: !s.MemoryManagerOff},
+		CPUs:        layout.cpus,
+		KnowsCaches: layout.knowsCaches,
 		Allocatable: s.Reading.NodeAllocatable,
 		Tenants:     make([]node.Tenant, len(pods)),
 	}
 	t.addZones()
-	t.addCPUs()
 	t.addMemory()
 	for _, pool := range s.Allocatable.Devices {
 		stock := t.stockLike(pool)
@@ -79,59 +74,6 @@ func (t *stocktaking) addZones() {
 		t.Distances[zone.ID] = t.NewPerZone()
 		for i, other := range zones {
 			t.Distances[zone.ID][other.ID] = zone.Distances[i]
-		}
-	}
-}
-
-// addCPUs takes each CPU for a core, and each zone for a socket, where sysfs does not tell.
-func (t *stocktaking) addCPUs() {
-	machine := t.statement.Reading.Machine
-	end := 0
-	for _, zone := range machine.Zones {
-		for _, id := range zone.CPUs {
-			end = max(end, min(id, cpulist.MaxID)+1)
-		}
-	}
-	cpus := make([]node.CPU, 0, end)
-	t.cpuIndex = slices.Repeat([]int{offline}, end)
-	for _, zone := range machine.Zones {
-		for _, id := range zone.CPUs {
-			if id >= 0 && id < end && t.cpuIndex[id] == offline && t.IsZone(zone.ID) {
-				t.cpuIndex[id] = len(cpus)
-				cpus = append(cpus, node.CPU{ID: int32(id), Core: int32(id), Socket: int32(zone.ID), Zone: int32(zone.ID), Reserved: t.PinsCPUs})
-			}
-		}
-	}
-	lacksCache := func(core node.Core) bool { return core.Cache == nil }
-	t.KnowsCaches = t.Policy.HasCPUOption(node.AlignByCacheOption) && len(machine.Cores) > 0 && !slices.ContainsFunc(machine.Cores, lacksCache)
-	for _, core := range machine.Cores {
-		for i := range t.indexesOf(core.CPUs) {
-			cpus[i].Core = int32(slices.Min(core.CPUs))
-			cpus[i].Socket = int32(core.Socket)
-			if t.KnowsCaches {
-				cpus[i].Cache = int32(*core.Cache)
-			}
-		}
-	}
-	for i := range t.indexesOf(t.statement.Allocatable.CPUs) {
-		cpus[i].Reserved = false
-	}
-	for i := range t.indexesOf(t.statement.LeakedCPUs) {
-		cpus[i].Leaked = true
-	}
-	t.SetCPUs(cpus)
-	for i, cpu := range t.CPUs {
-		t.cpuIndex[cpu.ID] = i
-	}
-}
-
-// indexesOf passes over the ids that no zone has.
-func (t *stocktaking) indexesOf(ids []int) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for _, id := range ids {
-			if id >= 0 && id < len(t.cpuIndex) && t.cpuIndex[id] != offline && !yield(t.cpuIndex[id]) {
-				return
-			}
 		}
 	}
 }

@@ -28,6 +28,7 @@ type Report struct {
 	Warnings []string
 
 	vacancy *node.Vacancy
+	layout  *cpuLayout
 }
 
 // Pod is one pod's part in the numbers.
@@ -40,11 +41,21 @@ type Pod struct {
 
 // Build accounts for a statement.
 func Build(s *ledger.Statement, exclusions Exclusions) *Report {
+	return new(Report).Next(s, exclusions)
+}
+
+// Next is Build for a later statement of the same node. It gives the same report, and shares what has not changed.
+func (r *Report) Next(s *ledger.Statement, exclusions Exclusions) *Report {
+	return reportOn(s, exclusions, layoutOf(s, r.layout))
+}
+
+func reportOn(s *ledger.Statement, exclusions Exclusions, layout *cpuLayout) *Report {
 	r := &Report{Reading: s.Reading, Pods: make([]Pod, len(s.Pods)), CanMatch: s.CanMatch, KubeletIsRestarting: s.KubeletIsRestarting, LeakedCPUs: s.LeakedCPUs}
+	r.layout = layout
 	for i := range s.Pods {
 		r.Pods[i] = Pod{Pod: &s.Pods[i], Excluded: exclusions.excludes(s.Pods[i].Name), tenant: i}
 	}
-	r.Inventory = takeStock(s, r.Pods)
+	r.Inventory = takeStock(s, layout, r.Pods)
 	r.vacancy = r.Inventory.Vacancy(func(tenant int) bool { return r.Pods[tenant].Excluded })
 	r.Zones = make([]Zone, len(r.Inventory.Distances))
 	isExcluded := func(r Resource) bool { return slices.Contains(exclusions.ExcludedResources, r.Name) }

@@ -48,7 +48,7 @@ func (t *stocktaking) cpusOf(pod Pod) []int {
 	}
 	var indexes []int
 	for _, held := range pod.Holdings {
-		indexes = slices.AppendSeq(indexes, t.indexesOf(held.CPUs))
+		indexes = slices.AppendSeq(indexes, t.layout.indexesOf(held.CPUs))
 	}
 	slices.Sort(indexes)
 	return slices.Compact(indexes)

@@ -1,6 +1,10 @@
 package daemon
 
-import "runtime"
+import (
+	"runtime"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/timerslack"
+)
 
 // TuneRuntime fits the Go runtime to a process that does one small thing at a time. The environment overrides it.
 func TuneRuntime(getenv func(string) string) {
@@ -10,5 +14,5 @@ func TuneRuntime(getenv func(string) string) {
 	}
 	// Nothing reads the heap profile, whose table would grow with every new stack.
 	runtime.MemProfileRate = 0
-	widenTimerSlack()
+	timerslack.Widen()
 }

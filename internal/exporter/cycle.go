@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
@@ -40,7 +39,8 @@ func (e *Exporter) cycle(ctx context.Context, c *Cycle) Outcome {
 		return outcome
 	}
 
-	c.Report = accounting.Build(statement, e.options.Exclusions)
+	e.report = e.report.Next(statement, e.options.Exclusions)
+	c.Report = e.report
 	c.Findings, e.agenda.findingAt = e.monitor.Update(c.Report, e.options.Scanner.RelayErr())
 	e.publish(ctx, &outcome)
 	e.warn(c)

@@ -51,6 +51,7 @@ type Options struct {
 type Exporter struct {
 	options  Options
 	ledger   *ledger.Ledger
+	report   *accounting.Report
 	agenda   agenda
 	monitor  health.Monitor
 	failures failures
@@ -68,7 +69,7 @@ type Exporter struct {
 
 // New returns a loop that is not running yet.
 func New(options Options) *Exporter {
-	return &Exporter{options: options, ledger: ledger.New(), failures: failures{log: options.Log}, warnings: logging.Warnings{Log: options.Log}}
+	return &Exporter{options: options, ledger: ledger.New(), report: new(accounting.Report), failures: failures{log: options.Log}, warnings: logging.Warnings{Log: options.Log}}
 }
 
 // Run turns the loop until ctx ends. Only with OneShot does it end by itself, or fail.

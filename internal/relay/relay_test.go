@@ -237,7 +237,10 @@ func TestHeartbeatIsNotLaterThanTheLookThatItReports(t *testing.T) {
 	_, err = file.WriteString(" and more")
 	testfiles.Must(t, err)
 	written := time.Now()
-	n.await("a later heartbeat", func() bool { return volume.Relay(n.Out).LastBeat().After(written) })
+	n.await("a later heartbeat", func() bool {
+		beat, err := volume.Relay(n.Out).LastBeat()
+		return err == nil && beat.After(written)
+	})
 	if got := n.copyOf(node.CPUFile); got != "cpu and more" {
 		t.Errorf("the copy is %q", got)
 	}

@@ -29,12 +29,10 @@ const (
 	Everything = List | Allocatable | Configuration
 )
 
-// Relay is what keeps the copies of the kubelet's files current. Neither method may block.
+// Relay is what keeps the copies of the kubelet's files current.
 type Relay interface {
-	// Check returns why the copies cannot be taken as current, or nil.
-	Check() error
-	// LastBeat returns up to when they are known to be, if Check then passes.
-	LastBeat() time.Time
+	// LastBeat returns up to when the copies are known to be current, or why they cannot be taken as such. It must not block.
+	LastBeat() (time.Time, error)
 }
 
 // Options say where a node's sources are.
@@ -140,9 +138,9 @@ func (s *Scanner) readState() (change checkpoint.Change) {
 		s.last.State, change = s.files.Read()
 		return change
 	}
-	beat := relay.LastBeat()
-	s.relayErr = relay.Check()
-	if s.relayErr == nil {
+	beat, err := relay.LastBeat()
+	s.relayErr = err
+	if err == nil {
 		s.relayedAt = beat
 	}
 	state, change := s.files.Read()

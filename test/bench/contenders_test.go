@@ -68,6 +68,10 @@ func (r *rig) startExporter(n *testNode, api *rest.Config, flags ...string) (p r
 			"--out=" + out, "--kubelet-dir=" + kubelet.Dir, "--device-plugins-dir=" + filepath.Join(kubelet.Dir, "device-plugins"), "--config-file=" + kubelet.ConfigFile,
 		}, nil)
 		r.must(wait.PollUntilContextCancel(r.ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return volume.Relay(out).Check() == nil, nil }))
+		// The chart mounts only the socket's directory, so the daemon hears nothing from the kubelet's own.
+		mount := filepath.Join(n.Dir, "host-podresources")
+		r.link(filepath.Dir(kubelet.Socket), mount)
+		args = append(args, "--podresources-socket=unix://"+filepath.Join(mount, filepath.Base(kubelet.Socket)))
 		args = append(args, "--relay-dir="+out, "--health-address=127.0.0.1:0", "--metrics-mode=http", "--metrics-ip=127.0.0.1", "--metrics-port=0")
 	}
 	p.Exporter = r.launch(r.binary, append(args, flags...), nil)
@@ -76,17 +80,11 @@ func (r *rig) startExporter(n *testNode, api *rest.Config, flags ...string) (p r
 
 // startNFD needs a build that looks for the host's directories under /proc/self/cwd/host-, since no flag moves its sysfs.
 func (r *rig) startNFD(binary string, n *testNode) running {
-	link := func(target, path string) {
-		r.must(os.MkdirAll(filepath.Dir(path), 0o755))
-		if err := os.Symlink(target, path); !os.IsExist(err) {
-			r.must(err)
-		}
-	}
-	link(n.Kubelet.Sysfs, filepath.Join(n.Dir, "host-sys"))
+	r.link(n.Kubelet.Sysfs, filepath.Join(n.Dir, "host-sys"))
 	zones, err := filepath.Glob(filepath.Join(n.Kubelet.Sysfs, "devices/system/node/node*"))
 	r.must(err)
 	for _, zone := range zones {
-		link(zone, filepath.Join(n.Kubelet.Sysfs, "bus/node/devices", filepath.Base(zone)))
+		r.link(zone, filepath.Join(n.Kubelet.Sysfs, "bus/node/devices", filepath.Base(zone)))
 	}
 	return running{Exporter: r.launch("env", []string{
 		"-C", n.Dir, binary, "-kubeconfig=" + r.kubeconfig(n, r.identity), "-sleep-interval=10s", "-podresources-socket=" + n.Kubelet.Socket,
@@ -94,6 +92,13 @@ func (r *rig) startNFD(binary string, n *testNode) running {
 		// It would listen on every address. It runs on without a port that it cannot have.
 		"-port=-1",
 	}, []string{"NODE_NAME=" + n.Name, "KUBERNETES_NAMESPACE=exporter"})}
+}
+
+func (r *rig) link(target, path string) {
+	r.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	if err := os.Symlink(target, path); !os.IsExist(err) {
+		r.must(err)
+	}
 }
 
 func (r *rig) launch(binary string, args, env []string) *exporterproc.Exporter {

@@ -80,20 +80,14 @@ func (w *world) setFile(file node.StateFile, content string) {
 // relay is its heartbeat, as the scanner sees it.
 type relay struct{ *world }
 
-func (w relay) Check() error {
+func (w relay) LastBeat() (time.Time, error) {
 	w.Lock()
 	defer w.Unlock()
 	if w.active[relayLate] || w.active[relayDead] || w.active[relayStuck] && time.Since(w.relayStoppedAt) > stuckAfter {
-		return errors.New("the relay is not at work")
+		return time.Time{}, errors.New("the relay is not at work")
 	}
-	return nil
-}
-
-func (w relay) LastBeat() time.Time {
-	w.Lock()
-	defer w.Unlock()
 	if w.isRelayStopped() {
-		return w.relayStoppedAt.Truncate(beatGap)
+		return w.relayStoppedAt.Truncate(beatGap), nil
 	}
-	return time.Now().Truncate(beatGap)
+	return time.Now().Truncate(beatGap), nil
 }

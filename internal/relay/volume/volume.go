@@ -45,45 +45,41 @@ var (
 // Relay is the directory of a relay's copies.
 type Relay string
 
-// LastBeat returns the time of the heartbeat, or zero. If Check passes after this call, the copies have all that the
-// kubelet had written by that time.
-func (r Relay) LastBeat() time.Time {
-	info, err := os.Stat(filepath.Join(string(r), HeartbeatFile))
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
-}
-
 // Check returns why the copies may be out of date, or nil. It does not block.
 func (r Relay) Check() error {
+	_, err := r.LastBeat()
+	return err
+}
+
+// LastBeat is Check, and also returns a time by which the copies have all that the kubelet had written.
+func (r Relay) LastBeat() (time.Time, error) {
 	heartbeat, err := os.Open(filepath.Join(string(r), HeartbeatFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return ErrNotRunning
+		return time.Time{}, ErrNotRunning
 	} else if err != nil {
-		return err
+		return time.Time{}, err
 	}
 	defer heartbeat.Close()
 	// The kernel drops the relay's lock when it dies, so a death shows at once.
 	isHeld, err := isLocked(heartbeat)
 	if err != nil {
-		return fmt.Errorf("test the relay's lock: %w", err)
+		return time.Time{}, fmt.Errorf("test the relay's lock: %w", err)
 	}
 	if !isHeld {
-		return ErrNotRunning
+		return time.Time{}, ErrNotRunning
 	}
 	info, err := heartbeat.Stat()
 	switch {
 	case err != nil:
-		return err
+		return time.Time{}, err
 	case time.Since(info.ModTime()).Abs() > stuckAfter:
-		return ErrStuck
+		return time.Time{}, ErrStuck
 	case info.Size() == 0:
-		return nil
+		return info.ModTime(), nil
 	}
 	problem, err := io.ReadAll(io.LimitReader(heartbeat, maxProblem))
 	if err != nil || len(problem) == 0 {
-		return err
+		return info.ModTime(), err
 	}
-	return fmt.Errorf("the relay cannot follow the kubelet: %s", problem)
+	return time.Time{}, fmt.Errorf("the relay cannot follow the kubelet: %s", problem)
 }

@@ -72,12 +72,15 @@ const (
 
 // Read returns what the files say now. It cannot fail, since the exporter also works without them.
 func (r *Reader) Read() (node.State, Change) {
+	memory := r.files[0].content
 	change := r.refreshAll()
 	if change == Unchanged {
 		return r.state, change
 	}
 	// An admission changes the files one after the other. A second look costs less than a cycle for half of it.
-	change = max(change, r.refreshAll())
+	if r.files[0].content == memory {
+		change = max(change, r.refreshAll())
+	}
 	r.state = r.merge()
 	return r.state, change
 }
