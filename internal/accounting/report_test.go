@@ -2,6 +2,7 @@ package accounting
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -196,5 +197,37 @@ func TestNameLeavesTheZonesWhenItsPluginDropsTheTopology(t *testing.T) {
 	nodetest.AddPod(r, "old", running, held{Devices: nodetest.NICs(1, "a")})
 	if report := build(r, node.ZoneDevice{Zone: 0, Resource: nodetest.NIC}); report.Offers(nodetest.NIC) {
 		t.Errorf("zones %v", report.Zones)
+	}
+}
+
+func TestNextReportEqualsAFreshOne(t *testing.T) {
+	for name, change := range map[string]func(*node.Reading){
+		"a pod":           func(r *node.Reading) { nodetest.AddPod(r, "app", running, held{CPUs: []int{2}}) },
+		"allocatable":     func(r *node.Reading) { r.Allocatable.CPUs = r.Allocatable.CPUs[1:] },
+		"a leak":          func(r *node.Reading) { r.State.UnleakedCPUs = []int{0, 1} },
+		"an option":       func(r *node.Reading) { r.Policy.CPUOptions = map[string]string{node.FullPCPUsOnlyOption: "true"} },
+		"an offline CPU":  func(r *node.Reading) { r.Machine.Zones[1].CPUs = r.Machine.Zones[1].CPUs[1:] },
+		"other siblings":  func(r *node.Reading) { r.Machine.Cores = []node.Core{{CPUs: []int{0, 3}}} },
+		"the CPU manager": func(r *node.Reading) { r.Policy.CPU, r.Allocatable.CPUs = node.CPUNone, nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			reading := func() *node.Reading {
+				r := nodetest.Idle(0, 1)
+				r.Policy.CPU = node.CPUStatic
+				r.Machine.Cores = []node.Core{{CPUs: []int{0, 1}}}
+				return r
+			}
+			last := build(reading())
+			changed := reading()
+			change(changed)
+			statement := ledger.Replay(changed, ledger.History{}, nil)
+			got, want := last.Next(statement, Exclusions{}), Build(statement, Exclusions{})
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("got %+v, want %+v", got.Inventory, want.Inventory)
+			}
+			if reflect.DeepEqual(got.Inventory.CPUs, last.Inventory.CPUs) != (name == "a pod") {
+				t.Errorf("the CPUs were %+v, and are %+v", last.Inventory.CPUs, got.Inventory.CPUs)
+			}
+		})
 	}
 }
