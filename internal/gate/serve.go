@@ -1,12 +1,12 @@
 package gate
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
@@ -23,14 +23,13 @@ func serveJSON[Request, Response any](g *Gate, answer func(context.Context, *Req
 			g.log.Debug("refused a request", "path", r.URL.Path, "err", err)
 			http.Error(w, signature+err.Error(), status)
 		}
-		body := bytes.NewBuffer(make([]byte, 0, min(r.ContentLength, maxRequestBytes)+bytes.MinRead))
-		_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 		if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {
 			refuse(http.StatusRequestEntityTooLarge, fmt.Errorf("the request is larger than %s", units.Bytes(maxRequestBytes)))
 			return
 		}
 		request := new(Request)
-		if err := cmp.Or(err, json.Unmarshal(body.Bytes(), request)); err != nil {
+		if err := cmp.Or(err, json.Unmarshal(body, request)); err != nil {
 			refuse(http.StatusBadRequest, fmt.Errorf("read the request as JSON: %w", err))
 			return
 		}
