@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -34,8 +33,6 @@ const (
 	stalledAfter = 30 * time.Second
 )
 
-var burstSeeds = flag.Int("burst-seeds", 3, "the `number` of seeds of each burst")
-
 // placer is a scheduler, with or without the gate.
 type placer struct {
 	name, schedulerName string
@@ -61,7 +58,7 @@ func BenchmarkBursts(b *testing.B) {
 		f := newBurstFleet(b, simkubelet.SingleNUMANode)
 		results := table{{"Seed", "Scheduler", "Rejected", "Left Pending", "Took", "Over kube-scheduler", ""}}
 		defer results.print(b)
-		for seed := range *burstSeeds {
+		for seed := range int(seeds(b)) {
 			var others []burstResult
 			for _, p := range f.placers() {
 				got := f.burst(p, burstSizes(seed, func(pods, _ int) bool { return pods < burstPods }))
@@ -79,7 +76,7 @@ func BenchmarkBursts(b *testing.B) {
 		f := newBurstFleet(b, "best-effort")
 		results := table{{"Seed", "Scheduler", "Pods", "Aligned", "Left Pending", "Took", ""}}
 		defer results.print(b)
-		for seed := range *burstSeeds {
+		for seed := range int(seeds(b)) {
 			best := 0
 			for _, p := range f.placers() {
 				got := f.burst(p, burstSizes(seed, func(_, cpus int) bool { return cpus < fleetSize*burstNodeCPUs*80/100 }))
