@@ -28,7 +28,9 @@ var spareSearches = sync.Pool{New: func() any { return newBareSearch() }}
 func (n *Node) Judge(pod *node.Pod) Judgement {
 	s := spareSearches.Get().(*search)
 	defer spareSearches.Put(s)
-	*s = search{steps: maxSteps, isBare: true, course: s.course}
+	spent := s.course
+	*s = *newBareSearch()
+	s.course = spent
 	return s.judge(n, pod)
 }
 

@@ -83,7 +83,7 @@ func (e *Exporter) scan(ctx context.Context, c *Cycle) *node.Reading {
 	if causes.Has(notification.Poll) {
 		e.agenda.wanted |= source.Everything
 	}
-	if hadEvent && c.Cluster.Pods.Status != kube.Current {
+	if hadEvent && !scanner.Reading().TrustsPodObjects() {
 		e.agenda.blindEventAt = c.Began
 	}
 	// A new kubelet need not pay for the failures of the old one.
