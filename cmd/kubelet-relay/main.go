@@ -15,8 +15,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay/volume"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/timerslack"
 )
 

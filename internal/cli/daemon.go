@@ -5,8 +5,8 @@ import (
 	"flag"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/daemon"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/daemon"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 )
 

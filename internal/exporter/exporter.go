@@ -14,11 +14,11 @@ import (
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"

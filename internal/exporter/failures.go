@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 )
 

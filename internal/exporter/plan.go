@@ -3,8 +3,8 @@ package exporter
 import (
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 

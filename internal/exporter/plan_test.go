@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
 )
 
 func TestPlan(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster/survey"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/survey"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 )
 
 // Verdict is what the gate makes of a pod on a node. It is also the label of a metric.

@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/ledger"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/preflight"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/preflight"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 

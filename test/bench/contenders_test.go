@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay/volume"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 )

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster/checkup"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster/survey"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/checkup"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/survey"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"

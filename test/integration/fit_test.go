@@ -57,7 +57,7 @@ func TestFitAnswersLiveAndFromASnapshot(t *testing.T) {
 
 func TestFitSaysWhatASnapshotOfFormat1CannotTell(t *testing.T) {
 	t.Parallel()
-	run, status := runToExit(t, []string{"fit", "--from", "../../internal/cli/snapshot/testdata/v1.json", "-f", deployment(t, "1")})
+	run, status := runToExit(t, []string{"fit", "--from", "../../internal/exporter/snapshot/testdata/v1.json", "-f", deployment(t, "1")})
 	if expectText(t, run.Stdout.String(), "memory 990Mi instead of 1Gi", "The snapshot is of format 1", "The Node's allocatable is not known"); status != 1 {
 		t.Errorf("exit status %d: %s", status, &run.Log)
 	}

@@ -8,9 +8,9 @@ import (
 	"maps"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/preflight"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
+	judge "github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/preflight"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	judge "github.com/resourcetopologyexporter/resource-topology-exporter/internal/preflight"
 )
 
 // Case is one restart.

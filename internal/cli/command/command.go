@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/config"
 )
 
 // The exit statuses. A command whose 1 means "no", as fit's does, ends with ExitError on any error.

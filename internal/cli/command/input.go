@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
 

@@ -5,7 +5,7 @@ import (
 	"flag"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/config"
 )
 
 // Command is the subcommand.

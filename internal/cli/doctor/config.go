@@ -4,8 +4,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kubeletconfig"
 )
 
 const configCheck Check = "kubelet config"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/sysfs"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/sysfs"
 )
 
 const (

@@ -1,8 +1,8 @@
 package doctor
 
 import (
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/preflight"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/preflight"
 )
 
 // restartCost is the sentence that ends each advice to restart the kubelet. A restart admits every pod again.

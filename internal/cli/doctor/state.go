@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay/volume"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/checkpoint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/relay/volume"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/checkpoint"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 	"strconv"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/manifest"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload/manifest"
 )
 
 // Command is the subcommand.

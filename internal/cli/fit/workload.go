@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/manifest"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload/manifest"
 )
 
 // Answer is that for one template: a node's or the cluster's.

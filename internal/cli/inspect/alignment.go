@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 )
 
 var alignmentStyles = map[admission.Alignment]screen.Style{admission.Aligned: screen.Green, admission.Misaligned: screen.Red}

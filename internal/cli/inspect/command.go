@@ -10,8 +10,8 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/config"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/escape"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )

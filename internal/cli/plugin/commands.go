@@ -10,8 +10,8 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit/clusterwide"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/inspect"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
 )
 
 func (s *session) nodesCommand() *cobra.Command {

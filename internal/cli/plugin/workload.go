@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 )
 
 // deepestOwner bounds the climb from a pod to its workload. Owners can form a circle.

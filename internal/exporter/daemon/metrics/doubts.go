@@ -1,0 +1,44 @@
+package metrics
+
+import (
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
+)
+
+// The reasons of rte_torn_readings_total that are about one pod.
+const (
+	podMissing    ledger.Reason = "pod_missing"
+	podIncomplete ledger.Reason = "pod_incomplete"
+)
+
+// observeDoubts is the one place where a label names a pod. Such pods are few, and an operator has to find them.
+func (m *Metrics) observeDoubts(report *accounting.Report) {
+	inDoubt, lacks, lost := map[[3]string]bool{}, map[ledger.Reason]bool{}, 0.0
+	for _, pod := range report.Pods {
+		if pod.Doubt == ledger.NoDoubt {
+			continue
+		}
+		isMissing := pod.Doubt == ledger.Lost || pod.Doubt == ledger.NeverListed
+		lacks[podMissing], lacks[podIncomplete] = lacks[podMissing] || isMissing, lacks[podIncomplete] || !isMissing
+		if pod.IsOverdue(report.Reading.At) {
+			labels := [3]string{pod.Name.Namespace, pod.Name.Name, string(pod.Doubt)}
+			inDoubt[labels] = true
+			m.podsInDoubt.WithLabelValues(labels[:]...).Set(1)
+			if isMissing {
+				lost++
+			}
+		}
+	}
+	for labels := range m.inDoubt {
+		if !inDoubt[labels] {
+			m.podsInDoubt.DeleteLabelValues(labels[:]...)
+		}
+	}
+	m.inDoubt = inDoubt
+	m.lostPods.Set(lost)
+	for reason, isLacking := range lacks {
+		if isLacking && !report.Reading.SkippedList {
+			m.tornReadings.WithLabelValues(string(reason)).Inc()
+		}
+	}
+}
