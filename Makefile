@@ -1,10 +1,7 @@
 MODULE  := github.com/resourcetopologyexporter/resource-topology-exporter
 VERSION ?= $(shell cat internal/support/version/VERSION)
 # grpcnotrace leaves out gRPC's HTML tracing pages, whose templates defeat the linker's dead code removal.
-GO_BUILD := CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags '-s -w -funcalign=16 -X $(MODULE)/internal/support/version.stamp=$(VERSION)'
-# Builds the daemon, and the programs $2, into the directory $1. The daemon's memory is mostly its binary. That is
-# 0.8 MiB smaller with less padding (-funcalign) and with no inlining (-l) in Kubernetes' libraries.
-build_with_daemon = $(GO_BUILD) -gcflags=k8s.io/...=-l -o $1/ ./cmd/resource-topology-exporter && $(GO_BUILD) -o $1/ $2
+GO_BUILD := CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags '-s -w -X $(MODULE)/internal/support/version.stamp=$(VERSION)'
 OTHER_PROGRAMS := ./cmd/kubelet-relay ./cmd/topology-gate ./cmd/kubectl-nrt
 # Downloaded programs, such as etcd and kube-apiserver, go here.
 TOOLS ?= $(CURDIR)/.tools
@@ -16,7 +13,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the exporter, its relay, the gate and the kubectl plugin into bin/
-	$(call build_with_daemon,bin,$(OTHER_PROGRAMS))
+	$(GO_BUILD) -o bin/ ./cmd/resource-topology-exporter $(OTHER_PROGRAMS)
 
 # The linter's cache holds absolute paths. Shared with a checkout that has since moved or gone, it reports false findings.
 lint: ## Run go vet, golangci-lint and actionlint

@@ -22,7 +22,7 @@ WITH_TOOLS   := PATH="$(CURDIR)/bin:$(abspath $(NODE_TOOLS))/bin:$$PATH"
 
 image: ## Build the OCI image into dist/image.tar; with PUSH=1 IMAGE=registry/name:tag, push it
 	for arch in $(ARCHES); do \
-	  export GOOS=linux GOARCH=$$arch; $(call build_with_daemon,$(DIST)/image/$$arch,$(IMAGE_PROGRAMS)) || exit; \
+	  export GOOS=linux GOARCH=$$arch; $(GO_BUILD) -o $(DIST)/image/$$arch/ ./cmd/resource-topology-exporter $(IMAGE_PROGRAMS) || exit; \
 	done
 	hack/licenses.sh ./cmd/resource-topology-exporter $(IMAGE_PROGRAMS) >$(DIST)/image/LICENSES
 	CGO_ENABLED=0 go run -trimpath ./hack/image -name $(IMAGE) -version $(VERSION) -binaries $(DIST)/image \
@@ -34,7 +34,7 @@ dist: ## Build the image, the chart, the archives, a krew manifest and their che
 	$(MAKE) image PUSH= IMAGE_TAR=$(DIST)/image.tar
 	rm -rf $(DIST)/stage
 	for arch in $(ARCHES); do \
-	  export GOOS=linux GOARCH=$$arch; $(call build_with_daemon,$(DIST)/stage/linux_$$arch,$(OTHER_PROGRAMS)) || exit; \
+	  export GOOS=linux GOARCH=$$arch; $(GO_BUILD) -o $(DIST)/stage/linux_$$arch/ ./cmd/resource-topology-exporter $(OTHER_PROGRAMS) || exit; \
 	done
 	for platform in $(PLUGIN_PLATFORMS); do \
 	  GOOS=$${platform%_*} GOARCH=$${platform#*_} $(GO_BUILD) -o $(DIST)/stage/$$platform/ ./cmd/kubectl-nrt || exit; \

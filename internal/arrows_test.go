@@ -13,28 +13,24 @@ import (
 const module = "github.com/resourcetopologyexporter/resource-topology-exporter/"
 
 // mayImport lists, for each folder, the other folders that its packages may import. Every folder may import support.
+// The exporter runs on nodes and the gate in the cluster, and neither may reach the other's code.
 var mayImport = map[string][]string{
-	"support":    {},
-	"node":       {},
-	"relay":      {},
-	"source":     {"node", "relay"},
-	"ledger":     {"node"},
-	"accounting": {"node", "ledger"},
-	"admission":  {"node", "ledger", "accounting"},
-	"preflight":  {"node", "accounting", "admission"},
-	"health":     {"node", "ledger", "accounting", "preflight"},
-	"consumer":   {"node", "ledger", "accounting", "health"},
-	"explain":    {"node", "admission", "consumer"},
-	"cluster":    {"node", "health", "ledger", "accounting", "admission", "consumer", "explain"},
-	"gate":       {"node", "admission", "explain", "cluster"},
-	"exporter":   {"node", "health", "source", "ledger", "accounting", "consumer"},
-	"config":     {"node", "relay", "source", "accounting", "consumer"},
-	"daemon":     {"node", "health", "relay", "source", "ledger", "accounting", "admission", "preflight", "consumer", "exporter", "config"},
-	"cli":        {"node", "health", "relay", "source", "ledger", "accounting", "admission", "preflight", "consumer", "explain", "cluster", "config", "daemon"},
+	"support":   {},
+	"node":      {},
+	"health":    {"node"},
+	"nrt":       {"node", "health"},
+	"kubelet":   {"node", "nrt"},
+	"workload":  {"node", "kubelet"},
+	"exporter":  {"node", "health", "nrt", "kubelet"},
+	"cluster":   {"node", "health", "nrt", "kubelet"},
+	"placement": {"node", "nrt", "kubelet", "cluster"},
+	"gate":      {"node", "cluster", "placement", "nrt"},
+	"diagnose":  {"node", "health", "nrt", "kubelet", "cluster", "placement", "workload", "exporter"},
+	"cli":       {"node", "health", "nrt", "kubelet", "cluster", "placement", "workload", "exporter", "diagnose"},
 }
 
 var (
-	pure   = []string{"node", "health", "ledger", "accounting", "admission", "preflight", "consumer", "explain"}
+	pure   = []string{"node", "health", "nrt", "kubelet", "placement", "exporter/ledger", "exporter/accounting", "exporter/monitor"}
 	impure = []string{"os", "net", "log", "context", "math/rand", "k8s.io/client-go", "k8s.io/klog", "google.golang.org/grpc"}
 )
 
@@ -57,7 +53,8 @@ func TestArrowsPointTowardNode(t *testing.T) {
 			if target, isInternal := folderOf(imported); isInternal && target != folder && target != "support" && !slices.Contains(mayImport[folder], target) {
 				t.Errorf("%s imports %s", paths[0], imported)
 			}
-			if slices.Contains(pure, folder) && slices.ContainsFunc(impure, func(root string) bool { return strings.HasPrefix(imported+"/", root+"/") }) {
+			isPure := slices.ContainsFunc(pure, func(root string) bool { return strings.HasPrefix(paths[0]+"/", module+"internal/"+root+"/") })
+			if isPure && slices.ContainsFunc(impure, func(root string) bool { return strings.HasPrefix(imported+"/", root+"/") }) {
 				t.Errorf("%s is to be pure, and imports %s", paths[0], imported)
 			}
 		}

@@ -17,7 +17,6 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay/volume"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/timerslack"
 )
 
 // gcPercent keeps the heap under 1 MiB. By default it would grow to 4 MiB before the first collection.
@@ -28,7 +27,8 @@ func main() {
 	flag.StringVar(&o.Out, "out", "", "the `directory` for the copies, which is the exporter's --relay-dir")
 	flag.StringVar(&o.Root, "root", "/", "the `directory` under which the node's paths are mounted")
 	flag.StringVar(&o.KubeletDir, "kubelet-dir", "/var/lib/kubelet", "the kubelet's `directory` on the node")
-	flag.StringVar(&o.DevicePluginsDir, "device-plugins-dir", "/var/lib/kubelet/device-plugins", "the device manager's `directory`, which does not move with the kubelet's")
+	flag.StringVar(&o.DevicePluginsDir, "device-plugins-dir", "/var/lib/kubelet/device-plugins",
+		"the device manager's `directory`, which does not move with the kubelet's")
 	flag.StringVar(&o.ConfigFile, "config-file", "", "the kubelet's configuration `file` on the node")
 	flag.StringVar(&o.ConfigDir, "config-dir", "", "the kubelet's drop-in `directory` on the node")
 	flag.StringVar(&o.ProcDir, "proc-dir", "", "the node's proc `directory`, in which the kubelet's flags are found")
@@ -53,7 +53,7 @@ func main() {
 	}
 }
 
-// checkAlive fails only for what a restart of the relay can cure.
+// checkAlive is the liveness probe. It fails only for faults that a restart of the relay can cure.
 func checkAlive(dir string) error {
 	if err := volume.Relay(dir).Check(); errors.Is(err, volume.ErrNotRunning) || errors.Is(err, volume.ErrStuck) {
 		return err
@@ -65,7 +65,6 @@ func run(options relay.Options, log *slog.Logger) error {
 	runtime.GOMAXPROCS(1)
 	runtime.MemProfileRate = 0
 	debug.SetGCPercent(gcPercent)
-	timerslack.Widen()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 

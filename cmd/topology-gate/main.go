@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -18,9 +19,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/gate"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/server"
@@ -28,7 +29,7 @@ import (
 )
 
 // gcPercent keeps a cluster of 5,000 nodes within 400 MiB. Nearly all of the heap is its copy.
-const gcPercent = 90
+const gcPercent = 50
 
 func main() {
 	s, err := parse(os.Args[1:], os.Stdout)
@@ -54,20 +55,26 @@ func main() {
 }
 
 func run(s settings, log *slog.Logger) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	serving, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
-	api, err := kube.Connect(s.kubeconfig, "")
+	// The bindings that are held at a signal are still judged, so the cache runs until the last has its answer.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = s.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
 	if err != nil {
-		return err
+		return fmt.Errorf("find the API server; give --kubeconfig, or run in a pod: %w", err)
 	}
-	api.Config.UserAgent = "topology-gate/" + version.String()
-	client, err := cluster.NewClient(api.Config)
+	config.UserAgent = "topology-gate/" + version.String()
+	client, err := cluster.NewClient(config)
 	if err != nil {
 		return err
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	g := gate.New(client, s.Options, log, registry)
+	source := cluster.NewSource(client)
+	g := gate.New(gate.NewAPI(ctx, client), source.Cluster, s.Options, log, registry)
 
 	var secure *tls.Config
 	if s.webhookAddress != "" {
@@ -78,10 +85,10 @@ func run(s settings, log *slog.Logger) error {
 	}
 	health := http.NewServeMux()
 	health.Handle("GET /healthz", server.Check(func() error { return nil }))
-	health.Handle("GET /readyz", server.Check(g.Ready))
+	health.Handle("GET /readyz", server.Check(func() error { return cmp.Or(serving.Err(), g.Ready()) }))
 	health.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 
-	running, ctx := errgroup.WithContext(ctx)
+	running, untilFailure := errgroup.WithContext(serving)
 	for _, port := range []struct {
 		what, address string
 		handler       http.Handler
@@ -98,8 +105,9 @@ func run(s settings, log *slog.Logger) error {
 		if err != nil {
 			return err
 		}
-		running.Go(func() error { return listening.Run(ctx) })
+		running.Go(func() error { return listening.RunAndDrain(untilFailure) })
 	}
-	g.Run(ctx)
+	go source.Follow(ctx, g.NoteWatches)
+	go g.Run(ctx)
 	return running.Wait()
 }

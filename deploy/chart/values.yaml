@@ -1,7 +1,7 @@
 # Build the image with `make image`, and name it here.
 image:
   repository: localhost/resource-topology-exporter
-  tag: v0.2.0
+  tag: v0.3.0
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -45,26 +45,57 @@ scheduler:
 
 # Keep a pod from being bound to a node whose kubelet would reject it, under any scheduler. See docs/gate.md.
 gate:
-  # This registers a webhook on every binding, which fails open.
+  # This registers a webhook on every binding. It fails open, except where failClosed says otherwise.
   enabled: false
-  # A stock kube-scheduler beside the gate, for the pods that name it. Leave it out with KAI or scheduler-plugins.
+  # Of the webhook. They prefer different nodes, and a disruption budget keeps one running.
+  replicas: 2
+  # Send the pods of these schedulers to a node where a zone has room, once the webhook has refused them elsewhere.
+  steering:
+    # With null it follows scheduler.enabled, so that beside KAI or scheduler-plugins the gate cannot change a pod.
+    enabled: null
+    schedulers: [default-scheduler]
+  # Evict pods of a lower priority to make room in a zone, for the steered schedulers and the one below.
+  preemption:
+    enabled: true
+  # These never retry a refused binding, so their pods pass unjudged. YuniKorn does so up to 1.9.
+  unjudgedSchedulers: [yunikorn]
+  # A stock kube-scheduler that asks the gate first, for the pods that name it. Leave it out with KAI or scheduler-plugins.
   scheduler:
     enabled: true
     name: topology-gate
     # With "", the tag is the cluster's version at the last install or upgrade.
     image: {repository: registry.k8s.io/kube-scheduler, tag: ""}
+    # Such as [--feature-gates=DynamicResourceAllocation=true], which a cluster that uses DRA needs before 1.34.
+    extraArgs: []
     resources:
       requests: {cpu: 50m, memory: 128Mi}
-  # How long to wait for a node's object before letting pods through unjudged.
+  # How long to wait for a node's first object, or for the API server, before letting pods through unjudged.
   patience: 30s
+  # A label selector. Only the bindings in these namespaces are judged.
+  namespaceSelector: {}
+  # No pod is bound in the namespaces that this label selector picks while no gate answers. With {}, there are none.
+  failClosed:
+    namespaceSelector: {}
+  # For a control plane that cannot reach the pod network. It needs two ports that are free on the nodes.
+  hostNetwork: false
   # The firewalls of managed clusters let the API server reach this port, since the kubelet has it.
+  # With hostNetwork, 10250 stands for 10271.
   webhookPort: 10250
-  # A kubernetes.io/tls Secret for RELEASE-gate.NAMESPACE.svc, and the PEM of its CA. With "", the chart makes both.
+  # With hostNetwork, 8081 stands for 10272.
+  healthPort: 8081
+  # With none of the next four, the chart makes the webhook's certificate.
+  # A kubernetes.io/tls Secret for RELEASE-gate.NAMESPACE.svc, and the PEM of its CA.
   tlsSecret: ""
   caBundle: ""
+  # Have cert-manager issue and renew it: from issuerRef, or with {} from a self-signed Issuer.
+  certManager:
+    enabled: false
+    issuerRef: {}
+  # Have OpenShift's service CA issue and renew it.
+  openShiftServiceCA: false
   # The limit covers 5,000 nodes and 100,000 Pods: see docs/performance.md.
   resources:
-    requests: {cpu: 50m, memory: 64Mi}
+    requests: {cpu: 100m, memory: 64Mi}
     limits: {memory: 768Mi}
   priorityClassName: system-cluster-critical
   nodeSelector: {kubernetes.io/os: linux}

@@ -2,7 +2,6 @@ apiVersion: v1
 kind: Pod
 metadata: {name: placed-by-zone}
 spec:
-  schedulerName: topology-gate
   containers:
     - name: app
       image: registry.k8s.io/pause:3.10

@@ -5,7 +5,8 @@ metadata: {name: topology-gate-in-kube-scheduler}
 rules:
   - apiGroups: [topology.node.k8s.io]
     resources: [noderesourcetopologies]
-    verbs: [get, list, watch]
+    # The gates take turns on a node through an annotation of its object.
+    verbs: [get, list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -7,12 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
 // Each case is a snapshot and a manifest made after a public report. expect.tsv has the answer, and the reason for it.
+// The answers are model-labelled, from Kubernetes' source.
 func TestFitOnReportedCases(t *testing.T) {
 	const dir = "testdata/fit-cases/"
 	table, err := os.ReadFile(dir + "expect.tsv")
@@ -21,12 +20,10 @@ func TestFitOnReportedCases(t *testing.T) {
 		fields := strings.Split(row, "\t")
 		name, statuses, text, why := fields[0], strings.Split(fields[1], ","), fields[2], fields[3]
 		t.Run(name, func(t *testing.T) {
-			var out strings.Builder
-			p := command.Process{Getenv: func(string) string { return "" }, Stdout: screen.Screen{Out: &out}, Stderr: screen.Screen{Out: &out}}
-			status := run(t.Context(), p, []string{"fit", "--from", dir + name + ".json", "-f", dir + name + "-pod.yaml"})
+			out, status := runFit(t, "", "--from", dir+name+".json", "-f", dir+name+"-pod.yaml")
 			text, isUnwanted := strings.CutPrefix(text, "!")
-			if !slices.Contains(statuses, strconv.Itoa(status)) || text != "-" && strings.Contains(out.String(), text) == isUnwanted {
-				t.Errorf("exit status %d with\n%s\nwant %s and %s: %s", status, &out, fields[1], fields[2], why)
+			if !slices.Contains(statuses, strconv.Itoa(status)) || text != "-" && strings.Contains(out, text) == isUnwanted {
+				t.Errorf("exit status %d with\n%s\nwant %s and %s: %s", status, out, fields[1], fields[2], why)
 			}
 		})
 	}

@@ -1,4 +1,5 @@
-// Package cli is the command line: the daemon by default, and the subcommands.
+// Package cli is the command line of the exporter's binary: the daemon by default, and the subcommands. Start with Main.
+// The packages below it only parse flags and print. The kubectl plugin's command line is in the package plugin.
 package cli
 
 import (
@@ -32,10 +33,20 @@ type subcommand struct {
 
 func subcommands() []subcommand {
 	return []subcommand{
-		{"inspect", "Show this node's zones, who holds what, and which pods are in the fingerprint.", new(inspect.Command), command.ExitFailed},
-		{"doctor", "Check this node's set-up, and give a remedy for each fault. The exit status is 1 if a check fails.", new(doctor.Command), command.ExitFailed},
-		{"fit", "Tell whether this node's kubelet would admit a pod, and if not, why. The exit status is 0 if it fits, 1 if not, 2 on an error.", new(fit.Command), command.ExitError},
-		{"nodes", "Show every node's free resources, and whether its fingerprint is the scheduler's.", new(nodes.Command), command.ExitFailed},
+		{"inspect", "Show this node's zones, who holds what, and which pods are in the fingerprint.", new(inspect.Command),
+			command.ExitFailed},
+		{
+			"doctor", "Check this node's set-up, and give a remedy for each fault. The exit status is 1 if a check fails.",
+			new(doctor.Command), command.ExitFailed,
+		},
+		{
+			"fit",
+			"Tell whether this node's kubelet would admit a pod, and if not, why. " +
+				"The exit status is 0 if it fits, 1 if not, 2 on an error.",
+			new(fit.Command), command.ExitError,
+		},
+		{"nodes", "Show every node's free resources, and whether its fingerprint is the scheduler's.", new(nodes.Command),
+			command.ExitFailed},
 	}
 }
 
@@ -112,7 +123,8 @@ func (s subcommand) printHelp(out io.Writer) {
 		fmt.Fprintf(out, "\nIt also takes the daemon's settings, such as --kubeconfig: see %s --help.\n", program)
 		return
 	}
-	fmt.Fprintf(out, "Usage: %s [command] [flags] [config root]\n\nWith no command, keep this node's NodeResourceTopology object up to date.\n\nCommands:\n", program)
+	fmt.Fprintf(out, "Usage: %s [command] [flags] [config root]\n\n"+
+		"With no command, keep this node's NodeResourceTopology object up to date.\n\nCommands:\n", program)
 	for _, other := range subcommands() {
 		fmt.Fprintf(out, "  %-8s %s\n", other.name, other.summary)
 	}

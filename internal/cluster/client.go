@@ -3,38 +3,50 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"net"
 	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
+	"k8s.io/client-go/util/connrotation"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
+
+// ObjectsResource is the resource of the NodeResourceTopology objects.
+const ObjectsResource = "noderesourcetopologies"
 
 // pageTimeout bounds the request for one page of a list.
 const pageTimeout = 30 * time.Second
 
 // Client reads a whole cluster. It knows only a few types, since the exporter's binary links it for `nodes`.
 type Client struct {
-	// Core serves /api/v1.
-	Core     rest.Interface
-	topology rest.Interface
+	// Core serves /api/v1, and Topology the objects' group.
+	Core, Topology rest.Interface
+	// reconnect drops every connection.
+	reconnect func()
 }
 
 // NewClient makes no request.
 func NewClient(config *rest.Config) (*Client, error) {
 	scheme := runtime.NewScheme()
-	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{}, &corev1.PodList{}, &corev1.Node{}, &corev1.NodeList{}, &corev1.Binding{}, &corev1.EventList{})
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{}, &corev1.PodList{}, &corev1.Node{}, &corev1.NodeList{},
+		&corev1.Binding{}, &corev1.Event{}, &corev1.EventList{})
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 	if err := v1alpha2.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	dialer := connrotation.NewDialer((&net.Dialer{Timeout: pageTimeout}).DialContext)
+	config = rest.CopyConfig(config)
+	config.Dial = dialer.DialContext
+	connection, err := rest.HTTPClientFor(config)
+	if err != nil {
 		return nil, err
 	}
 	clientFor := func(path string, group schema.GroupVersion, contentType string) (*rest.RESTClient, error) {
@@ -44,11 +56,11 @@ func NewClient(config *rest.Config) (*Client, error) {
 		own.ContentType = contentType
 		own.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 		own.QPS = -1 // The API server's own fairness paces the pages.
-		return rest.RESTClientFor(own)
+		return rest.RESTClientForConfigAndClient(own, connection)
 	}
 	core, coreErr := clientFor("/api", corev1.SchemeGroupVersion, runtime.ContentTypeProtobuf)
 	topology, topologyErr := clientFor("/apis", v1alpha2.SchemeGroupVersion, runtime.ContentTypeJSON)
-	return &Client{core, topology}, cmp.Or(coreErr, topologyErr)
+	return &Client{core, topology, dialer.CloseAll}, cmp.Or(coreErr, topologyErr)
 }
 
 // Pod returns a whole Pod as it is now.
@@ -58,18 +70,10 @@ func (c *Client) Pod(ctx context.Context, name node.PodName) (*corev1.Pod, error
 	return pod, err
 }
 
-// ObjectVersion returns the resourceVersion that a node's object has now, or "" if there is none.
-func (c *Client) ObjectVersion(ctx context.Context, name string) (string, error) {
-	var object metav1.PartialObjectMetadata
-	request := c.topology.Get().Resource("noderesourcetopologies").Name(name)
-	body, err := request.SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").DoRaw(ctx)
-	if apierrors.IsNotFound(err) {
-		return "", nil
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &object)
-	}
-	return object.ResourceVersion, err
+// Object returns a node's object as it is now.
+func (c *Client) Object(ctx context.Context, name string) (*v1alpha2.NodeResourceTopology, error) {
+	object := new(v1alpha2.NodeResourceTopology)
+	return object, c.Topology.Get().Resource(ObjectsResource).Name(name).Do(ctx).Into(object)
 }
 
 // Pods returns the whole Pods that selectors pick, in one namespace or, for the empty name, in all.
@@ -81,7 +85,8 @@ func (c *Client) Pods(ctx context.Context, namespace string, selectors metav1.Li
 }
 
 // listPages visits the objects as they are now, a page at a time. It returns the version to watch from.
-func listPages[T runtime.Object](ctx context.Context, request func() *rest.Request, options metav1.ListOptions, visit func(T)) (string, error) {
+func listPages[T runtime.Object](ctx context.Context, request func() *rest.Request, options metav1.ListOptions,
+	visit func(T)) (string, error) {
 	var version string
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page, err := request().VersionedParams(&options, metav1.ParameterCodec).Timeout(pageTimeout).Do(ctx).Get()

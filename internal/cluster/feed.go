@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,14 +10,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
+)
+
+// A watch that has gone silent looks just like an idle one. So the API server is asked to end each watch after
+// watchLength, and the next goes on from there. One that neither ends nor brings an event for silenceLimit is broken.
+const (
+	watchLength  = 3 * time.Second
+	silenceLimit = 2 * watchLength
+)
+
+var (
+	errSilent = fmt.Errorf("it has been silent for %s", silenceLimit)
+	errClosed = errors.New("it was closed at once")
 )
 
 // object is a pointer to an API type.
@@ -25,113 +35,103 @@ type object interface {
 	metav1.Object
 }
 
-// feed carries one kind of object into the cluster. To client-go's Reflector it is both the source and the store.
+// feed carries one kind of object into the cache.
 //
-// A stock informer would hold a whole list of untrimmed Pods at once, which is gigabytes in a large cluster.
-// So List stores each page as it comes, and hands the Reflector only the version to watch from.
+// It is no informer, since that would hold a whole list of untrimmed Pods at once, which is gigabytes in a large
+// cluster, and would not tell when its watch is down.
 type feed struct {
 	client   rest.Interface
 	resource string
-	set      func(object)
-	remove   func(types.NamespacedName)
+	// list replaces what the cache has of the resource, and returns the version to watch from.
+	list        func(context.Context) (string, error)
+	set, remove func(object)
+	// reconnect drops the connection, which may be the cause of a silence.
+	reconnect func()
 
-	stored sets.Set[types.NamespacedName]
-	// loaded is the version of a list that the Reflector has yet to take over.
-	loaded string
-	// report is told how each list, and each attempt to watch, went.
-	report func(error)
+	// version is empty while a list is due.
+	version string
 }
 
 func (f *feed) request() *rest.Request { return f.client.Get().Resource(f.resource) }
 
-func nameOf(o object) types.NamespacedName {
-	return types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetName()}
-}
-
-// load makes the stored objects the current ones. It starts over if the API server forgets a list between two pages.
+// load starts over if the API server forgets a list between two pages.
 func (f *feed) load(ctx context.Context) error {
 	for {
-		listed := sets.New[types.NamespacedName]()
-		version, err := listPages(ctx, f.request, metav1.ListOptions{}, func(o object) {
-			listed.Insert(nameOf(o))
-			f.store(o)
-		})
-		if apierrors.IsResourceExpired(err) {
-			continue
-		}
-		if err != nil {
+		version, err := f.list(ctx)
+		f.version = version
+		switch {
+		case err == nil:
+			return nil
+		case !apierrors.IsResourceExpired(err):
 			return fmt.Errorf("list %s: %w", f.resource, err)
 		}
-		for name := range f.stored.Difference(listed) {
-			f.remove(name)
-		}
-		f.stored = listed
-		f.loaded = version
-		return nil
 	}
 }
 
-func (f *feed) store(o object) {
-	f.stored.Insert(nameOf(o))
-	f.set(o)
+// follow keeps the objects current until ctx ends. It reports nil whenever a watch opens, and each failure.
+// Only a new list tells when the cache has caught up, so one follows every failure.
+func (f *feed) follow(ctx context.Context, report func(error)) {
+	first := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 3 * time.Second}
+	retries := first
+	for ctx.Err() == nil {
+		var err error
+		if f.version == "" {
+			err = f.load(ctx)
+		}
+		if err == nil {
+			err = f.watch(ctx, func() { report(nil) })
+		}
+		if err == nil {
+			retries = first
+			continue
+		}
+		report(err)
+		f.version = ""
+		backoff.Sleep(ctx, retries.Step())
+	}
 }
 
-// follow keeps the objects current until ctx ends.
-func (f *feed) follow(ctx context.Context) {
-	list := func(metav1.ListOptions) (runtime.Object, error) {
-		if f.loaded == "" {
-			if err := f.load(ctx); err != nil {
-				f.report(err)
-				return nil, err
-			}
-		}
-		list := &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: f.loaded}}
-		f.loaded = ""
-		return list, nil
-	}
-	open := func(options metav1.ListOptions) (watch.Interface, error) {
-		options.Watch = true
-		events, err := f.request().VersionedParams(&options, metav1.ParameterCodec).Watch(ctx)
-		f.report(err)
-		if err != nil {
-			// The Reflector would resume after some errors. Only a new list tells when the copy has caught up.
-			return nil, errors.New(err.Error())
-		}
-		return events, nil
-	}
-	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListFunc: list, WatchFunc: open}, f)
-	retries := &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 3 * time.Second}
-	// The errors are reported above, so the Reflector's own log would only repeat them.
-	silent := klog.Logger{}
-	reflector := cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{Name: f.resource, Backoff: retries, Logger: &silent})
-	_ = retries.DelayWithReset(clock.RealClock{}, time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		_ = reflector.ListAndWatchWithContext(klog.NewContext(ctx, silent))
-		return false, nil
+// watch returns nil if the API server ends it in good order.
+func (f *feed) watch(ctx context.Context, opened func()) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(silenceLimit, func() {
+		cancel(errSilent)
+		f.reconnect()
 	})
-}
-
-// IsWatchListSemanticsUnSupported keeps the Reflector from gathering a list of its own.
-func (*feed) IsWatchListSemanticsUnSupported() bool { return true }
-
-// Add stores an object.
-func (f *feed) Add(o any) error { return f.Update(o) }
-
-// Update stores an object.
-func (f *feed) Update(o any) error {
-	f.store(o.(object))
+	defer silence.Stop()
+	began, from := time.Now(), f.version
+	seconds := int64(watchLength.Seconds())
+	options := metav1.ListOptions{Watch: true, ResourceVersion: from, TimeoutSeconds: &seconds, AllowWatchBookmarks: true}
+	events, err := f.request().VersionedParams(&options, metav1.ParameterCodec).MaxRetries(0).Watch(ctx)
+	if err == nil {
+		err = f.receive(events, opened, func() { silence.Reset(silenceLimit) })
+	}
+	// client-go answers a broken connection with a watch that is closed already.
+	if err == nil && f.version == from && time.Since(began) < time.Second {
+		err = errClosed
+	}
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+		return fmt.Errorf("watch %s: %w", f.resource, err)
+	}
 	return nil
 }
 
-// Delete removes an object.
-func (f *feed) Delete(o any) error {
-	name := nameOf(o.(object))
-	f.stored.Delete(name)
-	f.remove(name)
+func (f *feed) receive(events watch.Interface, opened, heard func()) error {
+	defer events.Stop()
+	opened()
+	for event := range events.ResultChan() {
+		heard()
+		o, isObject := event.Object.(object)
+		switch {
+		case event.Type == watch.Error || !isObject:
+			return apierrors.FromObject(event.Object)
+		case event.Type == watch.Deleted:
+			f.remove(o)
+		case event.Type != watch.Bookmark:
+			f.set(o)
+		}
+		f.version = o.GetResourceVersion()
+	}
 	return nil
 }
-
-// Replace has nothing to do, since load has stored the list.
-func (*feed) Replace([]any, string) error { return nil }
-
-// Resync is never asked for.
-func (*feed) Resync() error { return nil }

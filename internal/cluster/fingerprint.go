@@ -3,8 +3,8 @@ package cluster
 import (
 	"slices"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 )
 
 // Fingerprint compares the published fingerprint with the scheduler's.
@@ -27,16 +27,16 @@ const (
 	Unknown Match = "unknown"
 )
 
-// Fingerprint computes the fingerprint as the scheduler would. The member must have an object.
-func (c *Cluster) Fingerprint(m *Member, rule fingerprint.Rule) Fingerprint {
-	f := Fingerprint{Method: m.Object.Method, Published: m.Object.Fingerprint}
+// Fingerprint computes the fingerprint as the scheduler would. The node must have an object.
+func (c *Cluster) Fingerprint(n *NodeInfo, rule fingerprint.Rule) Fingerprint {
+	f := Fingerprint{Method: n.Object.Method, Published: n.Object.Fingerprint}
 	switch {
 	case f.Published == "":
 		f.Match = None
 	case c.HidesPods || f.Method != fingerprint.All && f.Method != fingerprint.Exclusive:
 		f.Match = Unknown
 	default:
-		f.Expected = fingerprint.Sign(m.Hashed(rule))
+		f.Expected = fingerprint.Sign(n.Hashed(rule))
 		f.Match = Differs
 		if f.Expected == f.Published {
 			f.Match = Matches
@@ -46,14 +46,14 @@ func (c *Cluster) Fingerprint(m *Member, rule fingerprint.Rule) Fingerprint {
 }
 
 // Hashed returns the pods that the scheduler hashes. The rule's method is not used, since each object names its own.
-func (m *Member) Hashed(rule fingerprint.Rule) []node.PodName {
-	rule.Method = m.Object.Method
-	return m.Named(func(pod *node.Pod) bool { return rule.Omits(pod, m.Object.Offers) == fingerprint.Hashed })
+func (n *NodeInfo) Hashed(rule fingerprint.Rule) []node.PodName {
+	rule.Method = n.Object.Method
+	return n.Named(func(pod *node.Pod) bool { return rule.Omits(pod, n.Object.Offers) == fingerprint.Hashed })
 }
 
 // Named returns the names of some of the node's pods, in order.
-func (m *Member) Named(isChosen func(*node.Pod) bool) (names []node.PodName) {
-	for _, pod := range m.Pods {
+func (n *NodeInfo) Named(isChosen func(*node.Pod) bool) (names []node.PodName) {
+	for _, pod := range n.Pods {
 		if isChosen(&pod.Pod) {
 			names = append(names, pod.Name)
 		}

@@ -12,7 +12,7 @@ import (
 // revisionLabel tells the pods of one of a Deployment's ReplicaSets from the others'.
 const revisionLabel = "pod-template-hash"
 
-// Program is one of ours, or a peer that stands in for it.
+// Program names one of this project's programs, or another project's exporter.
 type Program string
 
 // The programs.
@@ -26,7 +26,8 @@ const (
 // ProgramOf returns "" for any other container. It goes by the command where there is one, since ours share an image.
 func ProgramOf(c corev1.Container) Program {
 	for _, program := range []Program{Exporter, OtherExporter, Relay, Gate} {
-		if len(c.Command) > 0 && path.Base(c.Command[0]) == string(program) || len(c.Command) == 0 && strings.Contains(path.Base(c.Image), string(program)) {
+		if len(c.Command) > 0 && path.Base(c.Command[0]) == string(program) ||
+			len(c.Command) == 0 && strings.Contains(path.Base(c.Image), string(program)) {
 			return program
 		}
 	}
@@ -64,10 +65,11 @@ func WorkloadOf(pod *corev1.Pod) string {
 }
 
 // Exporter returns the node's exporter pod, a ready one if there is any, or nil.
-func (m *Member) Exporter() (found *Pod) {
-	for _, pod := range m.Pods {
-		// The object's word covers an exporter that a script starts.
-		isNamed := m.Object != nil && m.Object.Status.PodPrefix != "" && pod.IsOfDaemonSet && strings.HasPrefix(pod.Name.String(), m.Object.Status.PodPrefix)
+func (n *NodeInfo) Exporter() (found *Pod) {
+	for _, pod := range n.Pods {
+		// An exporter that a script starts has an unknown command, so the pod name in the object's status counts too.
+		isNamed := n.Object != nil && n.Object.Status.PodPrefix != "" && pod.IsOfDaemonSet &&
+			strings.HasPrefix(pod.Name.String(), n.Object.Status.PodPrefix)
 		if (pod.Program == Exporter || pod.Program == OtherExporter || isNamed) && !pod.Finished() && (found == nil || pod.IsReady) {
 			found = pod
 		}

@@ -8,9 +8,8 @@ import (
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/rest"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
@@ -31,33 +30,69 @@ type Source struct {
 // NewSource returns a source whose cluster is empty until Load or Follow.
 func NewSource(client *Client) *Source {
 	c := New()
-	newFeed := func(client rest.Interface, resource string, set func(object), remove func(types.NamespacedName)) *feed {
-		return &feed{client: client, resource: resource, set: set, remove: remove, stored: sets.New[types.NamespacedName]()}
+	s := &Source{Cluster: c, Missing: []string{}}
+	s.objects = &feed{
+		client: client.Topology, resource: ObjectsResource, list: s.listObjects, reconnect: client.reconnect,
+		set:    func(o object) { c.SetObject(o.(*v1alpha2.NodeResourceTopology)) },
+		remove: func(o object) { c.DeleteObject(o.GetName()) },
 	}
-	return &Source{
-		Cluster: c,
-		Missing: []string{},
-		objects: newFeed(client.topology, "noderesourcetopologies",
-			func(o object) { c.SetObject(o.(*v1alpha2.NodeResourceTopology)) },
-			func(name types.NamespacedName) { c.DeleteObject(name.Name) }),
-		nodes: newFeed(client.Core, "nodes",
-			func(o object) { c.SetNode(o.(*corev1.Node)) },
-			func(name types.NamespacedName) { c.DeleteNode(name.Name) }),
-		pods: newFeed(client.Core, "pods",
-			func(o object) { c.SetPod(o.(*corev1.Pod)) },
-			func(name types.NamespacedName) { c.DeletePod(node.PodName(name)) }),
+	s.nodes = &feed{
+		client: client.Core, resource: "nodes", list: s.listNodes, reconnect: client.reconnect,
+		set:    func(o object) { c.SetNode(o.(*corev1.Node)) },
+		remove: func(o object) { c.DeleteNode(o.GetName()) },
 	}
+	s.pods = &feed{
+		client: client.Core, resource: "pods", list: s.listPods, reconnect: client.reconnect,
+		set:    func(o object) { c.SetPod(o.(*corev1.Pod)) },
+		remove: func(o object) { c.DeletePod(node.PodName{Namespace: o.GetNamespace(), Name: o.GetName()}) },
+	}
+	return s
+}
+
+func (s *Source) listObjects(ctx context.Context) (string, error) {
+	store := func(o *v1alpha2.NodeResourceTopology) { s.setObject(o, true) }
+	return listByNode(ctx, s.Cluster, s.objects, store, s.DeleteObject)
+}
+
+func (s *Source) listNodes(ctx context.Context) (string, error) {
+	return listByNode(ctx, s.Cluster, s.nodes, s.SetNode, s.DeleteNode)
+}
+
+// listByNode stores a list of objects that are named after nodes, and removes those that it lacks.
+func listByNode[T object](ctx context.Context, c *Cluster, f *feed, store func(T), remove func(name string)) (string, error) {
+	listed := sets.New[string]()
+	version, err := listPages(ctx, f.request, metav1.ListOptions{}, func(o T) {
+		listed.Insert(o.GetName())
+		store(o)
+	})
+	for _, n := range c.NodeInfos() {
+		if err == nil && !listed.Has(n.Name) {
+			remove(n.Name)
+		}
+	}
+	return version, err
+}
+
+func (s *Source) listPods(ctx context.Context) (string, error) {
+	return s.ListPods(func(store func(*corev1.Pod)) (string, error) {
+		return listPages(ctx, s.pods.request, metav1.ListOptions{}, store)
+	})
+}
+
+// load lists the Pods after the objects. A pod that an object has and the Pods lack is then known to have ended.
+func (s *Source) load(ctx context.Context) (objectsErr, nodesErr, podsErr error) {
+	var lists sync.WaitGroup
+	lists.Go(func() { nodesErr = s.nodes.load(ctx) })
+	objectsErr = s.objects.load(ctx)
+	podsErr = s.pods.load(ctx)
+	lists.Wait()
+	return objectsErr, nodesErr, podsErr
 }
 
 // Load lists the cluster once. It goes without the Nodes or the Pods if these may not be listed.
 func Load(ctx context.Context, client *Client) (*Source, error) {
 	s := NewSource(client)
-	var objectsErr, podsErr, nodesErr error
-	var lists sync.WaitGroup
-	lists.Go(func() { objectsErr = s.objects.load(ctx) })
-	lists.Go(func() { podsErr = s.pods.load(ctx) })
-	lists.Go(func() { nodesErr = s.nodes.load(ctx) })
-	lists.Wait()
+	objectsErr, nodesErr, podsErr := s.load(ctx)
 	if apierrors.IsNotFound(objectsErr) {
 		return nil, nrtupdater.ErrNoCRD
 	}
@@ -68,7 +103,8 @@ func Load(ctx context.Context, client *Client) (*Source, error) {
 	}
 	if apierrors.IsForbidden(nodesErr) {
 		s.HidesNodes = true
-		s.Missing = append(s.Missing, "Nodes, so those without an object are not shown, and their allocatable is not heeded: "+nodesErr.Error())
+		s.Missing = append(s.Missing,
+			"Nodes, so those without an object are not shown, and their allocatable is not heeded: "+nodesErr.Error())
 		nodesErr = nil
 	}
 	if err := cmp.Or(objectsErr, podsErr, nodesErr); err != nil {
@@ -81,6 +117,10 @@ func Load(ctx context.Context, client *Client) (*Source, error) {
 // Follow keeps the cluster up to date until ctx ends.
 // It calls report, one call at a time, with nil when all watches are up, and with the first error of each outage.
 func (s *Source) Follow(ctx context.Context, report func(error)) {
+	if s.objects.version == "" {
+		// A feed whose list fails here tries again below, and reports why.
+		_, _, _ = s.load(ctx)
+	}
 	feeds := []*feed{s.objects}
 	if !s.HidesNodes {
 		feeds = append(feeds, s.nodes)
@@ -93,7 +133,7 @@ func (s *Source) Follow(ctx context.Context, report func(error)) {
 	isReported := false
 	var following sync.WaitGroup
 	for _, f := range feeds {
-		f.report = func(err error) {
+		note := func(err error) {
 			mutex.Lock()
 			defer mutex.Unlock()
 			switch {
@@ -112,7 +152,7 @@ func (s *Source) Follow(ctx context.Context, report func(error)) {
 				}
 			}
 		}
-		following.Go(func() { f.follow(ctx) })
+		following.Go(func() { f.follow(ctx, note) })
 	}
 	following.Wait()
 }

@@ -20,7 +20,7 @@ import (
 var must = testfiles.Must
 
 func podNames(c *Cluster) (names []string) {
-	for _, m := range c.Members() {
+	for _, m := range c.NodeInfos() {
 		for _, pod := range m.Pods {
 			names = append(names, pod.Name.Name)
 		}

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 )
@@ -39,8 +39,7 @@ func (e *Exporter) cycle(ctx context.Context, c *Cycle) Outcome {
 		return outcome
 	}
 
-	e.report = e.report.Next(statement, e.options.Exclusions)
-	c.Report = e.report
+	c.Report = e.reports.Next(statement, e.options.Exclusions)
 	c.Findings, e.agenda.findingAt = e.monitor.Update(c.Report, e.options.Scanner.RelayErr())
 	e.publish(ctx, &outcome)
 	e.warn(c)
@@ -51,7 +50,8 @@ func (e *Exporter) cycle(ctx context.Context, c *Cycle) Outcome {
 	return outcome
 }
 
-// recall takes from the object of an earlier run what the node itself no longer tells.
+// recall reads the object of an earlier run, once. It has what the node itself may no longer tell: the names of failed
+// device plugins, and the policy that the running kubelet started with.
 func (e *Exporter) recall(ctx context.Context, c *Cycle) error {
 	if e.hasRecalled {
 		return nil
@@ -65,8 +65,8 @@ func (e *Exporter) recall(ctx context.Context, c *Cycle) error {
 	e.hasRecalled = true
 	e.agenda.wanted = source.Everything
 	if stored != nil {
-		e.ledger.RecallDeviceNames(consumer.Devices(stored.Zones))
-		e.options.Scanner.RecallPolicy(consumer.Policy(stored))
+		e.ledger.RecallDeviceNames(nrt.Devices(stored.Zones))
+		e.options.Scanner.RecallPolicy(nrt.Policy(stored))
 	}
 	return nil
 }
@@ -86,7 +86,7 @@ func (e *Exporter) scan(ctx context.Context, c *Cycle) *node.Reading {
 	if hadEvent && !scanner.Reading().TrustsPodObjects() {
 		e.agenda.blindEventAt = c.Began
 	}
-	// A new kubelet need not pay for the failures of the old one.
+	// The wait after the old kubelet's failures does not apply to a new one.
 	if hadEvent && scanner.HasNewKubelet() {
 		e.agenda.retryAt = time.Time{}
 	}
@@ -100,7 +100,7 @@ func (e *Exporter) scan(ctx context.Context, c *Cycle) *node.Reading {
 }
 
 func (e *Exporter) ask(ctx context.Context, c *Cycle, ask source.Sources) {
-	// What a follow-up finds is the late result of some event.
+	// A follow-up call finds the late result of some event, so a write that comes of it counts as reactive.
 	if at := e.agenda.followUpAt(); !at.IsZero() && !at.After(c.Began) {
 		c.Wakeup = c.Wakeup.With(notification.Wakeup{Causes: notification.Kubelet, Since: c.Began})
 	}

@@ -1,7 +1,8 @@
-// Package exporter is the loop that reads a node, and hands each report to its publishers.
+// Package exporter is the loop that reads a node, and hands each report to its publishers. Start with Exporter.cycle in
+// cycle.go. plan.go decides when the kubelet is called.
 //
-// One goroutine runs every cycle, so no reading overtakes another. A cause that arrives during a cycle
-// gives one more, and a failed write is followed by a new reading, never by a replay.
+// One goroutine runs every cycle, so no reading overtakes another. An event that arrives during a cycle causes one more
+// cycle. A failed write is followed by a new reading, and old data is never sent again.
 package exporter
 
 import (
@@ -16,9 +17,9 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/monitor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
@@ -51,9 +52,9 @@ type Options struct {
 type Exporter struct {
 	options  Options
 	ledger   *ledger.Ledger
-	report   *accounting.Report
+	reports  accounting.Builder
 	agenda   agenda
-	monitor  health.Monitor
+	monitor  monitor.Monitor
 	failures failures
 	warnings logging.Warnings
 
@@ -69,7 +70,9 @@ type Exporter struct {
 
 // New returns a loop that is not running yet.
 func New(options Options) *Exporter {
-	return &Exporter{options: options, ledger: ledger.New(), report: new(accounting.Report), failures: failures{log: options.Log}, warnings: logging.Warnings{Log: options.Log}}
+	return &Exporter{
+		options: options, ledger: ledger.New(), failures: failures{log: options.Log}, warnings: logging.Warnings{Log: options.Log},
+	}
 }
 
 // Run turns the loop until ctx ends. Only with OneShot does it end by itself, or fail.
@@ -80,7 +83,9 @@ func (e *Exporter) Run(ctx context.Context) error {
 		wakeup := e.wait(ctx)
 		began := time.Now()
 		e.busySince.Store(&began)
-		outcome := e.cycle(ctx, &Cycle{Began: began, Slept: began.Sub(cmp.Or(lastBegan, began)), Wakeup: wakeup, Cluster: e.options.Cluster()})
+		outcome := e.cycle(ctx, &Cycle{
+			Began: began, Slept: began.Sub(cmp.Or(lastBegan, began)), Wakeup: wakeup, Cluster: e.options.Cluster(),
+		})
 		e.busySince.Store(nil)
 		lastBegan = began
 		if ctx.Err() != nil {
@@ -117,7 +122,8 @@ func (e *Exporter) wait(ctx context.Context) notification.Wakeup {
 		case <-e.options.Trigger.Ready():
 			wakeup = wakeup.With(e.options.Trigger.Take())
 		}
-		// A touch only asks for a call. If one is already waiting for its turn, the touch waits with it.
+		// A touch only asks for a call to the kubelet. If a call is already waiting for the rate limit, that call will
+		// answer the touch too.
 		joinsCall := wakeup.Causes == notification.Touch && e.agenda.wanted != 0
 		if !joinsCall && !e.options.Cluster().IsStarting() {
 			return wakeup

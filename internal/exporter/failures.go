@@ -21,7 +21,7 @@ type failures struct {
 }
 
 func (f *failures) note(outcome Outcome, cluster kube.ViewState) {
-	// A write can get through while a watch still waits for its answer, and then fails from the same outage.
+	// A write can succeed while a watch is still down from the same outage. That is no recovery yet.
 	awaitsWatch := f.stage == Publish && cluster.IsStale()
 	switch err := outcome.Err; {
 	case outcome.Worked && f.stage != "" && !awaitsWatch:

@@ -48,7 +48,9 @@ type idleNode struct {
 func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode {
 	n := &idleNode{trigger: notification.NewTrigger(), cluster: kube.NoView(), kubeletDir: t.TempDir()}
 	log := slog.New(slog.NewTextHandler(&n.log, nil))
-	writer := object.NewWriter(object.Options{Log: log, Store: n, TouchLimit: 1, Heartbeat: heartbeat, Observers: []func(object.Result){n.countReport}})
+	writer := object.NewWriter(object.Options{
+		Log: log, Store: n, TouchLimit: 1, Heartbeat: heartbeat, Observers: []func(object.Result){n.countReport},
+	})
 	n.loop = exporter.New(exporter.Options{
 		Log: log, Trigger: n.trigger, Cluster: n.Cluster, Stored: writer.Stored, Publishers: []exporter.Publisher{writer},
 		Scanner: source.NewWithKubelet(source.Options{SysfsRoot: machine.Write(t), KubeletDir: n.kubeletDir}, n),
@@ -61,7 +63,8 @@ func startIdleNode(t *testing.T, heartbeat time.Duration, nodes int64) *idleNode
 }
 
 var machine = testfiles.Tree{
-	"devices/system/node/node0/cpulist": "0-1", "devices/system/node/node0/distance": "10", "devices/system/node/node0/meminfo": "Node 0 MemTotal: 1 kB",
+	"devices/system/node/node0/cpulist": "0-1", "devices/system/node/node0/distance": "10",
+	"devices/system/node/node0/meminfo": "Node 0 MemTotal: 1 kB",
 }
 
 func (n *idleNode) countReport(object.Result) {

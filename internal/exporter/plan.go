@@ -9,12 +9,14 @@ import (
 )
 
 const (
-	// The kubelet allows all its clients together 100 calls a second, and 10 at once. This stays under half in any second.
+	// The kubelet allows all its clients together 100 calls a second, and 10 at once. These limits keep the exporter
+	// under half of that in any second.
 	callGap     = time.Second / 40
 	callsAtOnce = 8
 
-	// The kubelet's API has no watch, so an open question is asked again. The gap is half the question's age, within
-	// these bounds. The longest leaves time to publish the answer within a second.
+	// The kubelet's API has no watch, so the exporter asks again while it waits for something, such as an admission. The
+	// gap between calls is half the time that it has waited, within these bounds. The longest leaves time to publish the
+	// answer within a second.
 	shortestGap = 20 * time.Millisecond
 	longestGap  = 900 * time.Millisecond
 )
@@ -23,7 +25,7 @@ const (
 type agenda struct {
 	// wanted is what events have called for, and the kubelet has not answered yet.
 	wanted source.Sources
-	// followUp is what the ledger needs, and publishers what they do.
+	// followUp is what the ledger needs of later cycles, and publishers is what the publishers need.
 	followUp   ledger.FollowUp
 	publishers Due
 	// findingAt is when a fault will have lasted long enough to publish it.
@@ -32,11 +34,12 @@ type agenda struct {
 	lastList time.Time
 	// unsettledSince is when followUp.Unsettled became true.
 	unsettledSince time.Time
-	// blindEventAt is the last touch or file event, while there are no Pod objects to tell what it was about.
+	// blindEventAt is the time of the last touch or file event while Pod objects cannot be read, so that nothing tells
+	// which pod it was about.
 	blindEventAt time.Time
 	// retryAt is the end of the wait after a failed call.
 	retryAt time.Time
-	// paidUntil is when the calls so far would have ended, had they been one callGap apart.
+	// paidUntil is the state of the rate limit: when the calls so far would have ended, had they been one callGap apart.
 	paidUntil time.Time
 }
 
@@ -71,10 +74,11 @@ func plan(a agenda, now time.Time) step {
 	return next
 }
 
-// followUpAt returns when an open question calls for a List, or zero.
+// followUpAt returns when the ledger needs the next List, or zero if it needs none.
 func (a *agenda) followUpAt() time.Time {
 	since := a.followUp.AskSince
-	// Nothing tells whether List has caught up with such an event. So ask until the gaps stop growing.
+	// Without Pod objects nothing tells whether List has caught up with an event. So keep asking until the gaps have
+	// reached their longest.
 	if a.lastList.Sub(a.blindEventAt)/2 < longestGap {
 		since = backoff.Latest(since, a.blindEventAt)
 	}

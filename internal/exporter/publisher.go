@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 )
 
@@ -22,12 +22,13 @@ type Cycle struct {
 	Cluster kube.ViewState
 
 	// Report is nil unless the kubelet has said enough to publish. Incomplete then tells what is missing.
-	Report     *accounting.Report
+	Report     *node.Report
 	Incomplete *ledger.Incomplete
-	// Findings are the faults that have lasted.
+	// Findings are the faults that have lasted long enough to publish them.
 	Findings []health.Finding
 	ScanTook time.Duration
-	// CallErr is set if this cycle called the kubelet in vain. KubeletErr lasts until a call works.
+	// CallErr is set if this cycle's call to the kubelet failed. KubeletErr stays set in later cycles, until a call
+	// works.
 	CallErr, KubeletErr error
 	// AwaitsCall tells that an event has called for a List, which has been put off.
 	AwaitsCall bool
@@ -58,7 +59,8 @@ const (
 	Publish Stage = "publish"
 )
 
-// Outcome is how a cycle ended. One neither works nor fails while the kubelet starts, or if its event was about nothing.
+// Outcome is how a cycle ended. A cycle neither works nor fails while the kubelet starts, or if its event changed
+// nothing.
 type Outcome struct {
 	*Cycle
 	// Worked tells that everything is published, as far as the exporter is allowed to.

@@ -3,19 +3,21 @@ package gate
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net/http"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 )
 
 var errNotCacheCapable = errors.New("the request has no pod or no node names: set nodeCacheCapable to true for this extender")
@@ -34,50 +36,78 @@ func (g *Gate) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (exten
 	if args.Pod == nil || args.NodeNames == nil {
 		return extenderv1.ExtenderFilterResult{}, errNotCacheCapable
 	}
-	result := extenderv1.ExtenderFilterResult{NodeNames: args.NodeNames}
 	pod := cluster.TrimPod(args.Pod)
+	names := *args.NodeNames
 	if !pod.MayHold() {
-		g.metrics.count(filterVerb, HoldsNothing, len(*args.NodeNames))
-		return result, nil
+		g.metrics.count(filterVerb, placement.HoldsNothing, len(names))
+		return extenderv1.ExtenderFilterResult{NodeNames: &names}, nil
 	}
-	if current := g.outage.Load(); current != nil && !g.awaitCluster(ctx) {
-		g.metrics.count(filterVerb, CutOff, len(*args.NodeNames))
+	if !g.awaitCache(ctx) {
+		g.metrics.count(filterVerb, placement.Unconfirmed, len(names))
 		// After an error the scheduler soon tries again.
-		if time.Since(current.since) < g.Patience {
-			return extenderv1.ExtenderFilterResult{Error: signature + errNotCurrent.Error()}, nil
-		}
-		return result, nil
+		return extenderv1.ExtenderFilterResult{Error: placement.Signature + errNotCurrent.Error()}, nil
 	}
-	passed := make([]string, 0, len(*args.NodeNames))
-	result.FailedNodes = extenderv1.FailedNodesMap{}
-	counts := map[Verdict]int{}
-	decisions := g.decideAll(ctx, pod, *args.NodeNames)
+	g.backlog.pause(ctx)
+	began := time.Now()
+	decisions := g.decideAll(ctx, pod, names, nodesToFind(pod, len(names)))
+	result := extenderv1.ExtenderFilterResult{
+		NodeNames: &[]string{}, FailedNodes: extenderv1.FailedNodesMap{}, FailedAndUnresolvableNodes: extenderv1.FailedNodesMap{},
+	}
+	counts := map[placement.Cause]int{}
 	for i, d := range decisions {
-		name := (*args.NodeNames)[i]
-		counts[d.Verdict]++
-		if d.passes() {
-			passed = append(passed, name)
-		} else {
-			result.FailedNodes[name] = reasons[d.Verdict]
+		switch {
+		case d.Cause == "":
+			continue
+		case d.Passes():
+			*result.NodeNames = append(*result.NodeNames, names[i])
+		// The scheduler waits for the victims on a nominated node only if it takes that node for one that it could mend.
+		case names[i] == pod.NominatedNode:
+			result.FailedNodes[names[i]] = placement.Signature + d.Summary()
+		// On any other its own search for victims would end in an error, since the node's totals suffice.
+		default:
+			result.FailedAndUnresolvableNodes[names[i]] = placement.Signature + d.Summary()
 		}
+		counts[d.Cause]++
 	}
-	for verdict, count := range counts {
-		g.metrics.count(filterVerb, verdict, count)
+	for cause, count := range counts {
+		g.metrics.count(filterVerb, cause, count)
 	}
-	result.NodeNames = &passed
-	if len(passed) == 0 {
-		g.waker.add(pod, refusalsOf(*args.NodeNames, decisions))
+	if len(*result.NodeNames) == 0 {
+		g.waiting.addFiltered(pod, g.filterResultOf(names, decisions, began))
 	} else {
-		g.waker.forget(pod)
+		g.waiting.noteRoom(pod)
 	}
 	return result, nil
 }
 
-func (g *Gate) decideAll(ctx context.Context, pod *cluster.Pod, names []string) []decision {
-	const nodesAtOnce = 100
-	look := g.situations()
-	decisions := make([]decision, len(names))
-	decide := func(i int) { decisions[i] = look(names[i]).forFilter(pod) }
+// enoughNodes is how many nodes with room the filter looks for. kube-scheduler likewise scores only some nodes of a
+// large cluster, but it cannot cut the list itself, since it would do so before it asks the gate.
+const enoughNodes = 100
+
+// nodesToFind is all of them for a pod that prefers some nodes, since the scheduler must see those to score them.
+func nodesToFind(pod *cluster.Pod, all int) int {
+	if pod.HasPreferences() {
+		return all
+	}
+	return enoughNodes
+}
+
+// decideAll stops once it has found enough nodes on which the pod is aligned. The others' decisions stay empty.
+func (g *Gate) decideAll(ctx context.Context, pod *cluster.Pod, names []string, enough int) []placement.Decision {
+	const nodesAtOnce = 50
+	decisions := make([]placement.Decision, len(names))
+	first := rand.IntN(max(1, len(names)))
+	var found atomic.Int64
+	decide := func(i int) {
+		if found.Load() >= int64(enough) {
+			return
+		}
+		i = (first + i) % len(names)
+		decisions[i] = g.node(names[i]).Filter(pod)
+		if decisions[i].IsAligned() {
+			found.Add(1)
+		}
+	}
 	// An ended context would leave decisions out.
 	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), runtime.GOMAXPROCS(0), len(names), decide, workqueue.WithChunkSize(nodesAtOnce))
 	return decisions
@@ -89,69 +119,56 @@ func (g *Gate) prioritize(ctx context.Context, args *extenderv1.ExtenderArgs) (e
 	}
 	scores := extenderv1.HostPriorityList{}
 	pod := cluster.TrimPod(args.Pod)
-	if !pod.MayHold() || g.outage.Load() != nil {
+	isCurrent := g.Ready() == nil
+	if !pod.MayHold() || !isCurrent {
 		return scores, nil
 	}
-	for i, d := range g.decideAll(ctx, pod, *args.NodeNames) {
-		scores = append(scores, extenderv1.HostPriority{Host: (*args.NodeNames)[i], Score: d.score})
+	names := *args.NodeNames
+	for i, d := range g.decideAll(ctx, pod, names, len(names)) {
+		scores = append(scores, extenderv1.HostPriority{Host: names[i], Score: d.Score})
 	}
 	return scores, nil
 }
 
-// preempt drops the nodes whose victims, which the scheduler picks with no regard to zones, would die in vain.
-func (g *Gate) preempt(_ context.Context, args *extenderv1.ExtenderPreemptionArgs) (extenderv1.ExtenderPreemptionResult, error) {
-	if args.Pod == nil || len(args.NodeNameToVictims) > 0 {
-		return extenderv1.ExtenderPreemptionResult{}, errNotCacheCapable
-	}
-	pod := cluster.TrimPod(args.Pod)
-	if !pod.MayHold() {
-		return extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: args.NodeNameToMetaVictims}, nil
-	}
-	kept := map[string]*extenderv1.MetaVictims{}
-	look := g.situations()
-	// The pod's last victims may have gone only a moment ago.
-	if g.outage.Load() != nil || look(pod.NominatedNode).isAboutToFree() {
-		return extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: kept}, nil
-	}
-	for name, victims := range args.NodeNameToMetaVictims {
-		if victims == nil || slices.Contains(victims.Pods, nil) {
-			return extenderv1.ExtenderPreemptionResult{}, errors.New("a node's victims are null")
-		}
-		uids := sets.New[types.UID]()
-		for _, victim := range victims.Pods {
-			uids.Insert(types.UID(victim.UID))
-		}
-		verdict := NoZone
-		if look(name).isWorthEvicting(uids, pod) {
-			verdict = Fits
-			kept[name] = victims
-		}
-		g.metrics.count(preemptVerb, verdict, 1)
-	}
-	return extenderv1.ExtenderPreemptionResult{NodeNameToMetaVictims: kept}, nil
-}
-
 func (g *Gate) bind(ctx context.Context, args *extenderv1.ExtenderBindingArgs) (extenderv1.ExtenderBindingResult, error) {
-	if args.PodName == "" || args.PodNamespace == "" || args.Node == "" {
-		return extenderv1.ExtenderBindingResult{}, errors.New("the request must name a pod, its namespace and a node")
-	}
 	b := binding{name: node.PodName{Namespace: args.PodNamespace, Name: args.PodName}, uid: args.PodUID, node: args.Node}
-	r := g.rule(ctx, b)
-	g.metrics.count(bindVerb, r.Verdict, 1)
-	// Unlike the webhook, this door is in nobody else's way, so a refusal stands even if it could not be confirmed.
-	if r.reason != "" {
-		return extenderv1.ExtenderBindingResult{Error: r.reason}, nil
+	if err := b.validate(); err != nil {
+		return extenderv1.ExtenderBindingResult{}, err
+	}
+	g.backlog.begin()
+	defer g.backlog.end()
+	a, err := g.judgeBinding(ctx, b)
+	g.record(bindVerb, b, a.cause)
+	switch {
+	case err != nil:
+		return extenderv1.ExtenderBindingResult{Error: placement.Signature + err.Error()}, nil
+	case !a.cause.Passes():
+		return extenderv1.ExtenderBindingResult{Error: a.message}, nil
 	}
 	// The scheduler's patience may end first, but only the answer tells whether the pod is bound.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reservationLife)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), placement.ReservationLife/2)
 	defer cancel()
-	err := g.client.Bind(ctx, b.name, b.uid, b.node)
+	err = g.api.Bind(ctx, b.name, b.uid, b.node)
 	if err == nil {
 		return extenderv1.ExtenderBindingResult{}, nil
 	}
 	// After any other error the binding may have been stored all the same.
-	if status, isAnswer := errors.AsType[*apierrors.StatusError](err); isAnswer && status.Status().Code < http.StatusInternalServerError && r.pod != nil {
-		g.release(r.pod)
+	status, isAnswer := errors.AsType[*apierrors.StatusError](err)
+	if isAnswer && status.Status().Code < http.StatusInternalServerError && !apierrors.IsConflict(err) && a.pod != nil {
+		g.unreserve(ctx, a.pod, b.node)
 	}
 	return extenderv1.ExtenderBindingResult{Error: err.Error()}, nil
+}
+
+// unreserve frees the node at once after a binding that has surely failed. If it cannot, the reservation runs out.
+func (g *Gate) unreserve(ctx context.Context, pod *cluster.Pod, nodeName string) {
+	n := g.node(nodeName)
+	if !n.HasReserved(pod) {
+		return
+	}
+	rest := n.Reservations.Stored()
+	rest.Bindings = slices.DeleteFunc(rest.Bindings, func(r nrt.Reservation) bool { return r.UID == pod.Metadata.UID })
+	if object, err := g.api.Reserve(ctx, nodeName, n.ObjectVersion, rest); err == nil {
+		g.cache.SetObject(object)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
@@ -21,7 +22,7 @@ func serveJSON[Request, Response any](g *Gate, answer func(context.Context, *Req
 		refuse := func(status int, err error) {
 			g.metrics.badRequests.Inc()
 			g.log.Debug("refused a request", "path", r.URL.Path, "err", err)
-			http.Error(w, signature+err.Error(), status)
+			http.Error(w, placement.Signature+err.Error(), status)
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 		if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {

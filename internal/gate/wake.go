@@ -3,206 +3,186 @@ package gate
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
-// WakeAnnotation is set on a waiting pod when there is room for it. The scheduler does not watch the objects, and
-// would try the pod again only after five minutes. A change of the pod makes it try at once.
-const WakeAnnotation = "resource-topology-exporter/woken-at"
-
 const (
-	// tick is how closely the waker follows the waits that run out.
-	tick = 250 * time.Millisecond
 	// A scheduler can miss a change that comes while it is setting the pod aside, so one that does not ask again is
 	// woken once more. It does not ask either if its own filters now leave no node.
 	mostWakes = 2
 	wakeGap   = 2 * time.Second
+	// filterIsFreshFor is how long the scheduler's word stands that some nodes are right in all but their zones.
+	filterIsFreshFor = 3 * time.Second
 )
 
-// sleeper is a pod that the filter left no node.
-type sleeper struct {
-	pod *cluster.Pod
-	// refusals is in order of node. It is nil if they were an earlier gate's.
-	refusals []refusal
-	// due is when to look at all of them again. With the zero time, only a change of one is a reason to.
-	due              time.Time
-	addedAt, wokenAt time.Time
-	wakes            int
-	failures         backoff.Outage
-}
-
-// refusal is the filter's answer for one node.
-type refusal struct {
-	node        string
-	isRejection bool
-}
-
-func refusalsOf(names []string, decisions []decision) []refusal {
-	refusals := make([]refusal, len(names))
-	for i, name := range names {
-		refusals[i] = refusal{name, decisions[i].isRejection()}
+// attendToFiltered looks after a pod that the extender's filter left no node. Its scheduler does not watch the objects,
+// so the gate wakes the pod when a node has room, or when the reason in its last event is out of date.
+func (r *round) attendToFiltered(ctx context.Context, t task, isOverdue bool) error {
+	if t.filter == nil && t.proposedAt.IsZero() {
+		return r.attendToAdopted(ctx, t, isOverdue)
 	}
-	slices.SortFunc(refusals, func(a, b refusal) int { return cmp.Compare(a.node, b.node) })
-	return refusals
+	filter := cmp.Or(t.filter, &filterResult{at: t.proposedAt})
+	since := t.checkedAt
+	if t.filter != t.attended.filter || !t.proposedAt.Equal(t.attended.proposedAt) {
+		since = backoff.Latest(filter.at, t.proposedAt.Add(-answerWithin))
+		t.wakes = 0
+		t.dueAt = filter.changesAt
+	}
+	nodes := r.changed(since, filter.nodes.has)
+	if isOverdue {
+		nodes = r.nodes(filter.nodes.has)
+	}
+	if filter.hasUnknownNode || r.hasNewsAmong(t, nodes, filter) {
+		return r.wake(ctx, t)
+	}
+	return r.preemptForFiltered(ctx, t, filter, since, isOverdue)
 }
 
-// waker keeps the sleepers. Only its own goroutine changes one that has been added.
-type waker struct {
-	gate *Gate
-	poke chan struct{}
-
-	mutex    sync.Mutex
-	sleepers map[types.UID]*sleeper
-	changed  sets.Set[string]
-}
-
-func newWaker(g *Gate) *waker {
-	return &waker{gate: g, poke: make(chan struct{}, 1), sleepers: map[types.UID]*sleeper{}, changed: sets.New[string]()}
-}
-
-// add is due at once, since a node may have changed while the filter ran.
-func (w *waker) add(pod *cluster.Pod, refusals []refusal) {
-	s := &sleeper{pod: pod, refusals: refusals, addedAt: time.Now(), due: time.Now()}
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	w.sleepers[pod.Metadata.UID] = s
-}
-
-// adopt wakes the pods that were refused before a restart or an outage, so that the filter hears of them again.
-func (w *waker) adopt(unbound []*cluster.Pod) {
-	for _, pod := range unbound {
-		if strings.Contains(pod.Unschedulable, signature) {
-			w.add(pod, nil)
+// attendToAdopted wakes a pod that an earlier gate refused, so that the filter hears of it again.
+func (r *round) attendToAdopted(ctx context.Context, t task, isOverdue bool) error {
+	switch {
+	case !r.HasExtender || !wasFiltered(t.pod) && t.pod.SchedulerName != cmp.Or(r.SchedulerName, t.pod.SchedulerName):
+		r.waiting.giveUp(t)
+		return nil
+	case !t.isDue && !isOverdue:
+		return nil
+	case t.pod.Preemption != "":
+		if err := r.resumePreemption(ctx, t, false); err != nil {
+			return err
 		}
+	case t.pod.FailureReason != corev1.PodReasonUnschedulable:
+		r.waiting.giveUp(t)
+		return nil
 	}
+	return r.wake(ctx, t)
 }
 
-func (w *waker) forget(pod *cluster.Pod) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	delete(w.sleepers, pod.Metadata.UID)
-}
-
-// recheck notes that a node has changed.
-func (w *waker) recheck(name string) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if len(w.sleepers) == 0 {
-		return
-	}
-	w.changed.Insert(name)
-	select {
-	case w.poke <- struct{}{}:
-	default:
-	}
-}
-
-func (w *waker) count() int {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	return len(w.sleepers)
-}
-
-func (w *waker) run(ctx context.Context) {
-	for ticks := time.Tick(tick); ctx.Err() == nil; {
-		select {
-		case <-ctx.Done():
-		case <-ticks:
-		case <-w.poke:
-		}
-		if w.gate.Ready() == nil {
-			w.round(ctx)
-		}
-	}
-}
-
-// round takes one pod after the other, so that the rest sleep on once the room is taken.
-func (w *waker) round(ctx context.Context) {
-	w.mutex.Lock()
-	sleepers := slices.Collect(maps.Values(w.sleepers))
-	changed := w.changed.UnsortedList()
-	w.changed.Clear()
-	w.mutex.Unlock()
-	slices.SortFunc(sleepers, func(a, b *sleeper) int { return cmp.Compare(b.pod.Priority, a.pod.Priority) })
-	for _, s := range sleepers {
-		if w.hasLeft(s) {
-			w.forget(s.pod)
-		} else if w.hasNews(s, changed) {
-			w.wake(ctx, s)
-		}
-	}
-}
-
-// hasLeft finds a pod that was bound or deleted while the filter ran. A new one may not be in the cluster's copy yet.
-func (w *waker) hasLeft(s *sleeper) bool {
-	pod := w.gate.cluster.Pod(s.pod.Name)
-	isWaiting := pod != nil && pod.NodeName == "" && pod.Metadata.UID == s.pod.Metadata.UID
-	return !isWaiting && time.Since(s.addedAt) > w.gate.Patience
-}
-
-// hasNews looks at the nodes that have changed, or at all of them for a sleeper that is due.
-// News is room, or that a wait has ended with none, so that the pod's events give the true reason.
-func (w *waker) hasNews(s *sleeper, changed []string) bool {
-	var refusals []refusal
-	switch isDue := !s.due.IsZero() && time.Now().After(s.due); {
-	case isDue && s.refusals == nil:
-		return true
-	case isDue:
-		refusals = s.refusals
-		s.due = time.Time{}
-	case time.Since(s.wokenAt) > wakeGap:
-		for _, name := range changed {
-			if i, found := slices.BinarySearchFunc(s.refusals, name, func(r refusal, name string) int { return cmp.Compare(r.node, name) }); found {
-				refusals = append(refusals, s.refusals[i])
-			}
-		}
-	}
-	if len(refusals) == 0 {
-		return false
-	}
-	look := w.gate.situations()
-	for _, r := range refusals {
-		d := look(r.node).forFilter(s.pod)
-		if d.passes() || d.isRejection() && !r.isRejection {
+// hasNewsAmong lets no more pods be woken for a node than it has room for.
+func (r *round) hasNewsAmong(t task, nodes []placement.Node, filter *filterResult) bool {
+	for _, n := range nodes {
+		d := n.Filter(t.pod)
+		t.dueAt = backoff.Earliest(t.dueAt, d.ChangesAt)
+		if d.IsLackOfRoom() && filter.unsettled.has(n.NodeInfo) {
 			return true
 		}
-		s.due = earlier(s.due, d.until)
+		if !d.Passes() {
+			continue
+		}
+		n.Held = slices.Concat(n.Held, r.woken[n.Name])
+		if n.Filter(t.pod).Passes() {
+			r.woken[n.Name] = append(r.woken[n.Name], t.pod)
+			return true
+		}
+		// The pods that were woken may not come.
+		r.waiting.noteChange(n.Name, time.Now().Add(wakeGap))
 	}
 	return false
 }
 
-func (w *waker) wake(ctx context.Context, s *sleeper) {
+func (r *round) wake(ctx context.Context, t task) error {
+	if t.wakes > 0 && time.Since(t.wokenAt) < wakeGap {
+		t.dueAt = t.wokenAt.Add(wakeGap)
+		return nil
+	}
+	if t.wakes >= mostWakes {
+		return r.giveUpOn(ctx, t)
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	err := w.gate.client.Annotate(ctx, s.pod.Name, WakeAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
-	isGone := apierrors.IsNotFound(err)
-	s.wokenAt = time.Now()
-	s.due = s.wokenAt.Add(wakeGap)
+	if err := r.api.Wake(ctx, t.pod); err != nil && !apierrors.IsNotFound(err) {
+		r.metrics.wakes.WithLabelValues(failed).Inc()
+		return fmt.Errorf("wake: %w", err)
+	}
+	r.metrics.wakes.WithLabelValues(succeeded).Inc()
+	t.wakes++
+	t.wokenAt = time.Now()
+	t.dueAt = t.wokenAt.Add(wakeGap)
+	return nil
+}
+
+// giveUpOn is for a pod that its scheduler no longer asks about. The scheduler follows its own filters by itself.
+// A pod for which others have ended keeps its room for as long as that room is of use to it.
+func (r *round) giveUpOn(ctx context.Context, t task) error {
+	if t.pod.Preemption == "" {
+		r.waiting.giveUp(t)
+		return nil
+	}
+	t.wakes = 0
+	t.dueAt = time.Now().Add(refusalIsFreshFor)
+	return r.resumePreemption(ctx, t, false)
+}
+
+// preemptForFiltered evicts on the nodes whose totals suffice, where the scheduler tries no preemption of its own.
+func (r *round) preemptForFiltered(ctx context.Context, t task, filter *filterResult, since time.Time, isOverdue bool) error {
+	pod := t.pod
+	if assumed := r.waiting.assumedFor(pod); assumed != "" {
+		return r.recordSchedulersPreemption(ctx, pod, assumed)
+	}
+	// The status shows that the scheduler's attempt is over, and with it its own search for victims.
+	isFresh := time.Since(filter.at) < filterIsFreshFor && pod.FailureReason == corev1.PodReasonUnschedulable
+	if pod.Preemption != "" {
+		nominated := r.cache.NodeInfo(pod.Preemption.Node())
+		isNominated := func(n *cluster.NodeInfo) bool { return n.Name == nominated.Name }
+		if !t.isDue && !isOverdue && len(r.changed(since, isNominated)) == 0 {
+			return nil
+		}
+		return r.resumePreemption(ctx, t, isFresh && filter.nodes.has(nominated) || t.isProposed(nominated))
+	}
+	if !r.Preempts || !pod.MayPreempt || !r.outranksAny(pod) {
+		return nil
+	}
+	isAsked := func(n *cluster.NodeInfo) bool { return filter.nodes.has(n) || t.proposed.has(n) }
+	changed := r.changed(since, isAsked)
+	if !t.isDue && !isOverdue && len(changed) == 0 {
+		return nil
+	}
+	preemptor, err := r.preemptor(ctx, r.constraintsOf(pod))
+	if err != nil {
+		return err
+	}
+	nodes := r.nodes(filter.nodes.has)
+	// After a call about the nominated node alone, the one about all nodes is on its way.
+	if filter.isOfNomination && time.Since(filter.at) < tick {
+		t.dueAt = filter.at.Add(tick)
+		return nil
+	}
+	if room := preemptor.FindRoom(nodes); room.Node != "" || room.IsInDoubt {
+		return nil
+	}
+	best := preemptor.BestCandidate(nodes)
 	switch {
-	case err == nil:
-		s.wakes++
-		w.gate.metrics.wakes.WithLabelValues("ok").Inc()
-	case !isGone:
-		w.gate.metrics.wakes.WithLabelValues("failed").Inc()
-		w.gate.log.Warn("cannot wake a pod, so it may wait for five minutes", "pod", s.pod.Name, "err", err)
-		s.due = time.Now().Add(s.failures.Fail())
-		return
+	case best != nil && isFresh:
+		return r.beginPreemption(ctx, pod, best)
+	case best != nil && time.Since(filter.at) < filterIsFreshFor:
+		t.dueAt = filter.at.Add(filterIsFreshFor)
+		return nil
+	// Only a new attempt tells whether those nodes are still right.
+	case best != nil:
+		return r.wake(ctx, t)
 	}
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	// The filter may have added the pod anew meanwhile.
-	if (isGone || s.wakes >= mostWakes) && w.sleepers[s.pod.Metadata.UID] == s {
-		delete(w.sleepers, s.pod.Metadata.UID)
+	// The scheduler got no victims for a node that was in doubt. It does not retry a pod that found every node full
+	// when that pod is woken, so the gate evicts there itself.
+	if best := preemptor.BestCandidate(r.nodes(t.isProposed)); best != nil {
+		return r.beginPreemption(ctx, pod, best)
 	}
+	// Where the gate may not, waking the pod at least helps with an older scheduler.
+	if preemptor.Revise(r.nodes(t.proposed.has), nil) != nil {
+		return r.wake(ctx, t)
+	}
+	return nil
+}
+
+// isProposed tells whether the scheduler has lately found a node right for the pod in all but its free resources.
+func (t task) isProposed(n *cluster.NodeInfo) bool {
+	return t.proposed.has(n) && time.Since(t.proposedAt) < refusalIsFreshFor &&
+		t.pod.FailureReason == corev1.PodReasonUnschedulable && !placement.MayConflictOn(n, t.pod)
 }

@@ -1,5 +1,5 @@
-// Package health names the faults that an operator has to know of, and finds those that a node's exporter can see.
-// It is pure.
+// Package health names the faults that an operator has to know of, and encodes the status in which an exporter
+// publishes them. It is pure. Start at Fault.
 package health
 
 import (
@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
@@ -16,17 +15,18 @@ type Fault string
 
 // The faults that an exporter publishes.
 const (
-	DeadDevicePlugin Fault = "deadDevicePlugin"
-	WaitingConfig    Fault = "configWaitsForRestart"
-	DeadRelay        Fault = "deadRelay"
-	PodsInDoubt      Fault = "podsInDoubt"
-	LeakedCPUs       Fault = "leakedCPUs"
+	DeadDevicePlugin     Fault = "deadDevicePlugin"
+	WaitingConfig        Fault = "configWaitsForRestart"
+	KubeletWouldNotStart Fault = "kubeletWouldNotStart"
+	DeadRelay            Fault = "deadRelay"
+	PodsInDoubt          Fault = "podsInDoubt"
+	LeakedCPUs           Fault = "leakedCPUs"
 )
 
 // Published lists them.
-var Published = []Fault{DeadDevicePlugin, WaitingConfig, DeadRelay, PodsInDoubt, LeakedCPUs}
+var Published = []Fault{DeadDevicePlugin, WaitingConfig, KubeletWouldNotStart, DeadRelay, PodsInDoubt, LeakedCPUs}
 
-// The faults that only the API shows.
+// The faults that are found from the API's objects, and that no exporter reports.
 const (
 	NoExporter         Fault = "exporterIsMissing"
 	ExporterNotReady   Fault = "exporterIsNotReady"
@@ -36,29 +36,40 @@ const (
 	MixedPolicies      Fault = "policiesDiffer"
 	BlindScheduler     Fault = "schedulerIgnoresZones"
 	GateDown           Fault = "gateIsDown"
+	GateUnreachable    Fault = "gateIsUnreachable"
 	CertificateEnds    Fault = "gateCertificateExpires"
 )
 
 const askTheNode = "`kubectl nrt doctor NODE`"
 
 var words = map[Fault]struct{ summary, remedy string }{
-	DeadDevicePlugin: {"dead device plugin", "Start the device plugin's pod on the node, or read its log. " +
-		"If the plugin is gone for good, remove its resource from the Node's status."},
+	DeadDevicePlugin: {"dead device plugin",
+		"Start the device plugin's pod on the node, or read its log. " +
+			"If the plugin is gone for good, remove its resource from the Node's status."},
 	WaitingConfig: {"kubelet configuration waits for a restart",
 		"Undo the change, or restart the kubelet. Drain the node first if a pod would die: `kubectl nrt preflight NODE` lists them all."},
-	DeadRelay:          {"dead relay", "Read the log of the relay container in the node's exporter pod. Meanwhile, new pods with init containers stay in doubt."},
-	PodsInDoubt:        {"pods long in doubt", "Run " + askTheNode + ", which has a remedy for each pod."},
-	LeakedCPUs:         {"leaked CPUs", accounting.LeakRemedy},
-	NoExporter:         {"no exporter is running", "Run the exporter on the node: check its DaemonSet's nodeSelector, tolerations and events."},
-	ExporterNotReady:   {"exporter is not ready", "Read the exporter's log, or run " + askTheNode + ". Its readiness follows the kubelet and the API server."},
-	NoObject:           {"no object", "Run the exporter on the node. If it runs there, read its log."},
-	StaleObject:        {"object is stale", "Check that the exporter runs on the node, and read its log."},
-	FingerprintDiffers: {"fingerprint differs", "Only scheduler-plugins uses it. If this lasts, give the exporter that scheduler's informer mode and generation."},
-	MixedPolicies:      {"nodes of one pool have different policies", "Give the pool one kubelet configuration. Run `kubectl nrt preflight` before you restart a kubelet."},
+	KubeletWouldNotStart: {"the kubelet would not start again",
+		"Put the CPUs or hugepages back as they were. Or drain the node, stop the kubelet, remove the state file and start it again."},
+	DeadRelay: {"dead relay",
+		"Read the log of the relay container in the node's exporter pod. Meanwhile, new pods with init containers stay in doubt."},
+	PodsInDoubt: {"pods long in doubt", "Run " + askTheNode + ", which has a remedy for each pod."},
+	LeakedCPUs:  {"leaked CPUs", node.LeakRemedy},
+	NoExporter:  {"no exporter is running", "Run the exporter on the node: check its DaemonSet's nodeSelector, tolerations and events."},
+	ExporterNotReady: {"exporter is not ready",
+		"Read the exporter's log, or run " + askTheNode + ". Its readiness follows the kubelet and the API server."},
+	NoObject:    {"no object", "Run the exporter on the node. If it runs there, read its log."},
+	StaleObject: {"object is stale", "Check that the exporter runs on the node, and read its log."},
+	FingerprintDiffers: {"fingerprint differs",
+		"It matters only to a scheduler that caches the objects. If you run one, give the exporter its informer mode and generation."},
+	MixedPolicies: {"nodes of one pool have different policies",
+		"Give the pool one kubelet configuration. Run `kubectl nrt preflight` before you restart a kubelet."},
 	BlindScheduler: {"pinned pods under a scheduler that does not know zones",
-		"Install the chart with gate.enabled=true. Such pods then wait instead of dying, and with the gate's schedulerName they get a node that has room."},
-	GateDown:        {"the gate is down", "Read the events and the log of the gate's Deployment. Until it is back, no binding is checked, and its scheduler places no pod."},
-	CertificateEnds: {"the gate's certificate is about to expire, or has", "Run helm upgrade, which renews the chart's own certificate, or renew yours. With an expired one, no binding is checked."},
+		"Install the chart with gate.enabled=true. Such pods then get a node that has room, or wait, instead of dying."},
+	GateDown: {"the gate is down",
+		"Read the events and the log of the gate's Deployment. Until it is back, no binding is checked."},
+	GateUnreachable: {"the gate's webhook judges no binding", "Run `kubectl nrt doctor`, which tests the webhook."},
+	CertificateEnds: {"the gate's certificate is about to expire, or has",
+		"Run helm upgrade, which renews the chart's own certificate, or renew yours. With an expired one, no binding is checked."},
 }
 
 // Summary says the fault in a few words. A newer exporter may publish one that has none.

@@ -12,7 +12,7 @@ import (
 // IsPluginDead tells whether a node had devices of a resource, and has no healthy one now. The kubelet then lists the
 // name at zero in the Node, though up to ten seconds late. isListed tells that the object's zones have the name.
 func IsPluginDead(inventory *node.Inventory, name corev1.ResourceName, isListed bool) bool {
-	isHealthy := func(stock node.DeviceStock) bool { return stock.Resource == name && stock.Healthy > 0 }
+	isHealthy := func(kind node.DeviceKind) bool { return kind.Resource == name && kind.Healthy > 0 }
 	offered, isInNode := node.LookUp(inventory.Allocatable, name)
 	return node.IsExtended(name) && !slices.ContainsFunc(inventory.Devices, isHealthy) && (isListed || isInNode && offered == 0)
 }
@@ -33,11 +33,11 @@ func DeadPlugins(inventory *node.Inventory, listed, served []corev1.ResourceName
 		if !IsPluginDead(inventory, name, slices.Contains(listed, name)) {
 			continue
 		}
-		asksForIt := func(t node.Tenant) bool {
+		asksForIt := func(t node.AssignedPod) bool {
 			return t.Pod != nil && node.AmountOf(t.Pod.Requests(), name) > 0 && !slices.Contains(t.Pod.ServedByDRA, name)
 		}
 		dead = append(dead, string(name))
-		isFailure = isFailure || slices.Contains(served, name) || slices.ContainsFunc(inventory.Tenants, asksForIt)
+		isFailure = isFailure || slices.Contains(served, name) || slices.ContainsFunc(inventory.AssignedPods, asksForIt)
 	}
 	if len(dead) == 0 {
 		return nil

@@ -28,7 +28,7 @@ type Device struct {
 	Zone     int                 `json:"zone"`
 }
 
-// PoolDevices groups entries into pools. It reorders them.
+// PoolDevices groups entries into pools. It sorts the given slice in place.
 func PoolDevices(entries []Device) Devices {
 	slices.SortFunc(entries, compareDevices)
 	entries = slices.Compact(entries)

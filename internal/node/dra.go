@@ -5,7 +5,8 @@ import "slices"
 // DRADevice is a device that a DRA driver offers on this node. The topology manager does not align such devices.
 type DRADevice struct {
 	DRAName
-	// Zones is empty if the device's ResourceSlice names no NUMA node. The first is its own, and any others are as close.
+	// Zones is empty if the device's ResourceSlice names no NUMA node. The first is the device's own, and any others are
+	// equally close to it.
 	Zones []int `json:"zones,omitempty"`
 	// Holders is empty for a free device. Containers and pods can share one.
 	Holders []DRAHolder `json:"holders,omitempty"`

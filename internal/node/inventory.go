@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Inventory is what a node has, and who holds it. The object, the pods' annotations and admission all read it.
-// Once built it is never modified, so any number of goroutines may share it.
+// Inventory is what a node has, and which pod holds what. The object, the pods' annotations and the model of admission
+// all read it. Once built it is never modified, so any number of goroutines may share it.
 type Inventory struct {
 	Policy  Policy
 	Version KubeletVersion
@@ -19,14 +19,14 @@ type Inventory struct {
 	CPUs []CPU
 	// KnowsCaches is false unless the kubelet aligns by uncore cache, and sysfs has told them.
 	KnowsCaches bool
-	Memory      []MemoryStock
-	Devices     []DeviceStock
-	// MemoryGroups has the zones whose group is not the one that their tenants' blocks imply.
-	// A group can outlive the pod that set it.
+	Memory      []MemoryKind
+	Devices     []DeviceKind
+	// MemoryGroups has the memory group of each zone where that is not the one that the pods' blocks imply. This happens
+	// because a group can outlive the pod that set it.
 	MemoryGroups map[int]ZoneSet
 	// Allocatable is the Node's status.allocatable. It is empty if that is not known.
-	Allocatable []Request
-	Tenants     []Tenant
+	Allocatable  []Request
+	AssignedPods []AssignedPod
 }
 
 // CPU is one logical CPU. The fields are small because a cluster has a million of them.
@@ -35,19 +35,20 @@ type CPU struct {
 	ID, Core, Cache, Socket, Zone int32
 	// A Reserved CPU is not allocatable. A Leaked one is, but the CPU manager has lost track of it.
 	Reserved, Leaked bool
-	// Unusable is set for these two kinds, and under full-pcpus-only for the sibling of a reserved CPU.
+	// Unusable tells that the kubelet never hands the CPU out: it is reserved or leaked or, under full-pcpus-only, the
+	// sibling of a reserved CPU.
 	Unusable bool
 }
 
-// MemoryStock is what each zone may give of memory, or of one size of hugepages.
+// MemoryKind is what each zone may give of memory, or of one size of hugepages.
 // While the memory manager is off, that is all that the zone has.
-type MemoryStock struct {
+type MemoryKind struct {
 	Resource    corev1.ResourceName
 	Allocatable PerZone
 }
 
-// DeviceStock counts the devices of one resource that are on the same zones, or on none. The kubelet treats them alike.
-type DeviceStock struct {
+// DeviceKind counts the devices of one resource that are on the same zones, or on none. The kubelet treats them alike.
+type DeviceKind struct {
 	Resource corev1.ResourceName
 	Zones    ZoneSet
 	// Total includes the unhealthy devices that are known.
@@ -56,9 +57,9 @@ type DeviceStock struct {
 	IsStray bool
 }
 
-// Tenant is a live pod on the node. The zero Tenant requests and holds nothing.
-type Tenant struct {
-	// Name is empty where it is not known who holds the share. Pod is nil for a pod that the API does not show.
+// AssignedPod is a live pod on the node. The zero AssignedPod requests and holds nothing.
+type AssignedPod struct {
+	// Name is empty if it is not known which pod holds the share. Pod is nil for a pod that the API does not show.
 	Name PodName
 	Pod  *Pod
 	Share
@@ -72,19 +73,20 @@ type Share struct {
 	Devices []DeviceShare
 }
 
-// MemoryShare is a block of memory or hugepages. On several zones it carries one total.
+// MemoryShare is a block of memory or hugepages. For a block on several zones, Bytes is the total.
 type MemoryShare struct {
-	// Stock is an index into Inventory.Memory.
-	Stock int
+	// Kind is an index into Inventory.Memory.
+	Kind  int
 	Zones ZoneSet
 	Bytes int64
 }
 
 // DeviceShare is a number of devices.
 type DeviceShare struct {
-	// Stock is an index into Inventory.Devices.
-	Stock int
-	// Held counts them all. Taken leaves out those that are unhealthy, or that another tenant is charged for.
+	// Kind is an index into Inventory.Devices.
+	Kind int
+	// Held counts all that the pod has. Taken counts those that would be free without it, so it leaves out unhealthy
+	// devices, and those that another pod is charged for.
 	Held, Taken int64
 }
 
@@ -98,9 +100,9 @@ func (inv *Inventory) NewPerZone() PerZone {
 	return make(PerZone, len(inv.Distances))
 }
 
-// MemoryStockOf returns the index of a resource's stock, or -1.
-func (inv *Inventory) MemoryStockOf(name corev1.ResourceName) int {
-	return slices.IndexFunc(inv.Memory, func(stock MemoryStock) bool { return stock.Resource == name })
+// MemoryKindOf returns the index of a resource in Memory, or -1.
+func (inv *Inventory) MemoryKindOf(name corev1.ResourceName) int {
+	return slices.IndexFunc(inv.Memory, func(kind MemoryKind) bool { return kind.Resource == name })
 }
 
 // ZoneOfCPU returns NoZone for an id that no zone has.
@@ -116,13 +118,14 @@ func (inv *Inventory) SetMemory(name corev1.ResourceName, zone int, bytes int64)
 	if bytes <= 0 || !inv.IsZone(zone) || !IsMemory(name) {
 		return
 	}
-	if inv.MemoryStockOf(name) < 0 {
-		inv.Memory = append(inv.Memory, MemoryStock{name, inv.NewPerZone()})
+	if inv.MemoryKindOf(name) < 0 {
+		inv.Memory = append(inv.Memory, MemoryKind{name, inv.NewPerZone()})
 	}
-	inv.Memory[inv.MemoryStockOf(name)].Allocatable[zone] = min(bytes, MaxAmount)
+	inv.Memory[inv.MemoryKindOf(name)].Allocatable[zone] = min(bytes, MaxAmount)
 }
 
-// SetCPUs is for building an inventory that has its policy. Each CPU's Core must be the lowest id among its siblings.
+// SetCPUs sorts and numbers the CPUs of an inventory that is being built, and whose Policy is set. Each CPU's Core must
+// be the lowest id among its siblings.
 func (inv *Inventory) SetCPUs(cpus []CPU) {
 	slices.SortFunc(cpus, func(a, b CPU) int {
 		return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Core, b.Core), cmp.Compare(a.ID, b.ID))
@@ -156,7 +159,7 @@ func renumber(cpus []CPU, field func(*CPU) *int32) {
 	}
 }
 
-// ThreadsPerCore is the kubelet's figure: on a hybrid processor the mean, rounded down.
+// ThreadsPerCore returns the number that the kubelet uses. On a hybrid processor that is the mean, rounded down.
 func (inv *Inventory) ThreadsPerCore() int {
 	cores := 1
 	for _, cpu := range inv.CPUs {

@@ -17,7 +17,7 @@ type Machine struct {
 	Zones []Zone `json:"zones"`
 	// CoreKinds is set on hybrid processors only, in order of name.
 	CoreKinds []CoreKind `json:"coreKinds,omitempty"`
-	// Cores is in order of each core's first CPU. It is empty where sysfs does not tell.
+	// Cores is sorted by each core's first CPU. It is empty if sysfs has no CPU topology.
 	Cores []Core `json:"cores,omitempty"`
 }
 
@@ -25,7 +25,7 @@ type Machine struct {
 type Core struct {
 	Socket int   `json:"socket"`
 	CPUs   []int `json:"cpus"`
-	// Cache is the id of its uncore cache, as the kubelet takes it. It is nil in older snapshots.
+	// Cache is the id that the kubelet gives the core's uncore (level 3) cache. It is nil in older snapshots.
 	Cache *int `json:"cache,omitempty"`
 }
 
@@ -52,7 +52,7 @@ type CoreKind struct {
 	CPUs []int  `json:"cpus"`
 }
 
-// Check returns an error for a machine that sysfs cannot give, as one from a damaged file may be.
+// Check returns an error for a machine that cannot exist, which a damaged snapshot may describe.
 func (m Machine) Check() error {
 	isNoCPU := func(cpu int) bool { return cpu < 0 || cpu > cpulist.MaxID }
 	isNoPool := func(p HugePages) bool { return p.PageBytes <= 0 || p.Count < 0 || p.Count > math.MaxInt64/p.PageBytes }

@@ -46,3 +46,27 @@ func (m Managers) PinsAnything(pod *Pod) bool {
 		return slices.ContainsFunc(m.Pinned(pod, c), func(request Request) bool { return request.Count > 0 })
 	})
 }
+
+// PodLevelSkippedSince is the release from which the CPU and memory managers pass over a pod with pod-level resources.
+const PodLevelSkippedSince KubeletVersion = 34
+
+// ForManagersOf returns the pod as the managers of a kubelet see it. Older ones know nothing of pod-level resources,
+// and pin its containers like any others. A version that is not known counts as a recent one.
+func (p *Pod) ForManagersOf(version KubeletVersion) *Pod {
+	if len(p.PodLevel) == 0 || version == 0 || version >= PodLevelSkippedSince {
+		return p
+	}
+	plain := *p
+	plain.PodLevel = nil
+	return &plain
+}
+
+// Pinned is Managers.Pinned for the version of this node's kubelet.
+func (inv *Inventory) Pinned(pod *Pod, c Container) []Request {
+	return inv.Managers.Pinned(pod.ForManagersOf(inv.Version), c)
+}
+
+// PinsAnything is Managers.PinsAnything for the version of this node's kubelet.
+func (inv *Inventory) PinsAnything(pod *Pod) bool {
+	return inv.Managers.PinsAnything(pod.ForManagersOf(inv.Version))
+}

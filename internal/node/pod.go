@@ -27,10 +27,10 @@ func (n PodName) Compare(other PodName) int {
 	return strings.Compare(n.Name, other.Name)
 }
 
-// Pod is a trimmed Pod object. It holds no environment, arguments or volumes.
+// Pod is the part of a Pod object that bears on resources. It holds no environment, arguments or volumes.
 type Pod struct {
 	Name PodName `json:"name"`
-	// UID is the one in the kubelet's state files, which for a static pod is not its mirror's.
+	// UID is the pod's key in the kubelet's state files. For a static pod that is not the UID of its mirror.
 	UID        types.UID       `json:"uid"`
 	Phase      corev1.PodPhase `json:"phase"`
 	Guaranteed bool            `json:"guaranteed,omitempty"`
@@ -45,9 +45,14 @@ type Pod struct {
 	Overhead []Request `json:"overhead,omitempty"`
 	// ServedByDRA names the extended resources that a ResourceClaim serves. List shows no device for them.
 	ServedByDRA []corev1.ResourceName `json:"servedByDRA,omitempty"`
+	// OS is spec.os.name, if that is set.
+	OS corev1.OSName `json:"-"`
 	// RejectedFor is the reason of a pod that the kubelet did not admit.
 	RejectedFor string `json:"-"`
-	// Metadata is what it takes to annotate the pod.
+	// RequiresAlignment tells that RequireAlignmentAnnotation is true. InvalidAlignment is its value if that is no boolean.
+	RequiresAlignment bool   `json:"-"`
+	InvalidAlignment  string `json:"-"`
+	// Metadata has what the exporter needs to annotate the pod.
 	Metadata Metadata `json:"-"`
 }
 
@@ -63,7 +68,7 @@ const (
 type Metadata struct {
 	// UID is the object's own, for a mirror pod too.
 	UID types.UID
-	// ResourceVersion is that of the last update which changed something that is kept.
+	// ResourceVersion is that of the last update which changed one of the fields that Pod keeps.
 	ResourceVersion string
 	Annotations
 }
@@ -84,7 +89,7 @@ const (
 	Init    Role = "init"
 )
 
-// Container is a container's requests.
+// Container is what one container requests.
 type Container struct {
 	Name     string `json:"name"`
 	Role     Role   `json:"role"`
@@ -96,13 +101,19 @@ type Container struct {
 	// HugePages and Extended are in order of name.
 	HugePages []Request `json:"hugePages,omitempty"`
 	Extended  []Request `json:"extended,omitempty"`
+	// Other has the names under kubernetes.io/, which some schedulers put into a Node's allocatable. They are not extended
+	// resources, so no plugin serves them, and a Node that lacks one has none of it.
+	Other []Request `json:"other,omitempty"`
 	// HasFractionalMemory tells that the request is no whole number of bytes, as 1.2Gi is not. MemoryBytes is rounded up.
 	HasFractionalMemory bool `json:"hasFractionalMemory,omitempty"`
-	// Charged has what the kubelet counts in place of a request, while a resize has not been carried out.
+	// IsStopped tells that an app container or a sidecar with devices does not run, as between two crashes.
+	// A restarted kubelet then checks its devices.
+	IsStopped bool `json:"isStopped,omitempty"`
+	// Charged has the amounts that the kubelet counts in place of the requests while a resize is pending.
 	Charged []Request `json:"charged,omitempty"`
 }
 
-// TrimPod keeps what the exporter uses of a Pod.
+// TrimPod returns the part of a Pod that bears on resources.
 func TrimPod(pod *corev1.Pod) Pod {
 	trimmed := Pod{
 		Name:         PodName{Shared(pod.Namespace), pod.Name},
@@ -113,8 +124,14 @@ func TrimPod(pod *corev1.Pod) Pod {
 		HasStartTime: pod.Status.StartTime != nil,
 		BoundAt:      boundAt(pod),
 		RejectedFor:  RejectedFor(&pod.Status),
-		Metadata:     Metadata{pod.UID, pod.ResourceVersion, Annotations{pod.Annotations[PlacementAnnotation], pod.Annotations[MemoryGroupsAnnotation]}},
-		Overhead:     RequestsOf(pod.Spec.Overhead),
+		Metadata: Metadata{
+			pod.UID, pod.ResourceVersion, Annotations{pod.Annotations[PlacementAnnotation], pod.Annotations[MemoryGroupsAnnotation]},
+		},
+		Overhead: RequestsOf(pod.Spec.Overhead),
+	}
+	trimmed.RequiresAlignment, trimmed.InvalidAlignment = readRequiredAlignment(pod.Annotations)
+	if pod.Spec.OS != nil {
+		trimmed.OS = Shared(pod.Spec.OS.Name)
 	}
 	if pod.Spec.Resources != nil {
 		trimmed.PodLevel = RequestsOf(pod.Spec.Resources.Requests)
@@ -137,10 +154,12 @@ func TrimPod(pod *corev1.Pod) Pod {
 	return trimmed
 }
 
-// Shared returns one copy of a text that many pods or nodes have in common. The gate holds a whole cluster of them.
+// Shared interns a text that many pods or nodes have in common. That saves memory in the gate, which holds a whole
+// cluster.
 func Shared[T ~string](text T) T { return unique.Make(text).Value() }
 
-// boundAt falls back on the creation, since a pod that names its own node has no PodScheduled condition at first.
+// boundAt returns when the pod was scheduled. It falls back on the creation, since a pod that names its own node has no
+// PodScheduled condition at first.
 func boundAt(pod *corev1.Pod) time.Time {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionTrue {
@@ -166,18 +185,22 @@ func trimContainer(container *corev1.Container, role Role, statuses []corev1.Con
 			trimmed.HugePages = append(trimmed.HugePages, request)
 		case IsExtended(request.Name):
 			trimmed.Extended = append(trimmed.Extended, request)
+		default:
+			trimmed.Other = append(trimmed.Other, request)
 		}
 	}
 	for i := range statuses {
 		if statuses[i].Name == container.Name && role != Init {
 			trimmed.Charged = chargesOf(&statuses[i], trimmed.Requests())
+			trimmed.IsStopped = trimmed.RequestsDevices() && statuses[i].State.Running == nil
 		}
 	}
 	return trimmed
 }
 
-// chargesOf returns the larger of what is allocated and what is in force, where that is not what the spec requests.
-// Only kubelets that can resize a pod report the two.
+// chargesOf returns what the kubelet counts for a container that is being resized: the larger of what it has allocated
+// and what is in force. It leaves out amounts that equal the request. Only kubelets that can resize a pod report the
+// two.
 func chargesOf(status *corev1.ContainerStatus, requests []Request) (charged []Request) {
 	allocated := RequestsOf(status.AllocatedResources)
 	var actual []Request
@@ -197,7 +220,7 @@ func (p *Pod) Finished() bool {
 	return p.Phase == corev1.PodSucceeded || p.Phase == corev1.PodFailed
 }
 
-// MayHold tells whether the kubelet could give the pod anything of its own.
+// MayHold tells whether the kubelet could give the pod exclusive CPUs, pinned memory or devices.
 func (p *Pod) MayHold() bool {
 	return !p.Finished() && (p.Guaranteed || slices.ContainsFunc(p.Containers, Container.RequestsDevices))
 }
@@ -205,6 +228,11 @@ func (p *Pod) MayHold() bool {
 // HasRole tells whether some container has a role.
 func (p *Pod) HasRole(role Role) bool {
 	return slices.ContainsFunc(p.Containers, func(c Container) bool { return c.Role == role })
+}
+
+// IsInit tells whether the container of a name is a plain init container.
+func (p *Pod) IsInit(container string) bool {
+	return slices.ContainsFunc(p.Containers, func(c Container) bool { return c.Name == container && c.Role == Init })
 }
 
 // HasStarted tells whether the Pod's status shows that its admission is over.

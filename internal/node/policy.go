@@ -16,13 +16,13 @@ type Policy struct {
 	Memory          MemoryPolicy      `json:"memoryManagerPolicy,omitempty"`
 	// CPUOptions is the kubelet's cpuManagerPolicyOptions.
 	CPUOptions map[string]string `json:"cpuManagerPolicyOptions,omitempty"`
-	// Source says, for people, where the values came from.
+	// Source names the files or the URL that the values came from, for use in messages.
 	Source string `json:"source,omitempty"`
 }
 
 // The options of the topology manager.
 const (
-	// MaxZonesOption raises its limit of 8 zones.
+	// MaxZonesOption lets the kubelet start on a machine with more than 8 zones.
 	MaxZonesOption      = "max-allowable-numa-nodes"
 	PreferClosestOption = "prefer-closest-numa-nodes"
 )
@@ -68,7 +68,7 @@ func (p *TopologyPolicy) Set(text string) error {
 	return choice.Set(p, text, TopologyNone, BestEffort, Restricted, SingleNUMANode)
 }
 
-// Scope is what the topology manager aligns as one.
+// Scope tells whether the topology manager aligns each container on its own, or the whole pod together.
 type Scope string
 
 // The topology manager's scopes.

@@ -19,7 +19,7 @@ func QOSClass(pod *corev1.Pod) corev1.PodQOSClass {
 	return QOSClassOfSpec(&pod.Spec)
 }
 
-// QOSClassOfSpec needs a spec that has its default requests.
+// QOSClassOfSpec computes the class as the API server does. The spec must have its default requests.
 func QOSClassOfSpec(spec *corev1.PodSpec) corev1.PodQOSClass {
 	if WhyNotGuaranteed(spec) == "" {
 		return corev1.PodQOSGuaranteed
@@ -34,7 +34,8 @@ func QOSClassOfSpec(spec *corev1.PodSpec) corev1.PodQOSClass {
 	return corev1.PodQOSBestEffort
 }
 
-// qosParts returns the containers, or one without a name for pod-level resources, which then decide alone.
+// qosParts returns what decides the class: the containers or, if there are pod-level resources, one unnamed container
+// with those.
 func qosParts(spec *corev1.PodSpec) []corev1.Container {
 	if own := spec.Resources; own != nil && len(own.Limits)+len(own.Requests) > 0 {
 		return []corev1.Container{{Resources: *own}}

@@ -10,7 +10,8 @@ import (
 
 // IsRejection tells whether a reason is one that the kubelet gives for want of resources.
 func IsRejection(reason string) bool {
-	return strings.HasPrefix(reason, "OutOf") || slices.Contains([]string{"TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError"}, reason)
+	ofManagers := []string{"TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError"}
+	return strings.HasPrefix(reason, "OutOf") || slices.Contains(ofManagers, reason)
 }
 
 // RejectedFor returns why the kubelet did not admit a pod, or "". It goes by the message too, which covers the reasons

@@ -12,7 +12,7 @@ import (
 const (
 	// MilliPerCPU converts between CPUs and the unit of a request.
 	MilliPerCPU = 1000
-	// MaxAmount, 4 PiB, is more than any node has, and keeps every sum from overflowing.
+	// MaxAmount, 4 PiB, is more than any node has. Amounts are cut to it, so that no sum overflows.
 	MaxAmount = 1 << 52
 )
 
@@ -115,13 +115,18 @@ func (c Container) PlainMemory() int64 {
 // Requests returns all that the container requests.
 func (c Container) Requests() []Request {
 	requests := make([]Request, 0, 3+len(c.HugePages)+len(c.Extended))
-	for _, own := range []Request{{corev1.ResourceCPU, c.MilliCPU}, {corev1.ResourceMemory, c.PlainMemory()}, {corev1.ResourceEphemeralStorage, c.StorageBytes}} {
+	native := []Request{
+		{corev1.ResourceCPU, c.MilliCPU}, {corev1.ResourceMemory, c.PlainMemory()},
+		{corev1.ResourceEphemeralStorage, c.StorageBytes},
+	}
+	for _, own := range native {
 		if own.Count > 0 {
 			requests = append(requests, Request{own.Name, min(own.Count, MaxAmount)})
 		}
 	}
 	requests = append(requests, c.HugePages...)
-	return append(requests, c.Extended...)
+	requests = append(requests, c.Extended...)
+	return append(requests, c.Other...)
 }
 
 // Charges returns the requests as the kubelet counts them, which differs only for a container that was resized.
@@ -133,7 +138,7 @@ func (c Container) Charges() []Request {
 	return requests
 }
 
-// Requests returns what the pod takes of the Node's allocatable, its place among the node's pods included.
+// Requests returns what the pod takes of the Node's allocatable. That includes 1 of the resource "pods".
 func (p *Pod) Requests() []Request {
 	total := p.Peak(Container.Charges)
 	for _, request := range p.PodLevel {

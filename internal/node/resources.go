@@ -17,14 +17,14 @@ type Resources struct {
 	Devices Devices       `json:"devices,omitempty"`
 }
 
-// MemoryBlock is an amount of memory or hugepages. On several zones it carries one total.
+// MemoryBlock is an amount of memory or hugepages. For a block on several zones, the kubelet tells only the total.
 type MemoryBlock struct {
 	Resource corev1.ResourceName `json:"resource"`
 	Bytes    int64               `json:"bytes"`
 	Zones    []int               `json:"zones"`
 }
 
-// NoZone is the zone of what has no topology. It differs from -1, which a plugin reports by mistake.
+// NoZone is the zone of a device without topology. It differs from -1, which some plugins report by mistake.
 const NoZone = math.MinInt32
 
 // ContainerResources is what one container holds.
@@ -39,7 +39,8 @@ type PodResources struct {
 	Containers []ContainerResources `json:"containers,omitempty"`
 	// Shared is the pod-level allocation of kubelet 1.36 and later. It includes the containers' shares.
 	Shared Resources `json:"shared,omitzero"`
-	// Claims count in no zone's numbers. A snapshot keeps them as the holders of its DRA devices.
+	// Claims are the pod's DRA devices, which count in no zone's numbers. A snapshot stores them as DRADevice.Holders
+	// instead.
 	Claims []DRAClaim `json:"-"`
 }
 
@@ -58,7 +59,7 @@ func (r Resources) Pinned() bool {
 		slices.ContainsFunc(r.Devices, func(pool DevicePool) bool { return slices.Max(pool.Zones) >= 0 })
 }
 
-// OrElse takes from the fallback each kind of resource that the set has none of.
+// OrElse fills in from the fallback the CPUs, the memory or the devices, whichever the set has none of.
 func (r Resources) OrElse(fallback Resources) Resources {
 	if len(r.CPUs) == 0 {
 		r.CPUs = fallback.CPUs
@@ -72,7 +73,7 @@ func (r Resources) OrElse(fallback Resources) Resources {
 	return r
 }
 
-// Sort gives the set one order, since the kubelet's changes from reply to reply.
+// Sort puts the set in a fixed order, since the kubelet's order changes from one reply to the next.
 func (r Resources) Sort() {
 	slices.Sort(r.CPUs)
 	for _, block := range r.Memory {

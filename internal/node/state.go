@@ -1,6 +1,7 @@
 package node
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -20,9 +21,9 @@ const (
 // StateFiles lists them all.
 var StateFiles = []StateFile{CPUFile, MemoryFile, DeviceFile}
 
-// State is what the state files say. The zero State has read no file.
+// State is what the kubelet's state files say. In the zero State, no file has been read.
 type State struct {
-	// Pods includes dead pods, whose entries linger.
+	// Pods also has pods that have ended, because the kubelet removes their entries only later.
 	Pods Entries `json:"pods,omitempty"`
 	// UnleakedCPUs are the CPUs that the CPU manager knows of: those in its defaultCpuSet or in an entry.
 	// The kubelet never hands out any other. It is empty if the file does not tell.
@@ -32,21 +33,21 @@ type State struct {
 	// CPUPolicy and MemoryPolicy are the policies that the two managers wrote into their files.
 	CPUPolicy    CPUPolicy    `json:"cpuPolicy,omitempty"`
 	MemoryPolicy MemoryPolicy `json:"memoryPolicy,omitempty"`
-	// Read lists the files that have been understood.
+	// Read lists the files that have been parsed at least once.
 	Read []StateFile `json:"read,omitempty"`
-	// Stale lists the files that are known to be out of date. The other fields keep what they last said, if anything.
+	// Stale lists the files whose present content could not be read. The other fields keep what those files last said.
 	Stale []StateFile `json:"stale,omitempty"`
-	// AsOf tells, for a stale file or a relay's copy, up to when it has all that the kubelet wrote.
-	// Any other file was read after the Pod objects were taken.
+	// AsOf has a time for each stale file and for each copy made by the relay: the file shows all that the kubelet wrote
+	// before then. A file that is not listed was read directly, after the Pod objects.
 	AsOf map[StateFile]time.Time `json:"asOf,omitempty"`
-	// Problems has a line for each file that is stale, or that is there and never could be read.
+	// Problems has a line for each file that is stale, or that exists and has never been readable.
 	Problems []string `json:"problems,omitempty"`
 }
 
 // Entries has each pod's containers, in order of name. A pod-level allocation is a container with no name.
 type Entries map[types.UID][]ContainerResources
 
-// Add gives a container one manager's part.
+// Add records what one manager has given a container, beside what the other managers have.
 func (e Entries) Add(pod types.UID, container string, part Resources) {
 	containers := e[pod]
 	i, found := IndexOfContainer(containers, container)
@@ -59,17 +60,29 @@ func (e Entries) Add(pod types.UID, container string, part Resources) {
 	held.Resources = held.OrElse(part)
 }
 
-// MemoryZone has what List cannot tell: a zone's group outlives the pod that set it, and the split of a block over
-// several zones depends on the order of admissions.
+// DeadEntries returns the entries of each pod that has ended, in order of UID. A starting kubelet restores them like any
+// other, and frees them only after it has admitted the pods that it finds. Until then they count as held.
+func (s State) DeadEntries(isLive func(types.UID) bool) (dead [][]ContainerResources) {
+	for _, uid := range slices.Sorted(maps.Keys(s.Pods)) {
+		if !isLive(uid) {
+			dead = append(dead, s.Pods[uid])
+		}
+	}
+	return dead
+}
+
+// MemoryZone is the memory manager's record of one zone. It cannot be worked out from the kubelet's List: a zone can stay
+// in a group after the pod that caused this has ended, and how a block is split over several zones depends on the order in
+// which pods were admitted.
 type MemoryZone struct {
 	Zone int `json:"zone"`
-	// Group is the zones that the next block on this one must span.
+	// Group has the zones that any further block of memory on this zone must span.
 	Group []int `json:"group"`
 	// Free is in order of name.
 	Free []Request `json:"free"`
 }
 
-// Has tells whether a file was understood.
+// Has tells whether a file has been parsed at least once.
 func (s State) Has(file StateFile) bool {
 	return slices.Contains(s.Read, file)
 }
@@ -79,18 +92,18 @@ func (s State) IsStale(file StateFile) bool {
 	return slices.Contains(s.Stale, file)
 }
 
-// IsCurrent tells whether a file was understood as it is now.
+// IsCurrent tells whether the present content of a file has been parsed.
 func (s State) IsCurrent(file StateFile) bool {
 	return s.Has(file) && !s.IsStale(file)
 }
 
-// Follows tells whether a file is worth waiting for. It is not where the exporter has no way to it.
+// Follows tells whether the exporter can expect to see changes to a file. It cannot if the file is not mounted.
 func (s State) Follows(file StateFile) bool {
 	_, lags := s.AsOf[file]
 	return lags || s.Has(file)
 }
 
-// Reaches tells whether a file has all that the kubelet had written by a time, which is not after this reading.
+// Reaches tells whether a file shows all that the kubelet had written by some time before this reading.
 func (s State) Reaches(file StateFile, at time.Time) bool {
 	asOf, lags := s.AsOf[file]
 	if lags || s.IsStale(file) {

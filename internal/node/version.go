@@ -27,10 +27,10 @@ func (v KubeletVersion) String() string {
 	return "1." + strconv.Itoa(int(v))
 }
 
-// MarshalText spells the version as people know it.
+// MarshalText writes the version as 1.34 and not as 34.
 func (v KubeletVersion) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 
-// UnmarshalText refuses what is no version, since a typing error would otherwise change verdicts unseen.
+// UnmarshalText refuses text that is not a version. Otherwise a typing error would silently change which rules apply.
 func (v *KubeletVersion) UnmarshalText(text []byte) error {
 	*v = ParseKubeletVersion(string(text))
 	if *v == 0 && len(text) > 0 {

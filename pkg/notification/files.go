@@ -107,7 +107,8 @@ func (w *pathWatch) changed(event fsnotify.Event) {
 	}
 }
 
-// replaced watches anew if a path leads to a target. What is there now may have changed before it was watched.
+// replaced sets the watches up again if a path is one of the watched ones, or a directory above one. It also fires,
+// since what is there now may have changed before it was watched.
 func (w *pathWatch) replaced(path string) {
 	path = filepath.Clean(path)
 	isBelow := func(t target) bool {
@@ -150,7 +151,7 @@ func (w *pathWatch) arm(create bool) {
 func (w *pathWatch) watchAncestors(path string) {
 	if parent := filepath.Dir(path); parent != path {
 		w.watchAncestors(parent)
-		// A missing or unreadable directory costs only the news of a replacement below it.
+		// If a directory is missing or unreadable, only a replacement below it goes unnoticed.
 		_ = w.ancestors.Add(parent)
 	}
 }

@@ -1,4 +1,4 @@
-// Package notification folds polls, touches of a file and other causes into wake-ups for one loop.
+// Package notification folds polls, touches of a file and other causes into wake-ups for one loop. Start with Trigger.
 package notification
 
 import (
@@ -41,7 +41,7 @@ func (w Wakeup) With(other Wakeup) Wakeup {
 	return w
 }
 
-// Trigger collects causes from any goroutine for one consumer.
+// Trigger collects causes from any number of goroutines, for one goroutine that takes them.
 type Trigger struct {
 	ready   chan struct{}
 	mutex   sync.Mutex

@@ -22,7 +22,7 @@ import (
 const (
 	collection     = "/apis/topology.node.k8s.io/v1alpha2/noderesourcetopologies"
 	requestTimeout = 5 * time.Second
-	// The rest of a write's reply is what was sent.
+	// A write asks only for the metadata in reply, since the rest is what was sent.
 	acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 )
 

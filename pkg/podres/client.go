@@ -1,4 +1,4 @@
-// Package podres reads snapshots from the kubelet's podresources API.
+// Package podres reads snapshots from the kubelet's podresources API. Start with Client.Read.
 package podres
 
 import (
@@ -137,7 +137,7 @@ func (c *Client) dial(ctx context.Context, _ string) (net.Conn, error) {
 	return watchedConn{conn, c.HungUp}, nil
 }
 
-// watchedConn tells when the other side ends it. gRPC is always reading.
+// watchedConn reports when the kubelet closes the connection. It notices at once, since gRPC is always reading.
 type watchedConn struct {
 	net.Conn
 	hungUp func()

@@ -58,7 +58,8 @@ func likelyCause(err error, limit int) string {
 		return "the kubelet did not answer in time"
 	// The kubelet's rate limit has the same code.
 	case code == codes.ResourceExhausted && strings.Contains(err.Error(), "larger than max"):
-		return fmt.Sprintf("the reply is larger than the limit of %d MiB: does a device plugin offer hundreds of thousands of ids?", limit>>20)
+		return fmt.Sprintf("the reply is larger than the limit of %d MiB: does a device plugin offer hundreds of thousands of ids?",
+			limit>>20)
 	}
 	return err.Error()
 }

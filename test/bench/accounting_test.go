@@ -7,13 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/sysfs"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
@@ -41,7 +41,7 @@ func benchmarkAccounting(b *testing.B, s size) {
 	}
 	slices.SortFunc(r.PodObjects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })
 	rule := fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}
-	books, replies, profile := ledger.New(), kubelet.Replies(), consumer.Profile{Fingerprint: true, Rule: rule}
+	books, replies, profile := ledger.New(), kubelet.Replies(), nrt.Profile{Fingerprint: true, Rule: rule}
 
 	b.ReportAllocs()
 	for b.Loop() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -29,14 +30,16 @@ const (
 	burstPods     = 1000
 	// defaultQPS is kube-scheduler's own limit, which every contender keeps.
 	defaultQPS = 50
-	// stalledAfter ends a burst in which no pod has been placed for so long.
-	stalledAfter = 30 * time.Second
+	// stalledAfter ends a burst in which no pod has been placed for longer than the scheduler's longest backoff.
+	stalledAfter = 13 * time.Second
 )
 
 // placer is a scheduler, with or without the gate.
 type placer struct {
 	name, schedulerName string
 	start               func() (stop func())
+	// mostSlowdown is the target for its time, over that of kube-scheduler alone. It is zero for a peer.
+	mostSlowdown float64
 }
 
 // burstFleet is 200 nodes with real exporters, whose kubelets admit what is bound to them.
@@ -49,26 +52,35 @@ type burstFleet struct {
 
 // burstResult counts the pods of a burst. took lasts until the last that was placed had been admitted or rejected.
 type burstResult struct {
-	pods, rejected, aligned, unplaced int
-	took                              time.Duration
+	// fitting counts the unplaced pods that some zone had room for in the end.
+	pods, rejected, aligned, unplaced, fitting int
+	urgent                                     urgentResult
+	took                                       time.Duration
 }
 
 func BenchmarkBursts(b *testing.B) {
 	b.Run("single-numa-node", func(b *testing.B) {
 		f := newBurstFleet(b, simkubelet.SingleNUMANode)
-		results := table{{"Seed", "Scheduler", "Rejected", "Left Pending", "Took", "Over kube-scheduler", ""}}
+		results := table{{"Seed", "Scheduler", "Rejected", "Left Pending", "Of those, fit", "Took", "Over kube-scheduler", ""}}
 		defer results.print(b)
+		urgent := table{{"Seed", "Scheduler", "Urgent pods that run", "Rejected", "Victims", "Needless", "Took", ""}}
+		defer urgent.print(b)
 		for seed := range int(seeds(b)) {
 			var others []burstResult
 			for _, p := range f.placers() {
-				got := f.burst(p, burstSizes(seed, func(pods, _ int) bool { return pods < burstPods }))
+				got := f.burst(p, fillingSizes(seed), true)
 				others = append(others, got)
-				over, mark := ratio(got.took, others[0].took), ""
-				if p.schedulerName == gateproc.SchedulerName {
-					beatsPlugins := len(others) < 3 || got.took < others[1].took || others[1].unplaced > 0
-					mark = verdict(got.rejected+got.unplaced == 0 && over <= 1.5 && beatsPlugins)
+				over, mark, urgentMark := ratio(got.took, others[0].took), "", ""
+				if p.mostSlowdown > 0 {
+					beatsPlugins := os.Getenv("SCHEDULER") == "" || got.took < others[1].took
+					mark = verdict(got.rejected+got.fitting == 0 && over <= p.mostSlowdown && beatsPlugins)
+					urgentMark = verdict(got.urgent.running == urgentPods && got.urgent.needless == 0)
 				}
-				results.add(fmt.Sprint(seed+1), p.name, fmt.Sprint(got.rejected), fmt.Sprint(got.unplaced), fmt.Sprintf("%.1f s", got.took.Seconds()), fmt.Sprintf("%.2f×", over), mark)
+				results.add(fmt.Sprint(seed+1), p.name, fmt.Sprint(got.rejected), fmt.Sprint(got.unplaced), fmt.Sprint(got.fitting),
+					seconds(got.took), fmt.Sprintf("%.2f×", over), mark)
+				u := got.urgent
+				urgent.add(fmt.Sprint(seed+1), p.name, fmt.Sprint(u.running), fmt.Sprint(u.rejected), fmt.Sprint(u.victims),
+					fmt.Sprint(u.needless), seconds(u.took), urgentMark)
 			}
 		}
 	})
@@ -79,20 +91,20 @@ func BenchmarkBursts(b *testing.B) {
 		for seed := range int(seeds(b)) {
 			best := 0
 			for _, p := range f.placers() {
-				got := f.burst(p, burstSizes(seed, func(_, cpus int) bool { return cpus < fleetSize*burstNodeCPUs*80/100 }))
+				got := f.burst(p, burstSizes(seed, func(_, cpus int) bool { return cpus < fleetSize*burstNodeCPUs*80/100 }), false)
 				mark := ""
 				if p.schedulerName == gateproc.SchedulerName {
 					mark = verdict(got.aligned > best)
 				}
 				best = max(best, got.aligned)
 				share := fmt.Sprintf("%.1f%%", 100*float64(got.aligned)/float64(got.pods))
-				results.add(fmt.Sprint(seed+1), p.name, fmt.Sprint(got.pods), share, fmt.Sprint(got.unplaced), fmt.Sprintf("%.1f s", got.took.Seconds()), mark)
+				results.add(fmt.Sprint(seed+1), p.name, fmt.Sprint(got.pods), share, fmt.Sprint(got.unplaced), seconds(got.took), mark)
 			}
 		}
 	})
 }
 
-// burstSizes returns the CPUs of each pod. 1,000 of them ask for three quarters of the fleet.
+// burstSizes returns the CPUs of each pod.
 func burstSizes(seed int, goesOn func(pods, cpus int) bool) (sizes []int) {
 	random := rand.New(rand.NewPCG(uint64(seed+1), 0))
 	urn := []int{1, 2, 2, 4, 4, 6, 8, 10}
@@ -103,8 +115,24 @@ func burstSizes(seed int, goesOn func(pods, cpus int) bool) (sizes []int) {
 	return sizes
 }
 
+// fillingSizes returns those of 1,000 pods that ask for 90% of the fleet.
+func fillingSizes(seed int) []int {
+	sizes := burstSizes(seed, func(pods, _ int) bool { return pods < burstPods })
+	lacking := fleetSize * burstNodeCPUs * 90 / 100
+	for _, cpus := range sizes {
+		lacking -= cpus
+	}
+	for i := range lacking {
+		sizes[i%burstPods]++
+	}
+	return sizes
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
+
 func newBurstFleet(b *testing.B, policy simkubelet.TopologyPolicy) *burstFleet {
 	f := &burstFleet{rig: newGateRig(b), nodes: map[string]*simnode.Node{}}
+	f.createPriorityClass()
 	var err error
 	f.runner, err = simnode.StartRunner(f.ctx, f.plane.Client)
 	f.must(err)
@@ -124,40 +152,8 @@ func newBurstFleet(b *testing.B, policy simkubelet.TopologyPolicy) *burstFleet {
 	return f
 }
 
-// placers has kube-scheduler first and the gate last.
-func (f *burstFleet) placers() []placer {
-	schedule := func(binary, config string) (stop func()) {
-		scheduler, err := gateproc.StartScheduler(f.ctx, f.plane, binary, config, defaultQPS)
-		f.must(err)
-		f.Cleanup(scheduler.Kill)
-		return scheduler.Kill
-	}
-	stock := gateproc.SchedulerBinary(f.plane)
-	all := []placer{{"kube-scheduler", corev1.DefaultSchedulerName, func() func() { return schedule(stock, gateproc.PlainConfig) }}}
-	if binary := os.Getenv("SCHEDULER"); binary != "" {
-		config, err := os.ReadFile("../../deploy/scheduler/config.yaml")
-		f.must(err)
-		all = append(all, placer{"scheduler-plugins", "topology-aware", func() func() { return schedule(binary, string(config)) }})
-	}
-	return append(all, placer{"with the gate", gateproc.SchedulerName, func() func() {
-		gate := f.startGate()
-		f.must(gate.RegisterWebhook(f.ctx))
-		config, err := gate.SchedulerConfig(f.ctx)
-		f.must(err)
-		stop := schedule(stock, config)
-		return func() {
-			const bindings = `topology_gate_verdicts_total{verb="bind",verdict="`
-			progress("the gate refused %.0f bindings for want of room and %.0f for want of time, and used %s of CPU",
-				gate.Metric(f.ctx, bindings+"no"), gate.Metric(f.ctx, bindings+"objectIsBehind"), f.usageOf(gate.PID()).cpu)
-			stop()
-			f.must(gate.RemoveWebhook(f.ctx))
-			gate.Kill()
-		}
-	}})
-}
-
 // burst creates all pods at once on the empty fleet, and empties it again.
-func (f *burstFleet) burst(p placer, sizes []int) burstResult {
+func (f *burstFleet) burst(p placer, sizes []int, thenUrgent bool) burstResult {
 	f.awaitEmpty()
 	f.bursts++
 	namespace := fmt.Sprint("burst-", f.bursts)
@@ -165,7 +161,7 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 	pods := f.plane.Pods(namespace)
 	ctx, cancel := context.WithCancel(f.ctx)
 	defer cancel()
-	placed := make(chan *corev1.Pod, len(sizes)+1)
+	placed := make(chan *corev1.Pod, len(sizes)+urgentPods+1)
 	seen := sets.New[string]()
 	f.must(simnode.FollowPods(ctx, f.plane.Client, namespace, func(pod *corev1.Pod) {
 		if pod.Status.Phase != corev1.PodPending && !seen.Has(pod.Name) {
@@ -173,11 +169,11 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 			placed <- pod
 		}
 	}))
-	next := func() *corev1.Pod {
+	next := func(within time.Duration) *corev1.Pod {
 		select {
 		case pod := <-placed:
 			return pod
-		case <-time.After(stalledAfter):
+		case <-time.After(within):
 			return nil
 		}
 	}
@@ -189,7 +185,7 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 	stop := p.start()
 	// The clock starts once the scheduler has placed a first pod.
 	f.must(create(simkubelet.NewPod("first", simkubelet.NewContainer("app", nil))))
-	if next() == nil {
+	if next(stalledAfter) == nil {
 		f.Fatal(p.name, " places no pod")
 	}
 
@@ -203,7 +199,7 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 	}()
 	result := burstResult{pods: len(sizes), unplaced: len(sizes)}
 	for result.unplaced > 0 {
-		pod := next()
+		pod := next(stalledAfter)
 		if pod == nil {
 			break
 		}
@@ -216,13 +212,22 @@ func (f *burstFleet) burst(p placer, sizes []int) burstResult {
 		}
 	}
 	<-created
+	result.fitting = f.removeWaiting(namespace)
+	if thenUrgent {
+		result.urgent = f.preempt(namespace, create, next)
+	}
 	progress("%s: %+v", p.name, result)
 	stop()
 	_, err := f.runner.Rejected()
 	f.must(err)
 	// One request for all of them would time out.
-	f.must(pods.Delete(f.ctx, "first", metav1.DeleteOptions{}))
-	f.createMany(len(sizes), func(i int) error { return pods.Delete(f.ctx, fmt.Sprint("pod-", i), metav1.DeleteOptions{}) })
+	left := f.podsIn(namespace)
+	f.createMany(len(left), func(i int) error {
+		if err := pods.Delete(f.ctx, left[i].Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
 	return result
 }
 

@@ -17,7 +17,6 @@ type measure struct {
 var shareOfPeers = map[measure]float64{
 	// Seeds differ by more than this, so it counts as level.
 	loneLatency: 1.05,
-	cpuPerWrite: 0.85,
 	// These say nothing about who is better.
 	floorTime: 0,
 	callRate:  0,

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -12,10 +13,12 @@ import (
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/simnode"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -68,9 +71,9 @@ func BenchmarkGateWebhook(b *testing.B) {
 	results.add("Added", ms(added), "", "2 ms", verdict(added < 2*time.Millisecond))
 }
 
-// BenchmarkGateFilter asks the filter about every node of a large cluster, with a new size of pod each time.
-func BenchmarkGateFilter(b *testing.B) {
-	const nodes, podsPerNode, pinnedPerNode, calls = 5000, 20, 8, 300
+// BenchmarkLargeCluster measures one gate with thousands of waiting pods, and then a burst through each door.
+func BenchmarkLargeCluster(b *testing.B) {
+	const nodes, podsPerNode, pinnedPerNode, waiting = 5000, 20, 8, 5000
 	r := newGateRig(b)
 	model := r.newNode("model", size{zones: 2, cpus: 128, devices: 16})
 	for range pinnedPerNode {
@@ -89,33 +92,106 @@ func BenchmarkGateFilter(b *testing.B) {
 		return r.cloneNode(names[i], stored.NodeResourceTopology, template.Items, podsPerNode)
 	})
 
+	b.Run("waiting", func(b *testing.B) { r.on(b).measureWaiting(names, nodes*podsPerNode, waiting) })
+	b.Run("bursts", func(b *testing.B) { r.on(b).measureLargeBursts() })
+}
+
+func (r rig) on(b *testing.B) *rig {
+	r.B = b
+	return &r
+}
+
+// measureWaiting has the filter refuse every node for each of many pods.
+func (r *rig) measureWaiting(names []string, bound, waiting int) {
 	began := time.Now()
 	gate := r.startGate()
 	ready := time.Since(began)
+	progress("ready after %s, in %.0f MiB", ready, r.usageOf(gate.PID()).peakRSS)
+	r.must(r.plane.CreateNamespace(r.ctx, "waiting"))
 	var took durations
-	passed := 0
-	for i := range calls {
-		limits := simkubelet.Limits{"cpu": fmt.Sprint(1 + i%70), "memory": fmt.Sprint(1000+i, "Mi"), nic: fmt.Sprint(i % 3)}
-		body, err := json.Marshal(extenderv1.ExtenderArgs{Pod: dressed(simkubelet.NewPod("asked", simkubelet.NewContainer("app", limits))), NodeNames: &names})
+	for i := range waiting {
+		pod := dressed(simkubelet.GuaranteedPod(fmt.Sprint("waiting-", i), "70", fmt.Sprint(1000+i, "Mi")))
+		pod.Namespace, pod.UID, pod.Spec.SchedulerName = "waiting", "", "none"
+		pod, err := r.plane.Pods(pod.Namespace).Create(r.ctx, pod, metav1.CreateOptions{})
+		r.must(err)
+		body, err := json.Marshal(extenderv1.ExtenderArgs{Pod: pod, NodeNames: &names})
 		r.must(err)
 		began := time.Now()
-		_, answer, err := gate.Request(r.ctx, http.MethodPost, "http://"+gate.ExtenderAddress+"/filter", body)
+		_, _, err = gate.Request(r.ctx, http.MethodPost, "http://"+gate.ExtenderAddress+"/filter", body)
 		took = append(took, time.Since(began))
-		var result extenderv1.ExtenderFilterResult
-		r.must(cmp.Or(err, json.Unmarshal(answer, &result)))
-		passed += len(*result.NodeNames)
+		r.must(err)
 	}
-	// A node that cannot be judged would be answered for nothing.
-	if judged := gate.Metric(r.ctx, `topology_gate_verdicts_total{verb="filter",verdict="(?:fits|noZoneHasRoom)"`); judged != nodes*calls || passed == 0 || passed == nodes*calls {
-		b.Fatalf("%.0f of %d verdicts are the kubelet's, and %d pass", judged, nodes*calls, passed)
+	refused := gate.Metric(r.ctx, `topology_gate_verdicts_total{verb="filter",verdict="noZoneHasRoom"`)
+	if counted := gate.Metric(r.ctx, "topology_gate_waiting_pods"); int(refused) != len(names)*waiting || int(counted) != waiting {
+		r.Errorf("%.0f verdicts say that no zone has room, and %.0f pods wait", refused, counted)
 	}
 	peak := r.usageOf(gate.PID()).peakRSS
-	results := table{{fmt.Sprintf("Among %d nodes and %d Pods", nodes, nodes*podsPerNode), "Result", "Target", ""}}
-	defer results.print(b)
-	results.add("Ready after", ready.Round(100*time.Millisecond).String(), "30s", verdict(ready < 30*time.Second))
-	results.add("The filter, median", ms(took.percentile(50)), "", "")
-	results.add("Its p99", ms(took.percentile(99)), "50 ms", verdict(took.percentile(99) < 50*time.Millisecond))
+	results := table{{fmt.Sprintf("Among %d nodes and %d Pods, and %d more that wait", len(names), bound, waiting), "Result", "Target", ""}}
+	defer results.print(r.B)
+	results.add("Ready after", seconds(ready), "30 s", verdict(ready < 30*time.Second))
+	results.add("A filter that refuses every node, median", ms(took.percentile(50)), "", "")
 	results.add("Peak RSS", fmt.Sprintf("%.0f MiB", peak), "400 MiB", verdict(peak < 400))
+}
+
+// measureLargeBursts times pods until they are bound. These nodes have no kubelet and no exporter.
+func (r *rig) measureLargeBursts() {
+	results := table{{"Seed", "Scheduler", "Bound", "Took", "Over kube-scheduler", ""}}
+	defer results.print(r.B)
+	alone := map[int]time.Duration{}
+	for i, p := range r.placers() {
+		stop := p.start()
+		for seed := range int(seeds(r.B)) {
+			bound, took := r.bindAll(fmt.Sprint("burst-", i, "-", seed), p, fillingSizes(seed))
+			alone[seed] = cmp.Or(alone[seed], took)
+			over, mark := ratio(took, alone[seed]), ""
+			if p.mostSlowdown > 0 {
+				mark = verdict(bound == burstPods && over <= 1.5)
+			}
+			progress("%s bound %d in %s", p.name, bound, took)
+			results.add(fmt.Sprint(seed+1), p.name, fmt.Sprint(bound), seconds(took), fmt.Sprintf("%.2f×", over), mark)
+		}
+		stop()
+	}
+}
+
+// bindAll gives up after a minute, and deletes its pods again.
+func (r *rig) bindAll(namespace string, p placer, sizes []int) (bound int, took time.Duration) {
+	r.must(r.plane.CreateNamespace(r.ctx, namespace))
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
+	bindings := make(chan struct{}, len(sizes)+1)
+	seen := sets.New[string]()
+	r.must(simnode.FollowPods(ctx, r.plane.Client, namespace, func(pod *corev1.Pod) {
+		if pod.Spec.NodeName != "" && !seen.Has(pod.Name) {
+			seen.Insert(pod.Name)
+			bindings <- struct{}{}
+		}
+	}))
+	create := func(pod *corev1.Pod) error {
+		pod.Namespace, pod.UID, pod.Spec.SchedulerName = namespace, "", p.schedulerName
+		_, err := r.plane.Pods(namespace).Create(r.ctx, pod, metav1.CreateOptions{})
+		return err
+	}
+	// The clock starts once the scheduler has placed a first pod.
+	r.must(create(simkubelet.BurstablePod("first")))
+	<-bindings
+	began := time.Now()
+	r.createMany(len(sizes), func(i int) error {
+		return create(simkubelet.GuaranteedPod(fmt.Sprint("pod-", i), fmt.Sprint(sizes[i]), "1Gi"))
+	})
+	for limit := time.After(time.Minute - time.Since(began)); bound < len(sizes) && limit != nil; {
+		select {
+		case <-bindings:
+			bound++
+		case <-limit:
+			limit = nil
+		}
+	}
+	took = time.Since(began)
+	r.createMany(len(sizes), func(i int) error {
+		return r.plane.Pods(namespace).Delete(r.ctx, fmt.Sprint("pod-", i), *metav1.NewDeleteOptions(0))
+	})
+	return bound, took
 }
 
 // cloneNode gives a new Node a copy of an object and of its pinned pods, and fills it up with shared pods.

@@ -58,10 +58,13 @@ func BenchmarkOverview(b *testing.B) {
 	defer results.print(b)
 	results.add("nodes, until the table is printed", listed.Round(10*time.Millisecond).String(), "", "")
 	results.add("Until --watch shows a change", followed.Round(10*time.Millisecond).String(), "", "")
-	results.add("Its peak RSS", fmt.Sprintf("%.0f MiB", r.usageOf(command.PID()).peakRSS), "", "")
+	peak := r.usageOf(command.PID()).peakRSS
+	results.add("Its peak RSS", fmt.Sprintf("%.0f MiB", peak), "120 MiB", verdict(peak < 120))
 	command.Kill()
 	took := r.timeWhy()
 	results.add("why, for a Pending pod", took.Round(10*time.Millisecond).String(), "10s", verdict(took < 10*time.Second))
+	drainTook := r.timeDrain("other-1")
+	results.add("can-drain", drainTook.Round(10*time.Millisecond).String(), "why's, plus 1s", verdict(drainTook < took+time.Second))
 	began = time.Now()
 	findings, _ := exec.CommandContext(r.ctx, filepath.Join(filepath.Dir(r.binary), "kubectl-nrt"), "doctor", "--kubeconfig", r.plane.Kubeconfig).Output()
 	took = time.Since(began)
@@ -87,6 +90,19 @@ func (r *rig) timeCopies() (took time.Duration, count string) {
 		r.Fatalf("fit counted no copy: %v", err)
 	}
 	return took, count
+}
+
+func (r *rig) timeDrain(name string) time.Duration {
+	began := time.Now()
+	plugin := filepath.Join(filepath.Dir(r.binary), "kubectl-nrt")
+	// The status is 1, since these copies of an object are not current.
+	answer, _ := exec.CommandContext(r.ctx, plugin, "can-drain", name, "--kubeconfig", r.plane.Kubeconfig).Output()
+	took := time.Since(began)
+	progress("%s", answer)
+	if !strings.Contains(string(answer), "2 pinned pods") {
+		r.Error("can-drain has not found the node's pods")
+	}
+	return took
 }
 
 func (r *rig) timeWhy() time.Duration {

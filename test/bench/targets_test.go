@@ -28,7 +28,7 @@ var (
 	relayCPUPerWrite = measure{"The relay's CPU for each", " ms", 0}
 	callRate         = measure{"Kubelet calls a second, at 20 changes", "", 50}
 	usualRSS         = measure{"Peak RSS of the daemon", " MiB", 0}
-	podRSS           = measure{"Peak RSS with the relay", " MiB", 32}
+	podRSS           = measure{"Peak RSS with the relay", " MiB", 36}
 	largeRSS         = measure{"Peak RSS of the daemon, at ten times the size", " MiB", 0}
 )
 

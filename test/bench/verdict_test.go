@@ -9,9 +9,9 @@ import (
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -36,7 +36,7 @@ func BenchmarkVerdict(b *testing.B) {
 		if machine.size == usual {
 			results.add(measure{"What the inventory adds to the usual node's object", "%", 50}, "Ours", r.growthByInventory(object))
 		}
-		stored := consumer.Read(object)
+		stored := nrt.Read(object)
 		allocatable := []node.Request{{Name: "cpu", Count: 1 << 20}, {Name: "memory", Count: 1 << 40}, {Name: nic, Count: 128}, {Name: "pods", Count: 250}}
 		for _, policy := range []node.TopologyPolicy{node.SingleNUMANode, node.Restricted, node.BestEffort} {
 			inventory := stored.Inventory(allocatable, nil)
@@ -66,7 +66,7 @@ func microsecondsToJudge(kubelet *admission.Node, pod *node.Pod) float64 {
 func (r *rig) growthByInventory(object *v1alpha2.NodeResourceTopology) float64 {
 	bare := object.DeepCopy()
 	bare.Attributes = slices.DeleteFunc(bare.Attributes, func(a v1alpha2.AttributeInfo) bool {
-		return a.Name == consumer.InventoryAttribute || a.Name == consumer.VersionAttribute
+		return a.Name == nrt.InventoryAttribute || a.Name == nrt.VersionAttribute
 	})
 	with, err := json.Marshal(object)
 	r.must(err)

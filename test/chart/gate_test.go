@@ -4,18 +4,22 @@ package chart
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 )
 
 func TestTheGateIsOffUnlessAskedFor(t *testing.T) {
@@ -36,16 +40,52 @@ func TestTheGateIsOffUnlessAskedFor(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal with %q:\n%.500s", value, err, want, output)
 		}
 	}
-	if rendered := template(t, "--set", "gate.enabled=true", "--kube-version", "v1.33.2-gke.1200"); !strings.Contains(rendered, `/kube-scheduler:v1.33.2"`) {
-		t.Error("the scheduler's image is not of the cluster's version")
+}
+
+func TestTheSchedulersTagExists(t *testing.T) {
+	for version, tag := range map[string]string{"v1.33.2-gke.1200": "v1.33.2", "v1.31.100-akslts": "v1.31.0", "v1.34": "v1.34.0"} {
+		if rendered := template(t, "--set", "gate.enabled=true", "--kube-version", version); !strings.Contains(rendered, "/kube-scheduler:"+tag+`"`) {
+			t.Errorf("the scheduler's image for %s is not %s", version, tag)
+		}
 	}
+}
+
+func TestTheGatesOptions(t *testing.T) {
+	cluster := startCluster(t)
+	for values, c := range map[string]struct{ has, lacks []string }{
+		"gate.hostNetwork=true": {[]string{"hostNetwork: true", "--webhook-address=:10271", "maxUnavailable: 1}"}, []string{":10250"}},
+		"gate.certManager.enabled=true": {
+			[]string{"cert-manager.io/inject-ca-from: default/exporter-gate", "secretName: exporter-gate-issued", "selfSigned"},
+			[]string{"caBundle", "kind: Secret"},
+		},
+		"gate.openShiftServiceCA=true": {
+			[]string{"serving-cert-secret-name: exporter-gate-issued", "inject-cabundle"}, []string{"caBundle", "kind: Secret"},
+		},
+		"gate.failClosed.namespaceSelector.matchLabels.pinned=strict": {has: []string{"failurePolicy: Fail\n    #", "/validate/fail-closed"}},
+		"gate.namespaceSelector.matchLabels.pinned=some":              {[]string{"pinned: some"}, []string{"fail-closed"}},
+		"gate.scheduler.extraArgs={--v=4}":                            {has: []string{`- "--v=4"`}},
+		"gate.replicas=1":                                             {lacks: []string{"kind: PodDisruptionBudget"}},
+	} {
+		rendered := template(t, "--set", "gate.enabled=true", "--set", values)
+		for _, text := range slices.Concat(c.has, c.lacks) {
+			if strings.Contains(rendered, text) != slices.Contains(c.has, text) {
+				t.Errorf("%s is wrong about %q", values, text)
+			}
+		}
+		dryRunGate(t, cluster, "--set", values)
+	}
+}
+
+// dryRunGate leaves out the kinds that need another project's CRD.
+func dryRunGate(t *testing.T, cluster *controlplane.ControlPlane, args ...string) {
+	rendered := template(t, append(args, "--set", "gate.enabled=true", "--show-only", "templates/gate-[dprsw]*.yaml")...)
+	run(t, rendered, "kubectl", "apply", "--kubeconfig", cluster.Kubeconfig, "--cache-dir", t.TempDir(), "--validate=strict", "--dry-run=server", "-f", "-")
 }
 
 func TestAPIServerAcceptsTheGateOnEveryDistribution(t *testing.T) {
 	cluster := startCluster(t)
 	for _, file := range distributions(t) {
-		rendered := template(t, "--values", file, "--set", "gate.enabled=true", "--show-only", "templates/gate-[drw]*.yaml")
-		run(t, rendered, "kubectl", "apply", "--kubeconfig", cluster.Kubeconfig, "--cache-dir", t.TempDir(), "--validate=strict", "--dry-run=server", "-f", "-")
+		dryRunGate(t, cluster, "--values", file)
 	}
 }
 
@@ -69,9 +109,14 @@ func TestLifeOfTheGate(t *testing.T) {
 		testfiles.Must(t, err)
 		return pair.Leaf.Raw
 	}
-	may := func(action string) bool {
-		_, err := try(t, "", "kubectl", append([]string{"auth", "can-i", "--as=system:serviceaccount:default:rte-gate"}, strings.Fields(action)...)...)
-		return err == nil
+	expectRights := func(account string, rights map[string]bool) {
+		t.Helper()
+		for action, want := range rights {
+			_, err := try(t, "", "kubectl", append([]string{"auth", "can-i", "--as=system:serviceaccount:default:" + account}, strings.Fields(action)...)...)
+			if (err == nil) != want {
+				t.Errorf("%s may %s: %t", account, action, !want)
+			}
+		}
 	}
 
 	upgrade("image.tag=first")
@@ -85,23 +130,44 @@ func TestLifeOfTheGate(t *testing.T) {
 	if bytes.Equal(certificate(), first) {
 		t.Error("an upgrade in its last year kept the certificate")
 	}
-	for action, want := range map[string]bool{
-		"create pods --subresource=binding": true, "patch pods --subresource=status": true, "update leases/rte-gate": true,
-		"patch pods": false, "get secrets": false, "update noderesourcetopologies": false,
-	} {
-		if may(action) != want {
-			t.Errorf("with its scheduler, the gate may %s: %t", action, !want)
-		}
-	}
+	const bind, nominate, evict = "create pods --subresource=binding", "patch pods --subresource=status", "delete pods"
+	expectRights("rte-gate-scheduler", map[string]bool{
+		bind: true, nominate: true, "update leases/rte-gate": true, "patch noderesourcetopologies": true, "patch pods": false, "get secrets": false,
+	})
+	expectRights("rte-gate", map[string]bool{
+		bind: false, nominate: true, evict: true, "list poddisruptionbudgets": true, "patch pods": false, "get secrets": false,
+	})
+	testGateWritesOnlyItsReservations(t)
+	upgrade("gate.preemption.enabled=false")
+	expectRights("rte-gate", map[string]bool{nominate: true, evict: false})
 	upgrade("gate.scheduler.enabled=false")
-	if !may("watch pods") || may("create pods --subresource=binding") || may("patch pods --subresource=status") || may("delete pods") {
-		t.Error("without its scheduler, the gate may do more or less than read")
-	}
+	expectRights("rte-gate", map[string]bool{"watch pods": true, nominate: false, evict: false, "create events": false})
+	upgrade("gate.scheduler.enabled=false,gate.steering.enabled=true")
+	expectRights("rte-gate", map[string]bool{bind: false, nominate: true, evict: true})
 
 	upgrade("gate.scheduler.enabled=true")
 	run(t, "", "helm", "uninstall", "rte")
-	const kinds = "deployments,services,secrets,configmaps,leases,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,validatingwebhookconfigurations"
+	const kinds = "poddisruptionbudgets,validatingadmissionpolicies,deployments,services,secrets,configmaps,leases,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,validatingwebhookconfigurations"
 	if left := regexp.MustCompile(`.*/rte.*`).FindAllString(kubectl("get", kinds, "-o", "name"), -1); len(left) > 0 {
 		t.Errorf("an uninstall leaves %v", left)
+	}
+}
+
+func testGateWritesOnlyItsReservations(t *testing.T) {
+	const object = "{apiVersion: topology.node.k8s.io/v1alpha2, kind: NodeResourceTopology, metadata: {name: worker}, zones: []}"
+	run(t, object, "kubectl", "create", "-f", "-")
+	patch := func(body string) (string, error) {
+		return try(t, "", "kubectl", "patch", "noderesourcetopology", "worker", "--as=system:serviceaccount:default:rte-gate", "--type=merge", "-p", body)
+	}
+	for _, body := range []string{`{"zones": [{"name": "node-0", "type": "Node"}]}`, `{"metadata": {"annotations": {"other": "a"}}}`} {
+		// The API server takes a moment to load a new policy.
+		testfiles.Must(t, wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+			output, _ := try(t, "", "kubectl", "patch", "noderesourcetopology", "worker", "--as=system:serviceaccount:default:rte-gate",
+				"--dry-run=server", "--type=merge", "-p", body)
+			return strings.Contains(output, "a gate may change only its reservations"), nil
+		}))
+	}
+	if output, err := patch(`{"metadata": {"annotations": {"resource-topology-exporter/reservations": "{}"}}}`); err != nil {
+		t.Errorf("the gate cannot reserve: %s", output)
 	}
 }

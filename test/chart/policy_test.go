@@ -45,7 +45,8 @@ func TestAnExportersObjectCannotHarmTheScheduler(t *testing.T) {
 	ctx := t.Context()
 	cluster := startCluster(t)
 	kubectl(t, cluster, template(t, "--include-crds"), "apply", "-f", "-")
-	objects := asExporter(t, cluster).Topologies()
+	exporter := asExporter(t, cluster)
+	objects := exporter.Topologies()
 	object := func(finalizers []string, zones ...string) *v1alpha2.NodeResourceTopology {
 		o := &v1alpha2.NodeResourceTopology{ObjectMeta: metav1.ObjectMeta{Name: "own", Finalizers: finalizers}, Zones: v1alpha2.ZoneList{}}
 		for _, name := range zones {
@@ -77,6 +78,11 @@ func TestAnExportersObjectCannotHarmTheScheduler(t *testing.T) {
 	for _, name := range []string{"node-064", "node-100", "node--1", "node-+64", "node-", "node-1\n", "socket-0"} {
 		expect(name, create(object(nil, "node-0", name)), otherZone)
 	}
+	// A client would hang on this amount too, so the object is sent as text.
+	huge := `{"apiVersion": "topology.node.k8s.io/v1alpha2", "kind": "NodeResourceTopology", "metadata": {"name": "own"}, "zones": [
+		{"name": "node-0", "type": "Node", "resources": [{"name": "cpu", "capacity": 1, "allocatable": "1", "available": "1e-999999999"}]}]}`
+	post := exporter.Core().Post().AbsPath("/apis/topology.node.k8s.io/v1alpha2/noderesourcetopologies").Param("dryRun", metav1.DryRunAll)
+	expect("a huge exponent", post.SetHeader("Content-Type", "application/json").Body([]byte(huge)).Do(ctx).Error(), "exponent")
 	expect("a finalizer", create(object([]string{"example.com/a"})), finalizer)
 
 	stored, err := cluster.Topologies().Create(ctx, object([]string{"example.com/admin"}), metav1.CreateOptions{})

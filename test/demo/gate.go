@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/simnode"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -78,19 +82,47 @@ func (d *demo) waitWithGate(ctx context.Context) error {
 		return err
 	}
 
-	fmt.Println("\n== Pod router is deleted")
-	if err := d.node.Delete(ctx, d.hashed["router"]); err != nil {
+	fmt.Println("\n== A second node joins. It has room, but the scheduler ranks it below the first")
+	spare, stop, err := d.addSpareNode(ctx)
+	if err != nil {
 		return err
 	}
+	defer stop()
 	pod, err = d.awaitPod(ctx, pod.Name, isBound)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(d.node.Kubelet.Admit(pod), d.node.SetPhase(ctx, pod, corev1.PodRunning)); err != nil {
+	if pod.Spec.NodeName != spare.Name {
+		return errors.New("the pod was bound to " + pod.Spec.NodeName)
+	}
+	if err := cmp.Or(spare.Kubelet.Admit(pod), spare.SetPhase(ctx, pod, corev1.PodRunning)); err != nil {
 		return err
 	}
-	fmt.Println("   inference is bound, and the kubelet admits it")
-	return d.showZones(ctx)
+	fmt.Println("   the gate nominates that node, the default scheduler binds inference there, and the kubelet admits it")
+	fmt.Println("\n$ kubectl events --for pod/inference")
+	return show(ctx, filepath.Join(d.plane.BinDir, "kubectl"), "events", "--for=pod/"+pod.Name, "--namespace", pod.Namespace,
+		"--kubeconfig", d.plane.Kubeconfig, "--cache-dir", d.plane.Dir)
+}
+
+// addSpareNode gives the node a taint that only lowers its score, before it has anything to allocate.
+func (d *demo) addSpareNode(ctx context.Context) (spare *simnode.Node, stop func(), err error) {
+	spare, err = simnode.New(ctx, d.plane.Client, "spare", simkubelet.Options{Machine: simkubelet.UniformMachine(2, 8, 16*simkubelet.Gi)})
+	if err != nil {
+		return nil, nil, err
+	}
+	taint := []byte(`{"spec": {"taints": [{"key": "example.com/spare", "effect": "PreferNoSchedule"}]}}`)
+	_, taintErr := d.plane.Nodes().Patch(ctx, spare.Name, types.MergePatchType, taint, metav1.PatchOptions{})
+	if err := cmp.Or(taintErr, spare.SetAllocatable(ctx, simkubelet.Limits{"cpu": "15", "memory": "32Gi", "pods": "110"})); err != nil {
+		return nil, nil, errors.Join(err, spare.Close())
+	}
+	exporter, err := exporterproc.Start(ctx, d.binary, spare.ExporterFlags(d.plane.Kubeconfig), nil)
+	if err != nil {
+		return nil, nil, errors.Join(err, spare.Close())
+	}
+	return spare, func() {
+		exporter.Kill()
+		_ = spare.Close() // The demo's test looks for files that are left.
+	}, nil
 }
 
 func (d *demo) submit(ctx context.Context, name string) error {

@@ -1,5 +1,5 @@
 // Demo runs the exporter between a simulated two-socket kubelet and a real API server, and shows what it publishes.
-// Then it shows a pod that dies without the gate, and waits with it.
+// Then it shows a pod that dies without the gate, and finds its node with it.
 package main
 
 import (

@@ -63,18 +63,26 @@ func TestInstallPage(t *testing.T) {
 	nameImage(t, realnode.WorkloadImage, "registry.k8s.io/pause:3.10")
 	nameStockScheduler(t)
 	t.Cleanup(func() { runSection(t, page, "Uninstall") })
+	node.CutServices(true)
+	t.Cleanup(func() { node.CutServices(false) })
 	expectText(t, runSection(t, page, "2. Install the chart"), realnode.Name, healthy)
 	expectText(t, runSection(t, page, "3. Install the plugin"), realnode.Name, "node-1")
 	complete := `PATH="$HOME/.local/bin:$PATH" kubectl __complete nrt `
 	expectText(t, run(t, "sh", "-ec", complete+`inspect ""`), realnode.Name)
 	expectText(t, run(t, "sh", "-ec", complete+`why -n `+namespace+` ""`), product+"-")
 
+	t.Run("a webhook that cannot be reached is named", testUnreachableWebhook)
+	node.CutServices(false)
+	expectText(t, runSection(t, page, "4. Check the gate"), "The API server reaches the gate's webhook", healthy)
+
 	t.Run("a pod is placed by zone", func(t *testing.T) {
 		startDevicePlugin(t)
-		expectText(t, runSection(t, page, "4. Place a pod"), "placed-by-zone", "hugepages-2Mi", "example.com/nic")
+		expectText(t, runSection(t, page, "5. Place a pod"), "placed-by-zone", "hugepages-2Mi", "example.com/nic")
 		kubectl(t, "delete", "-f", "deploy/gate/example-pod.yaml")
 	})
+	awaitGates(t)
 	t.Run("a pod that fits no zone waits", testGate)
+	t.Run("an urgent pod preempts by zone", testPreemption)
 	t.Run("with scheduler-plugins", func(t *testing.T) {
 		if schedulerBinary == "" {
 			t.Skip("SCHEDULER names no scheduler")

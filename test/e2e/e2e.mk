@@ -11,14 +11,17 @@ SEED   ?= 1
 ZONES  ?= 2
 # Whether bench-pods has the gate, and the kubelet's topology policy there, if not single-numa-node.
 GATE   ?= true
+# Whether bench-pods runs the chart's own gate through an upgrade, the loss of a pod, and two minutes with no exporter.
+UPSETS ?= false
 POLICY ?=
 # Another exporter for bench-pods: its image as an OCI archive, and its chart or its manifests.
 PEER_IMAGE   ?=
 PEER_INSTALL ?=
-# How often test-preflight restarts the kubelet.
+# How often test-preflight restarts the kubelet beside random pods, and whether it tries its 40 changes of configuration and a reboot.
 RESTARTS ?= 36
+CHANGES  ?= true
 # The release that test-upgrade starts from, as a commit or tag.
-PREVIOUS ?= 00c56cc
+PREVIOUS ?= be49f36
 
 ON_NODE = $(WITH_TOOLS) KUBEBUILDER_ASSETS=$(E2E_DIR)/control-plane SCHEDULER=$(abspath $(SCHEDULER)) $(PRODUCT_TEST) -v ./test/e2e
 NODE_ARGS = -args -tools $(TOOLS) -kubernetes $(abspath $(NODE_TOOLS))/bin
@@ -35,12 +38,12 @@ test-upgrade: real-node ## Upgrade that node from the chart and image of the rel
 	$(MAKE) -C $(E2E_DIR)/previous image ARCHES=amd64 VERSION=previous IMAGE=localhost/resource-topology-exporter:previous
 	$(ON_NODE) -timeout 20m -run TestUpgrade $(NODE_ARGS) -previous $(E2E_DIR)/previous
 
-test-preflight: real-node ## Compare the answers of preflight with the pods that restarts of that node's kubelet kill
-	$(ON_NODE) -timeout 60m -run TestPreflight $(NODE_ARGS) -restarts $(RESTARTS) -seed $(SEED)
+test-preflight: real-node ## Compare the answers of preflight with what that node's kubelet does when it is restarted
+	$(ON_NODE) -timeout 60m -run TestPreflight $(NODE_ARGS) -restarts $(RESTARTS) -changes=$(CHANGES) -seed $(SEED)
 
 bench-pods: real-node ## Count rejected and waiting pods on that node, under the gate's scheduler, SCHEDULER=path, or KAI=path and KAI_CRDS=directory
 	KAI=$(abspath $(KAI)) KAI_CRDS=$(abspath $(KAI_CRDS)) $(ON_NODE) -timeout 60m -run TestPodStream $(NODE_ARGS) \
-	  -pods $(PODS) -seed $(SEED) -gate=$(GATE) -policy=$(POLICY) \
+	  -pods $(PODS) -seed $(SEED) -gate=$(GATE) -upsets=$(UPSETS) -policy=$(POLICY) \
 	  $(if $(PEER_IMAGE),-image $(abspath $(PEER_IMAGE))) $(if $(PEER_INSTALL),-install $(abspath $(PEER_INSTALL)))
 
 oracle: real-node ## Compare the answers of fit with what that node's kubelet does to random pods

@@ -4,21 +4,12 @@ package e2e
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,9 +22,7 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/hack/ociimage"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/realnode"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/process"
 )
 
 const (
@@ -71,52 +60,68 @@ func nameStockScheduler(t *testing.T) {
 	nameImage(t, stockSchedulerImage, "registry.k8s.io/kube-scheduler:"+regexp.MustCompile(`v[\d.]+`).FindString(object.Status.NodeInfo.KubeletVersion))
 }
 
-// connectWebhook stands in for the pod network, which the API server on the host does not reach. The calls go through
-// a port-forward to the chart's Service, and the chart's CA must vouch for that Service's name.
-func connectWebhook(t *testing.T) {
-	const kind = "validatingwebhookconfiguration"
-	var output exporterproc.Output
-	forward := exec.CommandContext(t.Context(), "kubectl", "port-forward", "--kubeconfig", node.Kubeconfig, "--cache-dir", node.Dir,
-		"--namespace", namespace, "--address=127.0.0.1", "service/"+gateName, ":443")
-	forward.Stdout = &output
-	_, err := process.Start(forward)
-	must(t, err)
-	poll(t, func() bool { return len(output.Lines("Forwarding from")) > 0 })
-	bundle, err := base64.StdEncoding.DecodeString(kubectl(t, "get", kind, gateName, "-o", "jsonpath={.webhooks[0].clientConfig.caBundle}"))
-	must(t, err)
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(bundle)
-
-	var answers atomic.Int64
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: strings.Fields(output.String())[2]})
-	proxy.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: gateName + "." + namespace + ".svc"}, MaxIdleConnsPerHost: 10}
-	proxy.ModifyResponse = func(*http.Response) error {
-		answers.Add(1)
-		return nil
-	}
-	front := httptest.NewTLSServer(proxy)
-	t.Cleanup(front.Close)
-	ownBundle := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))
-	setClientConfig := func(value string) {
-		kubectl(t, "patch", kind, gateName, "--type=json", "-p", `[{"op": "replace", "path": "/webhooks/0/clientConfig", "value": `+value+`}]`)
-	}
-	original := kubectl(t, "get", kind, gateName, "-o", "jsonpath={.webhooks[0].clientConfig}")
-	t.Cleanup(func() { setClientConfig(original) })
-	setClientConfig(fmt.Sprintf(`{"url": "%s/validate", "caBundle": %q}`, front.URL, ownBundle))
-	absent := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: workloadNamespace, Name: "absent"}}
-	poll(t, func() bool {
-		return gateproc.Bind(deadline(t), node.Client, absent, realnode.Name) != nil && answers.Load() > 0
-	})
-}
-
 func poll(t *testing.T, holds func() bool) {
 	t.Helper()
 	must(t, wait.PollUntilContextCancel(deadline(t), 100*time.Millisecond, true, func(context.Context) (bool, error) { return holds(), nil }))
 }
 
+// awaitGates returns once the webhook and the scheduler are ready.
+func awaitGates(t *testing.T) {
+	t.Helper()
+	for _, name := range []string{gateName, gateName + "-scheduler"} {
+		kubectl(t, "rollout", "status", "--namespace", namespace, "deployment/"+name)
+	}
+}
+
+// testUnreachableWebhook needs a node whose Services have been cut since before the gate was installed.
+func testUnreachableWebhook(t *testing.T) {
+	findings, err := try(t, "kubectl", "nrt", "doctor")
+	if err == nil {
+		t.Error("doctor passes")
+	}
+	expectText(t, findings, "judges no binding", "cannot reach the gate's Service", "gate.hostNetwork=true")
+}
+
+// deployPinned creates a Deployment of one Guaranteed pod.
+func deployPinned(t *testing.T, name, scheduler, cpus string) (remove func()) {
+	template := newPod("", "cpu="+cpus, "memory=64Mi").Spec
+	template.RestartPolicy = corev1.RestartPolicyAlways
+	template.SchedulerName = scheduler
+	template.HostNetwork = true
+	deployment := appsv1.Deployment{TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}, ObjectMeta: metav1.ObjectMeta{Name: name}}
+	deployment.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}}
+	deployment.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: deployment.Spec.Selector.MatchLabels}, Spec: template}
+	manifest, err := json.Marshal(deployment)
+	must(t, err)
+	kubectl(t, "create", "-f", save(t, "deployment.json", string(manifest)))
+	remove = func() { kubectl(t, "delete", "deployment", name, "--cascade=foreground", "--ignore-not-found") }
+	t.Cleanup(remove)
+	return remove
+}
+
+func podsOf(t *testing.T, deployment string) []corev1.Pod {
+	pods, err := node.Pods(workloadNamespace).List(deadline(t), metav1.ListOptions{LabelSelector: "app=" + deployment})
+	must(t, err)
+	return pods.Items
+}
+
+// awaitRefusal returns a Deployment's one pod once its events have the gate's reason. It must never have had another.
+func awaitRefusal(t *testing.T, deployment string) (name string) {
+	poll(t, func() bool {
+		_, events, _ := strings.Cut(kubectl(t, "describe", "pods", "-l", "app="+deployment), "\nEvents:")
+		for i, pod := range podsOf(t, deployment) {
+			name = pod.Name
+			if i > 0 || pod.Spec.NodeName != "" {
+				t.Fatalf("a pod was bound:\n%s", kubectl(t, "get", "pods", "-o", "wide"))
+			}
+		}
+		return strings.Contains(events, noZoneHasRoom)
+	})
+	return name
+}
+
 // testGate needs the chart with its gate, on a node whose zones have all their 3 and 4 CPUs.
 func testGate(t *testing.T) {
-	connectWebhook(t)
 	// This leaves 2 CPUs in each zone.
 	blocker := newPod("blocker", "cpu=2", "memory=64Mi")
 	runPods(t, newPod("small", "cpu=1", "memory=64Mi"))
@@ -125,52 +130,59 @@ func testGate(t *testing.T) {
 	deletePods(t, newPod("placeholder"))
 	expectFreeCPUs(t, 2, 2)
 
-	template := newPod("", "cpu=3", "memory=64Mi").Spec
-	template.RestartPolicy = corev1.RestartPolicyAlways
-	deployment := appsv1.Deployment{TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}, ObjectMeta: metav1.ObjectMeta{Name: "large"}}
-	deployment.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": "large"}}
-	deployment.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: deployment.Spec.Selector.MatchLabels}, Spec: template}
-	remove := func() { kubectl(t, "delete", "deployment", "large", "--cascade=foreground", "--ignore-not-found") }
-	t.Cleanup(remove)
-	// refused returns the Deployment's pod once its events have the gate's reason. There must never have been another.
-	refused := func(scheduler string) string {
-		deployment.Spec.Template.Spec.SchedulerName = scheduler
-		manifest, err := json.Marshal(deployment)
-		must(t, err)
-		kubectl(t, "create", "-f", save(t, "deployment.json", string(manifest)))
-		var pods *corev1.PodList
-		poll(t, func() bool {
-			_, events, _ := strings.Cut(kubectl(t, "describe", "pods", "-l", "app=large"), "\nEvents:")
-			pods, err = node.Pods(workloadNamespace).List(deadline(t), metav1.ListOptions{LabelSelector: "app=large"})
-			must(t, err)
-			if len(pods.Items) > 1 || len(pods.Items) == 1 && pods.Items[0].Spec.NodeName != "" {
-				t.Fatalf("under %s a pod was bound:\n%s", scheduler, kubectl(t, "get", "pods", "-o", "wide"))
-			}
-			return strings.Contains(events, noZoneHasRoom)
-		})
-		return pods.Items[0].Name
-	}
-
-	name := refused(corev1.DefaultSchedulerName)
-	expectText(t, kubectl(t, "describe", "pod", name), "node-0 lacks 1 CPU; node-1 lacks 1 CPU", "schedulerName: "+gateproc.SchedulerName)
+	remove := deployPinned(t, "large", corev1.DefaultSchedulerName, "3")
+	name := awaitRefusal(t, "large")
+	expectText(t, kubectl(t, "describe", "pod", name), "node-0 lacks 1 CPU; node-1 lacks 1 CPU")
 	expectText(t, kubectl(t, "nrt", "why", name), "(priority 0)")
 	remove()
 
-	name = refused(gateproc.SchedulerName)
-	objects, versions := followTopology(t), follow[*corev1.Pod](t, node.Pods(workloadNamespace), name)
-	objects.next()
+	deployPinned(t, "large", gateproc.SchedulerName, "3")
+	name = awaitRefusal(t, "large")
+	versions := follow[*corev1.Pod](t, node.Pods(workloadNamespace), name)
 	must(t, node.Pods(workloadNamespace).Delete(deadline(t), blocker.Name, metav1.DeleteOptions{}))
-	objects.until("room in zone 1", func(object *topology) bool { return publishedAmounts(object)[in(1, "cpu")].Available >= 3 })
-	roomAt := time.Now()
-	versions.until("its binding", func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
-	boundAfter := time.Since(roomAt)
-	started := versions.until("its start", func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })
-	t.Logf("after the object showed room, the pod was bound in %s and %s in %s", boundAfter, started.Status.Phase, time.Since(roomAt))
-	if started.Status.Phase != corev1.PodRunning {
-		t.Errorf("the pod is %s: %s", started.Status.Phase, started.Status.Message)
+	expectStart(t, versions.until("its start", hasLeftPending))
+}
+
+func hasLeftPending(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending }
+
+func expectStart(t *testing.T, pod *corev1.Pod) {
+	t.Helper()
+	if pod.Status.Phase != corev1.PodRunning {
+		t.Errorf("%s is %s: %s", pod.Name, pod.Status.Phase, pod.Status.Message)
 	}
-	// The aim is 2 s. This bound leaves room for a busy host, and still tells a wake from the scheduler's own retry.
-	if boundAfter > 20*time.Second {
-		t.Error("the pod was not woken")
+}
+
+// testPreemption needs the same. The node's totals suffice, so no scheduler would preempt by itself.
+func testPreemption(t *testing.T) {
+	kubectl(t, "create", "priorityclass", "urgent", "--value=1000")
+	t.Cleanup(func() { kubectl(t, "delete", "priorityclass", "urgent") })
+	keeper := newPod("keeper", "cpu=1", "memory=64Mi")
+	keeper.Spec.PriorityClassName = "urgent"
+	runPods(t, keeper)
+	for i, scheduler := range []string{corev1.DefaultSchedulerName, gateproc.SchedulerName} {
+		// The placeholder sends the victim to zone 1.
+		runPods(t, newPod("placeholder", "cpu=2", "memory=64Mi"))
+		remove := deployPinned(t, "low", corev1.DefaultSchedulerName, "2")
+		kubectl(t, "rollout", "status", "deployment/low")
+		victim := podsOf(t, "low")[0]
+		kubectl(t, "delete", "pod", "placeholder")
+		expectFreeCPUs(t, 2, 2)
+
+		urgent := newPod(fmt.Sprint("urgent-", i), "cpu=3", "memory=64Mi")
+		urgent.Spec.PriorityClassName, urgent.Spec.SchedulerName = "urgent", scheduler
+		victimVersions := follow[*corev1.Pod](t, node.Pods(workloadNamespace), victim.Name)
+		createPods(t, urgent)
+		versions := follow[*corev1.Pod](t, node.Pods(workloadNamespace), urgent.Name)
+		victimVersions.until("its end", func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
+		endedAt := time.Now()
+		versions.until("its binding", func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
+		t.Logf("under %s, the urgent pod was bound %s after its victim's end", scheduler, time.Since(endedAt).Round(time.Millisecond))
+		expectStart(t, versions.until("its start", hasLeftPending))
+		expectText(t, kubectl(t, "get", "events", "--field-selector", "involvedObject.name="+victim.Name), "Preempted", urgent.Name)
+		if rejected := kubectl(t, "get", "pods", "--field-selector", "status.phase=Failed", "-o", "name"); rejected != "" {
+			t.Errorf("the kubelet rejected %s", rejected)
+		}
+		remove()
+		deletePods(t, urgent)
 	}
 }

@@ -50,7 +50,7 @@ func runOnNode(m *testing.M) (err error) {
 		images = append(images, filepath.Join(*previous, "dist/image.tar"))
 	}
 	// The stream of pods runs the scheduler on the host, and the oracle needs none.
-	if *streamLength+*oracleLength == 0 {
+	if *streamLength+*oracleLength == 0 || *streamUpsets {
 		images = append(images, tool("e2e/kube-scheduler.tar"))
 		if err := writeStockSchedulerImage(images[len(images)-1]); err != nil {
 			return err

@@ -25,7 +25,7 @@ import (
 
 var restartCount = flag.Int("restarts", 0, "the `number` of restarts in TestPreflight, which is skipped without it")
 
-const waitingDropIn = "/etc/kubernetes/kubelet.conf.d/20-test.conf"
+const waitingDropIn = "/etc/kubernetes/kubelet.conf.d/" + restarts.DropInName
 
 // restartConfig is what a drop-in sets.
 type restartConfig struct {
@@ -44,7 +44,8 @@ var restartConfigs = []restartConfig{
 func (c restartConfig) write(t *testing.T) {
 	t.Helper()
 	guest(t, fmt.Sprintf(`echo '{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "topologyManagerPolicy": %q,
-		"topologyManagerScope": %q, "cpuManagerPolicyOptions": {"full-pcpus-only": "%t"}}' >%s`, c.policy, c.scope, c.wholeCores, waitingDropIn))
+		"topologyManagerScope": %q, "cpuManagerPolicyOptions": {"full-pcpus-only": "%t"}}' >%s`,
+		c.policy, c.scope, c.wholeCores, waitingDropIn))
 }
 
 // TestPreflight is `make test-preflight`. Before each restart of the kubelet it asks which pods will die.
@@ -95,6 +96,12 @@ func awaitSnapshot(t *testing.T, config restartConfig) json.RawMessage {
 func restartAndCountDead(t *testing.T, running ...*corev1.Pod) map[string]string {
 	t.Helper()
 	guest(t, "service stop kubelet\nservice start kubelet")
+	return countDead(t, running...)
+}
+
+// countDead returns the reason of each of the pods that a kubelet which has just been started kills, by name.
+func countDead(t *testing.T, running ...*corev1.Pod) map[string]string {
+	t.Helper()
 	// A killed pod stays Running until its containers have stopped, but the kubelet sends its event at once, and in order.
 	// The marker is younger than the others, so it is judged after them.
 	marker := newPod("", "cpu=1000", "memory=64Mi")
@@ -115,7 +122,9 @@ func restartAndCountDead(t *testing.T, running ...*corev1.Pod) map[string]string
 	killed := map[string]string{}
 	for _, pod := range running {
 		if reason := rejected[pod.Name]; reason != "" {
-			follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name).until("its end", func(pod *corev1.Pod) bool { return !isLive(pod) })
+			follow[*corev1.Pod](t, node.Pods(workloadNamespace), pod.Name).until("its end", func(pod *corev1.Pod) bool {
+				return !isLive(pod)
+			})
 			killed[pod.Name] = reason
 		}
 	}
@@ -132,7 +141,8 @@ func offerPods(t *testing.T, pods ...*corev1.Pod) (running []*corev1.Pod) {
 		pod.Name = created.Name
 	}
 	for _, pod := range pods {
-		if isLive(follow[*corev1.Pod](t, client, pod.Name).until("its start", func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })) {
+		if isLive(follow[*corev1.Pod](t, client, pod.Name).until("its start",
+			func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })) {
 			running = append(running, pod)
 		} else {
 			must(t, client.Delete(deadline(t), pod.Name, metav1.DeleteOptions{}))
@@ -159,7 +169,8 @@ func renewPods(t *testing.T, random *rand.Rand, running []*corev1.Pod, round int
 // spanningPod is likely to end up on both zones, where the policy lets it.
 func spanningPod(random *rand.Rand, name string) *corev1.Pod {
 	newContainer := func(name string) corev1.Container {
-		limits := []string{"cpu=" + pick(random, "200m", "200m", "1", "1", "2", "2", "2", "3", "5"), "memory=" + pick(random, "64Mi", "64Mi", "128Mi", "700Mi", "700Mi", "1800Mi")}
+		limits := []string{"cpu=" + pick(random, "200m", "200m", "1", "1", "2", "2", "2", "3", "5"),
+			"memory=" + pick(random, "64Mi", "64Mi", "128Mi", "700Mi", "700Mi", "1800Mi")}
 		extras := pick(random, nil, nil, nil, []string{devices.NIC + "=1"}, []string{devices.NIC + "=3"}, []string{"hugepages-2Mi=96Mi"})
 		return container(name, append(limits, extras...)...)
 	}

@@ -28,7 +28,8 @@ func testKubeletRestart(t *testing.T) {
 	}) {
 		for where, published := range publishedAmounts(object) {
 			if published.Available > truth[where].Available {
-				t.Errorf("version %s offers %d of %v, and only %d are free", object.ResourceVersion, published.Available, where, truth[where].Available)
+				t.Errorf("version %s offers %d of %v, and only %d are free", object.ResourceVersion, published.Available,
+					where, truth[where].Available)
 			}
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/e2e/devices"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
 )
 
 var (
@@ -24,6 +25,7 @@ var (
 	streamSeed   = flag.Uint64("seed", 1, "the seed of that stream, and of TestOracle")
 	streamGate   = flag.Bool("gate", true, "whether that stream has the gate")
 	streamPolicy = flag.String("policy", "", "the kubelet's topology `policy` for that stream, if not the usual one")
+	streamUpsets = flag.Bool("upsets", false, "whether that stream has the chart's own gate, and upsets it and the exporter")
 	streamPeer   = flag.String("install", "", "the `path` of another exporter's chart or manifests, for that stream")
 )
 
@@ -119,11 +121,15 @@ func TestPodStream(t *testing.T) {
 	// unequal: zone 0 has two CPUs left and no NIC, so many pods fit only zone 1, whatever the node has free in all.
 	runPods(t, newPod("anchor", "cpu=1", "memory=32Mi", devices.NIC+"=2"))
 	awaitTruth(t)
-	scheduler := startStreamScheduler(t)
+	schedulers := []string{corev1.DefaultSchedulerName, gateproc.SchedulerName}
+	if !*streamUpsets {
+		schedulers = []string{startStreamScheduler(t)}
+	}
 	t.Cleanup(func() { kubectl(t, "delete", "pods", "--all", "--namespace", workloadNamespace) })
 
 	census := newCensus(t)
-	bursts, restarted := planStream(*streamSeed, *streamLength), false
+	bursts, restarted := planStream(*streamSeed, *streamLength), *streamUpsets
+	upsets := newUpsets(t)
 	for ticks := time.Tick(sampleInterval); len(bursts) > 0 || census.outstanding() > 0; <-ticks {
 		for _, name := range census.sample() {
 			must(t, node.Pods(workloadNamespace).Delete(deadline(t), name, metav1.DeleteOptions{}))
@@ -135,9 +141,12 @@ func TestPodStream(t *testing.T) {
 			restarted = true
 			census.note("the kubelet is restarted")
 		}
+		if *streamUpsets {
+			upsets.advance(census)
+		}
 		if len(bursts) > 0 && census.outstanding()+len(bursts[0]) <= maxOutstanding {
 			for _, pod := range bursts[0] {
-				object := pod.object(scheduler)
+				object := pod.object(schedulers[len(census.pods)%len(schedulers)])
 				prepareForKAI(t, object)
 				_, err := node.Pods(workloadNamespace).Create(deadline(t), object, metav1.CreateOptions{})
 				must(t, err)
@@ -146,7 +155,10 @@ func TestPodStream(t *testing.T) {
 			bursts = bursts[1:]
 		}
 	}
-	census.report(scheduler)
+	if *streamUpsets {
+		upsets.finish()
+	}
+	census.report(schedulers[0])
 }
 
 func installStreamExporter(t *testing.T) {
@@ -156,7 +168,14 @@ func installStreamExporter(t *testing.T) {
 		if kaiBinary != "" {
 			install = append(install, "--set", "scheduler.name=kai")
 		}
+		if *streamUpsets {
+			nameStockScheduler(t)
+			install = append(install, "--set", "gate.enabled=true")
+		}
 		deploy(t, func() { helm(t, install...) }, func() { helm(t, "uninstall", product) })
+		if *streamUpsets {
+			awaitGates(t)
+		}
 		return
 	}
 	kubectl(t, "apply", "--server-side", "-f", "deploy/chart/crds")

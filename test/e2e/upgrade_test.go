@@ -4,7 +4,10 @@ package e2e
 
 import (
 	"flag"
+	"fmt"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -23,6 +26,7 @@ func TestUpgrade(t *testing.T) {
 	}
 	nameImage(t, "localhost/"+product+":previous", "registry.example.com/"+product+":v1")
 	nameImage(t, ownImage, "registry.example.com/"+product+":v2")
+	nameStockScheduler(t)
 	runMixedPods(t)
 	for _, scheduler := range []string{"scheduler-plugins", "kai"} {
 		t.Run(scheduler, func(t *testing.T) { testUpgrade(t, scheduler) })
@@ -30,9 +34,21 @@ func TestUpgrade(t *testing.T) {
 }
 
 func testUpgrade(t *testing.T, scheduler string) {
-	values := "image.repository=registry.example.com/" + product + ",image.tag=v1,scheduler.name=" + scheduler
+	values := "image.repository=registry.example.com/" + product + ",image.tag=v1,scheduler.name=" + scheduler +
+		",gate.enabled=true,gate.scheduler.enabled=" + strconv.FormatBool(scheduler != "kai")
 	deploy(t, func() { helm(t, "install", product, filepath.Join(*previous, "deploy/chart"), "--set", values) }, func() { helm(t, "uninstall", product) })
 	expectText(t, execInExporter(t, product, "--version"), "previous")
+	kubectl(t, "rollout", "status", "--namespace", namespace, "deployment/"+gateName)
+	// The node's totals have room for this pod, but each zone has less free memory.
+	tooLarge := newPod("too-large", "cpu=100m", fmt.Sprint("memory=", mostFreeMemory(t)+1<<20))
+	createPods(t, tooLarge)
+	expectRefusal := func() {
+		poll(t, func() bool { return strings.Contains(kubectl(t, "describe", "pod", tooLarge.Name), "topology gate: ") })
+		if bound := kubectl(t, "get", "pod", tooLarge.Name, "-o", "jsonpath={.spec.nodeName}"); bound != "" {
+			t.Error("a pod that fits no zone was bound")
+		}
+	}
+	expectRefusal()
 	before := awaitTruth(t)
 	containers := func() string {
 		return kubectl(t, "get", "pods", "--namespace", workloadNamespace, "-o",
@@ -58,4 +74,14 @@ func testUpgrade(t *testing.T, scheduler string) {
 		})
 	}
 	expectText(t, execInExporter(t, product, "doctor"), healthy)
+	if scheduler != "kai" {
+		awaitGates(t)
+	}
+	expectText(t, kubectl(t, "nrt", "doctor"), "The API server reaches the gate's webhook")
+	expectRefusal()
+}
+
+func mostFreeMemory(t *testing.T) int64 {
+	offered := publishedAmounts(awaitTruth(t))
+	return max(offered[in(0, "memory")].Available, offered[in(1, "memory")].Available)
 }

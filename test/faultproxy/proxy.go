@@ -35,6 +35,8 @@ type Proxy struct {
 	intercept func(Request, http.ResponseWriter, *http.Request) bool
 	requests  []Request
 	conns     map[*countedConn]bool
+	// stalls has a channel for each resource whose watches are stalled. It is closed when they may go on.
+	stalls map[string]chan struct{}
 	// watches ends when the open watches are dropped.
 	watches     context.Context
 	dropWatches context.CancelFunc
@@ -66,6 +68,7 @@ func Start(ctx context.Context, upstream *rest.Config) (*Proxy, error) {
 	silent := log.New(io.Discard, "", 0)
 	p := &Proxy{
 		Config: &rest.Config{Host: "https://" + listener.Addr().String(), TLSClientConfig: rest.TLSClientConfig{CAData: authority.CertPEM}},
+		stalls: map[string]chan struct{}{},
 		conns:  map[*countedConn]bool{},
 		forward: &httputil.ReverseProxy{
 			Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
@@ -117,6 +120,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		defer cancel()
 		defer context.AfterFunc(watches, cancel)()
 		r = r.WithContext(ctx)
+		stalling := stallingWriter{w, func() { p.awaitEndOfStall(ctx, request.Resource) }}
+		defer stalling.await()
+		w = stalling
 	}
 	p.forward.ServeHTTP(w, r)
 }

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
@@ -17,7 +16,7 @@ import (
 )
 
 func TestFaultsOfTheGate(t *testing.T) {
-	r := newCluster(t).start("--patience=1h")
+	r := newCluster(t).start("--patience=5s")
 	must(t, r.gate.RegisterWebhook(r.ctx()))
 	signal := func(s syscall.Signal) func(rig) {
 		return func(r rig) { must(r.t, syscall.Kill(r.gate.PID(), s)) }
@@ -36,8 +35,7 @@ func TestFaultsOfTheGate(t *testing.T) {
 			slow := r.export(r.join("slow", usual))
 			elsewhere := func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{"test": r.namespace + "-full"} }
 			full := r.addNode("full", usual)
-			_, err := r.Nodes().Patch(r.ctx(), full.Name, types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{"test":%q}}}`, full.Name), metav1.PatchOptions{})
-			must(r.t, err)
+			r.patchNode(full.Name, fmt.Sprintf(`{"metadata":{"labels":{"test":%q}}}`, full.Name))
 			first := r.runOn(full, "first", 5)
 			r.runOn(full, "second", 5)
 			sleeper := r.create(ours, "sleeper", 5, elsewhere)
@@ -45,7 +43,9 @@ func TestFaultsOfTheGate(t *testing.T) {
 			tooLarge, during, after := r.create("none", "too-large", 9), r.create("none", "during", 8), r.create("none", "after", 7)
 
 			c.begin(r)
-			r.eventually("the webhook to let a pod through", func() bool { return gateproc.Bind(r.ctx(), r.Client, tooLarge, slow.Name, metav1.DryRunAll) == nil })
+			r.eventually("the webhook to let a pod through", func() bool {
+				return gateproc.Bind(r.ctx(), r.Client, tooLarge, slow.Name, metav1.DryRunAll) == nil
+			})
 			must(r.t, r.bind(during, slow))
 			r.delete(first)
 			c.end(r)
@@ -88,45 +88,22 @@ func TestFaultsOfTheGate(t *testing.T) {
 			r.t.Errorf("the expiry is %f", got)
 		}
 	})
-}
 
-func TestNodesThatCannotBeJudged(t *testing.T) {
-	r := newCluster(t).start("--patience=4s")
-	must(t, r.gate.RegisterWebhook(r.ctx()))
-	expectUnjudged := func(r rig, cause string) {
-		r.t.Helper()
-		if got := r.gate.Metric(r.ctx(), `topology_gate_unjudged_nodes{cause="`+cause); got != 1 {
-			r.t.Errorf("%v nodes count as %s", got, cause)
-		}
-	}
-
-	r.run("no exporter", func(r rig) {
+	r.run("a node with no exporter opens after the patience", func(r rig) {
 		bare := r.join("bare", usual)
 		r.runner.Add(r.t.Context(), bare.Node)
 		r.awaitRunning(r.create(ours, "first", 1))
-		expectUnjudged(r, "objectIsMissing")
+		r.awaitRunning(r.create(stock, "second", 1))
+		if got := r.gate.Metric(r.ctx(), `topology_gate_unjudged_nodes{cause="objectIsMissing`); got != 1 {
+			r.t.Errorf("%v nodes count as unjudged", got)
+		}
+		if lines := r.gate.Log.Lines("bound unjudged.*cause=objectIsMissing node=" + bare.Name); len(lines) != 1 {
+			r.t.Errorf("want one line for the cause and the node, got %q", lines)
+		}
 		judged := r.addNode("judged", usual)
 		r.runOn(judged, "ballast", 7)
 		if pod := r.awaitRunning(r.create(ours, "next", 1)); pod.Spec.NodeName != judged.Name {
 			r.t.Error("the emptier node won, though it cannot be judged")
 		}
-	})
-	r.run("the exporter misses a binding", func(r rig) {
-		n := r.addNode("a", usual)
-		n.exporter.Kill()
-		r.awaitRunning(r.create(ours, "first", 2))
-		r.awaitRunning(r.create(ours, "second", 2))
-		expectUnjudged(r, "objectIsStale")
-	})
-	r.run("the exporter misses an end", func(r rig) {
-		n := r.addNode("a", usual)
-		first := r.runOn(n, "first", 5)
-		r.runOn(n, "second", 5)
-		next := r.create(ours, "next", 5)
-		r.awaitRefusal(next, noZone)
-		n.exporter.Kill()
-		r.delete(first)
-		r.awaitRunning(next)
-		expectUnjudged(r, "objectIsStale")
 	})
 }

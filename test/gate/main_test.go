@@ -3,10 +3,13 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -38,9 +41,12 @@ const (
 var (
 	must                                     = testfiles.Must
 	exporterBinary, gateBinary, pluginBinary string
+
+	otherGate = flag.String("gate", "", "the `path` of a gate to test in place of this one, such as an earlier release")
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
 	dir, err := os.MkdirTemp("", "gate-")
 	if err == nil {
 		var errs [3]error
@@ -48,6 +54,7 @@ func TestMain(m *testing.M) {
 		gateBinary, errs[1] = exporterproc.BuildGate(context.Background(), dir)
 		pluginBinary, errs[2] = exporterproc.BuildPlugin(context.Background(), dir)
 		err = errors.Join(errs[:]...)
+		gateBinary = cmp.Or(*otherGate, gateBinary)
 	}
 	if err == nil {
 		m.Run()
@@ -64,6 +71,8 @@ type rig struct {
 	t      *testing.T
 	gate   *gateproc.Gate
 	runner *simnode.Runner
+	// gateFlags are those of that gate.
+	gateFlags []string
 	// proxy stands between the gate and the API server.
 	proxy *faultproxy.Proxy
 	// namespace has the test's pods.
@@ -85,8 +94,7 @@ func newCluster(t *testing.T) rig {
 // start adds the gate, its scheduler and the default one. The webhook is not registered.
 func (r rig) start(gateFlags ...string) rig {
 	// The gate has the permissions that docs/gate.md gives it beside the cluster's own scheduler.
-	_, err := repo.Run(r.ctx(), filepath.Join(r.BinDir, "kubectl"), "apply", "--kubeconfig", r.Kubeconfig, "--cache-dir", r.Dir, "-f", "deploy/gate/own-scheduler.yaml")
-	must(r.t, err)
+	r.kubectl("apply", "-f", "deploy/gate/own-scheduler.yaml")
 	identity, err := r.ConfigFor("system:kube-scheduler")
 	must(r.t, err)
 	r.proxy, err = faultproxy.Start(r.t.Context(), identity)
@@ -94,9 +102,8 @@ func (r rig) start(gateFlags ...string) rig {
 	r.t.Cleanup(func() { must(r.t, r.proxy.Close()) })
 	kubeconfig := filepath.Join(r.Dir, "gate.kubeconfig")
 	must(r.t, controlplane.WriteKubeconfig(kubeconfig, r.proxy.Config))
-	r.gate, err = gateproc.Start(r.ctx(), r.ControlPlane, gateBinary, append(gateFlags, "--kubeconfig="+kubeconfig)...)
-	must(r.t, err)
-	r.t.Cleanup(func() { r.end("the gate", r.gate.Exporter) })
+	r.gateFlags = append(gateFlags, "--kubeconfig="+kubeconfig)
+	r.gate = r.addGate()
 	config, err := r.gate.SchedulerConfig(r.ctx())
 	must(r.t, err)
 	for _, config := range []string{config, gateproc.PlainConfig} {
@@ -107,6 +114,23 @@ func (r rig) start(gateFlags ...string) rig {
 	r.runner, err = simnode.StartRunner(r.t.Context(), r.Client)
 	must(r.t, err)
 	return r
+}
+
+// addGate starts another gate like the first.
+func (r rig) addGate() *gateproc.Gate {
+	gate, err := gateproc.Start(r.ctx(), r.ControlPlane, gateBinary, r.gateFlags...)
+	must(r.t, err)
+	r.t.Cleanup(func() { r.end("a gate", gate.Exporter) })
+	return gate
+}
+
+// behindService registers the webhook of some gates.
+func (r rig) behindService(gates ...*gateproc.Gate) *gateproc.Service {
+	service, err := gateproc.StartService(r.ctx(), gates...)
+	must(r.t, err)
+	r.t.Cleanup(func() { must(r.t, service.Close()) })
+	must(r.t, service.RegisterWebhook(r.ctx()))
+	return service
 }
 
 func (r rig) end(what string, process *exporterproc.Exporter) {
@@ -126,6 +150,7 @@ func (r rig) run(name string, test func(rig)) {
 		r.namespace = strings.Join(strings.FieldsFunc(strings.ToLower(name), func(c rune) bool { return c < 'a' }), "-")
 		r.namespace = strings.Trim(r.namespace[:min(len(r.namespace), 40)], "-")
 		must(t, r.CreateNamespace(r.ctx(), r.namespace))
+		t.Cleanup(func() { must(t, r.DeleteNamespace(r.ctx(), r.namespace)) })
 		test(r)
 		rejected, err := r.runner.Rejected()
 		must(t, err)
@@ -157,17 +182,25 @@ type testNode struct {
 
 // join adds a node with no exporter, whose kubelet does nothing by itself.
 func (r rig) join(suffix string, config simkubelet.Config) *testNode {
-	options := simkubelet.Options{Machine: simkubelet.UniformMachine(2, 8, 16*simkubelet.Gi), Config: config}
+	return r.joinAs(suffix, simkubelet.Options{Machine: simkubelet.UniformMachine(2, 8, 16*simkubelet.Gi), Config: config}, 15)
+}
+
+// joinAs is join for any machine. The Node's allocatable has so many CPUs.
+func (r rig) joinAs(suffix string, options simkubelet.Options, cpus int) *testNode {
 	n, err := simnode.New(r.ctx(), r.Client, r.namespace+"-"+suffix, options)
 	must(r.t, err)
 	r.t.Cleanup(func() {
 		must(r.t, n.Close())
 		must(r.t, n.Deregister(r.ctx()))
 	})
-	must(r.t, n.SetAllocatable(r.ctx(), simkubelet.Limits{"cpu": "15", "memory": "32Gi", "pods": "110"}))
-	_, err = r.Nodes().Patch(r.ctx(), n.Name, types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{"test":%q}}}`, r.namespace), metav1.PatchOptions{})
-	must(r.t, err)
+	must(r.t, n.SetAllocatable(r.ctx(), simkubelet.Limits{"cpu": strconv.Itoa(cpus), "memory": "32Gi", "pods": "110"}))
+	r.patchNode(n.Name, fmt.Sprintf(`{"metadata":{"labels":{"test":%q,%q:%q}}}`, r.namespace, corev1.LabelHostname, n.Name))
 	return &testNode{Node: n}
+}
+
+func (r rig) patchNode(name, patch string) {
+	_, err := r.Nodes().Patch(r.ctx(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	must(r.t, err)
 }
 
 // export returns once the node has an object.
@@ -268,4 +301,43 @@ func (r rig) expectRefusal(err error, parts ...string) {
 			r.t.Fatalf("got %v, want a refusal with %q", err, part)
 		}
 	}
+}
+
+func (r rig) kubectl(args ...string) string {
+	r.t.Helper()
+	output, err := repo.Run(r.ctx(), filepath.Join(r.BinDir, "kubectl"), append(args, "--kubeconfig", r.Kubeconfig, "--cache-dir", r.Dir)...)
+	must(r.t, err)
+	return output
+}
+
+func (r rig) apply(manifest string) {
+	r.t.Helper()
+	file := filepath.Join(r.t.TempDir(), "manifest.yaml")
+	must(r.t, os.WriteFile(file, []byte(manifest), 0o600))
+	r.kubectl("apply", "--namespace", r.namespace, "-f", file)
+	r.t.Cleanup(func() {
+		r.kubectl("delete", "--namespace", r.namespace, "--ignore-not-found", "--wait=false", "-f", file)
+	})
+}
+
+// plugin returns the output of kubectl nrt, and its exit status.
+func (r rig) plugin(args ...string) (string, int) {
+	cmd := exec.CommandContext(r.ctx(), pluginBinary, append(args, "--kubeconfig", r.Kubeconfig, "--namespace", r.namespace)...)
+	output, _ := cmd.CombinedOutput()
+	return string(output), cmd.ProcessState.ExitCode()
+}
+
+func (r rig) expectText(text string, parts ...string) {
+	r.t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			r.t.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
+func (r rig) list() []corev1.Pod {
+	pods, err := r.Pods(r.namespace).List(r.ctx(), metav1.ListOptions{})
+	must(r.t, err)
+	return pods.Items
 }

@@ -134,9 +134,8 @@ func resourceList(requests []node.Request) corev1.ResourceList {
 	return list
 }
 
-// offer creates each case's pod for its own node alone. They are deleted when the test ends.
+// offer creates each case's pod for its own node alone.
 func (r rig) offer(scheduler string, replays []replay) {
-	r.t.Cleanup(func() { must(r.t, r.DeleteNamespace(r.ctx(), r.namespace)) })
 	r.each(len(replays), func(ctx context.Context, i int) error {
 		var pod corev1.Pod
 		if err := json.Unmarshal(replays[i].Manifest, &pod); err != nil {

@@ -1,12 +1,12 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os/exec"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
@@ -93,19 +93,17 @@ func TestRules(t *testing.T) {
 		r.awaitRunning(next)
 	})
 
-	r.run("a write alone wakes a pod", func(r rig) {
-		n := r.addNode("a", usual)
-		first := r.runOn(n, "first", 5)
-		r.runOn(n, "second", 5)
-		next := r.create(ours, "next", 5)
+	r.run("the gate wakes a pod", func(r rig) {
+		// Only the exporter's write tells of this room, and no scheduler watches the objects.
+		n := r.join("a", usual)
+		unseen := simkubelet.GuaranteedPod("unseen", "8", "1Gi")
+		must(r.t, n.Kubelet.Admit(unseen))
+		r.runner.Add(r.t.Context(), r.export(n).Node)
+		next := r.create(ours, "next", 8)
 		r.awaitRefusal(next, noZone)
-		// The scheduler's own retry, at the deletion, comes before the write.
-		const refusals = `topology_gate_verdicts_total{verb="filter",verdict="noZoneHasRoom"`
-		must(r.t, syscall.Kill(n.exporter.PID(), syscall.SIGSTOP))
-		before := r.gate.Metric(r.ctx(), refusals)
-		r.delete(first)
-		r.eventually("the scheduler's retry", func() bool { return r.gate.Metric(r.ctx(), refusals) > before })
-		must(r.t, syscall.Kill(n.exporter.PID(), syscall.SIGCONT))
+		end, err := n.Kubelet.BeginEnd(unseen)
+		must(r.t, err)
+		must(r.t, cmp.Or(end.Finish(), n.Touch()))
 		r.awaitRunning(next)
 		if r.gate.Metric(r.ctx(), `topology_gate_wakes_total{result="ok"`) == 0 {
 			r.t.Error("no wake was counted")
@@ -134,7 +132,7 @@ func TestRules(t *testing.T) {
 		must(r.t, restart.Through(simkubelet.SocketDown))
 		r.eventually("the object to tell", func() bool {
 			object, err := r.Topologies().Get(r.ctx(), n.Name, metav1.GetOptions{})
-			return err == nil && consumer.Read(object).KubeletIsRestarting
+			return err == nil && nrt.Read(object).KubeletIsRestarting
 		})
 		next := r.create(ours, "next", 2)
 		r.awaitRefusal(next, "kubelet is restarting")
@@ -222,7 +220,21 @@ func TestRules(t *testing.T) {
 		refuses(extender+"/filter", `{"Pod": {}, "Nodes": {}}`, http.StatusBadRequest, "nodeCacheCapable")
 		refuses(extender+"/preempt", `{"Pod": {"status": {"qosClass": "Guaranteed"}}, "NodeNameToMetaVictims": {"a": null}}`, http.StatusBadRequest, "null")
 		refuses(webhook, `{"request": {"kind": {"kind": "Binding"}, "object": 1}}`, http.StatusBadRequest, "read the Binding")
+		refuses(extender+"/bind", `{"PodName": "a/b", "PodNamespace": "a", "Node": "a"}`, http.StatusBadRequest, "valid name")
+		r.expectText(r.forge("nobody", "a"), `"allowed":false`, "there is no such pod")
+		r.create("none", "waiting", 2)
+		r.expectText(r.forge("waiting", "nowhere"), `"allowed":false`, "there is no such node")
+		r.expectText(r.forge("waiting", "a\nb"), `"allowed":false`, "valid name")
 		r.addNode("a", usual)
 		r.awaitRunning(r.create(ours, "after", 2))
 	})
+}
+
+// forge sends the webhook a review as anyone can, and returns the answer.
+func (r rig) forge(podName, nodeName string) string {
+	const review = `{"request": {"kind": {"kind": "Binding"}, "namespace": %q, "name": %q, "object": {"target": {"name": %q}}}}`
+	url := "https://" + r.gate.WebhookAddress + "/validate"
+	_, answer, err := r.gate.Request(r.ctx(), http.MethodPost, url, fmt.Appendf(nil, review, r.namespace, podName, nodeName))
+	must(r.t, err)
+	return string(answer)
 }

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/nodecheck"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
@@ -120,7 +120,7 @@ func TestRefusedPatchIsReportedAndRetried(t *testing.T) {
 	first, second := n.runApp("first"), n.runApp("second")
 	n.await("the numbers", func(v nrtwatch.Version) bool { return v.Offers(n.Kubelet.Available()) })
 	d.expectLoggedOnce(`level=WARN.*pods are not annotated`)
-	n.expectFinding(doctor.Fail, "pod annotations", "missing or wrong on 2 pods", kaiFlags...)
+	n.expectFinding(nodecheck.Fail, "pod annotations", "missing or wrong on 2 pods", kaiFlags...)
 
 	n.proxy.Intercept(nil)
 	n.awaitPlacement(first, appOn(0))
@@ -151,11 +151,12 @@ func TestIdleNodeMakesNoRequestForKAIAndDoctorAgrees(t *testing.T) {
 	if requests := n.proxy.Requests()[before:]; len(requests) > 0 {
 		t.Errorf("an idle node made requests: %+v", requests)
 	}
-	expectText(t, n.command(0, "doctor", kaiFlags...), "as the scheduler recommends", "ok permission may patch pods", "ok pod annotations right on 1 pod", "0 failures")
-	n.expectFinding(doctor.Warn, "pod annotations", "does not write them", "--scheduler=kai")
+	expectText(t, n.command(0, "doctor", kaiFlags...), "as the scheduler recommends", "ok permission may patch pods",
+		"ok pod annotations right on 1 pod", "0 failures")
+	n.expectFinding(nodecheck.Warn, "pod annotations", "does not write them", "--scheduler=kai")
 }
 
 func TestDoctorMissesThePermissionToAnnotate(t *testing.T) {
 	t.Parallel()
-	newNode(t, setup{}).expectFinding(doctor.Fail, "permission", "may not patch pods", kaiFlags...)
+	newNode(t, setup{}).expectFinding(nodecheck.Fail, "permission", "may not patch pods", kaiFlags...)
 }

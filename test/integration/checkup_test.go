@@ -17,8 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/checkup"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/nodecheck"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/survey"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
@@ -59,14 +59,14 @@ func TestExporterPublishesItsFindingsForTheClustersDoctor(t *testing.T) {
 	}
 
 	expectText(t, nrt(t, own, 1, "doctor"), "fail: dead device plugin, on 1 node "+n.Name+" the device plugin of example.com/nic", "fail: dead relay",
-		n.Name+"/app (lost)", "topologyManagerPolicy from single-numa-node to restricted; a restart would kill no pod", "3 failures, 1 warning")
+		n.Name+"/app (lost)", "topologyManagerPolicy from single-numa-node to restricted; a restart is not known to be safe", "3 failures, 1 warning")
 	var result checkup.Result
 	must(t, json.Unmarshal([]byte(nrt(t, own, 1, "doctor", "-o", "json")), &result))
 	if result.Healthy || len(result.Findings) != 4 || result.Findings[0].Remedy == "" {
 		t.Errorf("%+v", result)
 	}
 	expectText(t, nrt(t, own, 0), n.Name+" single-numa-node container dead device plugin, ")
-	n.expectFinding(doctor.Fail, "device plugins", "example.com/nic")
+	n.expectFinding(nodecheck.Fail, "device plugins", "example.com/nic")
 	d.awaitMetrics("the finding", func(page string) bool {
 		return strings.Contains(page, `rte_finding{finding="deadDevicePlugin",node="`+n.Name+`",severity="failure"} 1`)
 	})

@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/nodes"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/nodecheck"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/role"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
@@ -81,15 +81,15 @@ func TestInspectWorksWithoutAnAPIServer(t *testing.T) {
 }
 
 // expectFinding runs doctor, and looks for a finding with a remedy.
-func (n *node) expectFinding(want doctor.Status, check doctor.Check, detail string, flags ...string) {
+func (n *node) expectFinding(want nodecheck.Status, check nodecheck.Check, detail string, flags ...string) {
 	n.t.Helper()
 	status := 0
-	if want == doctor.Fail {
+	if want == nodecheck.Fail {
 		status = 1
 	}
-	var diagnosis doctor.Diagnosis
+	var diagnosis nodecheck.Diagnosis
 	must(n.t, json.Unmarshal([]byte(n.command(status, "doctor", append(flags, "-o", "json")...)), &diagnosis))
-	if !slices.ContainsFunc(diagnosis.Findings, func(f doctor.Finding) bool {
+	if !slices.ContainsFunc(diagnosis.Findings, func(f nodecheck.Result) bool {
 		return f.Status == want && f.Check == check && strings.Contains(f.Detail, detail) && f.Remedy != ""
 	}) {
 		n.t.Errorf("no %s of %q with %q in %+v", want, check, detail, diagnosis.Findings)
@@ -102,17 +102,17 @@ func TestDoctorPassesAHealthyNodeAndCatchesWrongSettings(t *testing.T) {
 	n.awaitTruth(n.runApp("app"))
 	expectText(t, n.command(0, "doctor"), "ok stored object equals a fresh reading", "warn kubelet config", "0 failures, 1 warning")
 
-	n.expectFinding(doctor.Fail, "kubelet config", "this is a kubeconfig", "--kubelet-config-file="+n.kubeconfig)
-	n.expectFinding(doctor.Fail, "socket", "no such file", "--podresources-socket="+n.Dir+"/absent.sock")
-	n.expectFinding(doctor.Fail, "sysfs", "cpu/online", "--sysfs="+n.Dir)
-	n.expectFinding(doctor.Fail, "Node", "no Node named elsewhere", "--hostname=elsewhere")
-	n.expectFinding(doctor.Fail, "API server", "no API server", "--kubeconfig=")
-	n.expectFinding(doctor.Warn, "notification file", "no such file", "--notify-file="+n.Dir+"/absent")
-	n.expectFinding(doctor.Warn, "state files", "not counted", "--kubelet-dir="+n.Dir+"/absent")
+	n.expectFinding(nodecheck.Fail, "kubelet config", "this is a kubeconfig", "--kubelet-config-file="+n.kubeconfig)
+	n.expectFinding(nodecheck.Fail, "socket", "no such file", "--podresources-socket="+n.Dir+"/absent.sock")
+	n.expectFinding(nodecheck.Fail, "sysfs", "cpu/online", "--sysfs="+n.Dir)
+	n.expectFinding(nodecheck.Fail, "Node", "no Node named elsewhere", "--hostname=elsewhere")
+	n.expectFinding(nodecheck.Fail, "API server", "no API server", "--kubeconfig=")
+	n.expectFinding(nodecheck.Warn, "notification file", "no such file", "--notify-file="+n.Dir+"/absent")
+	n.expectFinding(nodecheck.Warn, "state files", "not counted", "--kubelet-dir="+n.Dir+"/absent")
 
 	d.stop()
 	n.run(simkubelet.GuaranteedPod("unseen", "1", "1Gi"))
-	n.expectFinding(doctor.Fail, "stored object", "available cpu of node-0 is stored as 1, and is 0")
+	n.expectFinding(nodecheck.Fail, "stored object", "available cpu of node-0 is stored as 1, and is 0")
 }
 
 func TestDoctorCatchesTheKubeletsSettingsAndANarrowRole(t *testing.T) {
@@ -127,14 +127,14 @@ func TestDoctorCatchesASecondExporter(t *testing.T) {
 	t.Parallel()
 	n, _ := startedNode(t)
 	n.edit(`{"metadata":{"annotations":{"` + nrtupdater.AnnotationReadAt + `":null}}}`)
-	n.expectFinding(doctor.Fail, "other exporters", "wrote the object")
+	n.expectFinding(nodecheck.Fail, "other exporters", "wrote the object")
 
 	for name, program := range map[string]string{"ours": "/bin/resource-topology-exporter", "theirs": "nfd-topology-updater"} {
 		pod := simkubelet.BurstablePod(name)
 		pod.Spec.Containers[0].Command = []string{program}
 		n.run(pod)
 	}
-	n.expectFinding(doctor.Fail, "other exporters", "more than one exporter")
+	n.expectFinding(nodecheck.Fail, "other exporters", "more than one exporter")
 }
 
 func TestNodesShowsAndFollowsTheCluster(t *testing.T) {
@@ -185,7 +185,7 @@ func TestCommandsNameAMissingCRD(t *testing.T) {
 	n := newNode(t, setup{plane: own})
 	must(t, own.DeleteCRD(bounded(t)))
 	t.Cleanup(func() { must(t, own.InstallCRD(bounded(t))) })
-	n.expectFinding(doctor.Fail, "CRD", "not installed")
+	n.expectFinding(nodecheck.Fail, "CRD", "not installed")
 	run, status := runToExit(t, []string{"nodes", "--kubeconfig", own.Kubeconfig})
 	if expectText(t, run.Log.String(), "is not installed"); status != 1 {
 		t.Errorf("exit status %d", status)

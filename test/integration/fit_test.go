@@ -43,7 +43,8 @@ func TestFitAnswersLiveAndFromASnapshot(t *testing.T) {
 
 	file := filepath.Join(n.Dir, "snapshot.json")
 	n.command(0, "inspect", "--save", file)
-	if offline, status := runToExit(t, []string{"fit", "--from", file, "-f", deployment(t, "3")}); status != 1 || offline.Stdout.String() != live {
+	if offline, status := runToExit(t, []string{"fit", "--from", file, "-f", deployment(t, "3")}); status != 1 ||
+		offline.Stdout.String() != live {
 		t.Errorf("exit status %d, and the snapshot says\n%s", status, &offline.Stdout)
 	}
 
@@ -58,7 +59,8 @@ func TestFitAnswersLiveAndFromASnapshot(t *testing.T) {
 func TestFitSaysWhatASnapshotOfFormat1CannotTell(t *testing.T) {
 	t.Parallel()
 	run, status := runToExit(t, []string{"fit", "--from", "../../internal/exporter/snapshot/testdata/v1.json", "-f", deployment(t, "1")})
-	if expectText(t, run.Stdout.String(), "memory 990Mi instead of 1Gi", "The snapshot is of format 1", "The Node's allocatable is not known"); status != 1 {
+	if expectText(t, run.Stdout.String(), "memory 990Mi instead of 1Gi", "The snapshot is of format 1",
+		"The Node's allocatable is not known"); status != 1 {
 		t.Errorf("exit status %d: %s", status, &run.Log)
 	}
 }

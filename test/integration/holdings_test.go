@@ -15,7 +15,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/nodecheck"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/faultproxy"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
@@ -36,7 +36,9 @@ func (n *node) expectNoneOffersHeld(hashed ...*corev1.Pod) {
 // awaitDoubt waits for an object whose fingerprint is neither that of these pods, nor that of all but the last.
 func (n *node) awaitDoubt(pods ...*corev1.Pod) nrtwatch.Version {
 	n.t.Helper()
-	return n.await("a fingerprint that cannot match", func(v nrtwatch.Version) bool { return !v.Hashes(pods...) && !v.Hashes(pods[:len(pods)-1]...) })
+	return n.await("a fingerprint that cannot match", func(v nrtwatch.Version) bool {
+		return !v.Hashes(pods...) && !v.Hashes(pods[:len(pods)-1]...)
+	})
 }
 
 // noStateFiles is the flag for an exporter that sees only the kubelet's socket.
@@ -107,7 +109,7 @@ func TestPodInDoubtDelaysNoOtherAndIsNamedEverywhere(t *testing.T) {
 	}
 	awaitSeries(true)
 	expectText(t, n.command(0, "inspect"), "Pods in doubt - "+n.Name+"/stuck: it is bound")
-	n.expectFinding(doctor.Fail, "pods in doubt", "/stuck: it is bound")
+	n.expectFinding(nodecheck.Fail, "pods in doubt", "/stuck: it is bound")
 
 	must(t, n.Unbind(bounded(t), stuck))
 	n.awaitTruth(app)
@@ -318,7 +320,7 @@ func TestLeakedCPUsAreNotOffered(t *testing.T) {
 	n, d := startedNode(t)
 	writeFile(t, filepath.Join(n.Kubelet.Dir, "cpu_manager_state"), `{"policyName":"static","defaultCpuSet":"0-3,6-7"}`)
 	n.awaitAmounts(1, "cpu", [3]int64{4, 4, 2})
-	n.expectFinding(doctor.Warn, "leaked CPUs", "CPUs 4-5")
+	expectText(t, n.command(1, "doctor"), "warn leaked CPUs CPUs 4-5", "fail next start the kubelet would not start")
 	d.expectLoggedOnce(`level=WARN.*CPUs 4-5 have leaked.*Drain`)
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/survey"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/nrtwatch"
@@ -62,15 +63,15 @@ func TestWhyGroupsNodesByCause(t *testing.T) {
 	must(t, err)
 	var result survey.Survey
 	must(t, json.Unmarshal([]byte(nrt(t, own, 0, "why", "pending", "-n", roomy.Name, "-ojson")), &result))
-	causes := map[string]survey.Cause{}
+	causes := map[string]placement.Cause{}
 	for _, group := range result.Groups {
 		for _, n := range group.Nodes {
 			causes[n.Name] = group.Cause
 		}
 	}
-	if want := map[string]survey.Cause{
-		roomy.Name: survey.Fits, fragmented.Name: survey.NoZone, restricted.Name: survey.NoZone, cores.Name: survey.NoWholeCores,
-		behind.Name: survey.Mismatch, replaced.Name: survey.Stale, bare.Name: survey.NoObject, tainted.Name: survey.RuledOut,
+	if want := map[string]placement.Cause{
+		roomy.Name: placement.Fits, fragmented.Name: placement.NoZone, restricted.Name: placement.NoZone, cores.Name: placement.NoWholeCores,
+		behind.Name: survey.Mismatch, replaced.Name: survey.Stale, bare.Name: placement.ObjectMissing, tainted.Name: survey.RuledOut,
 	}; !maps.Equal(causes, want) {
 		t.Errorf("got  %v\nwant %v", causes, want)
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/fit"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/preflight"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/nodecheck"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -34,7 +34,8 @@ func TestFitCountsReplicasAndTheirSurge(t *testing.T) {
 	expectText(t, ask("replicas: 30", "--replicas=4"), "3 of 4 fit")
 	expectText(t, ask("replicas: 3"), "3 of 3 fit", "room for 0 of its surge of 1 pod", "would never finish")
 	expectText(t, ask("replicas: 2, strategy: {rollingUpdate: {maxSurge: 2}}"), "room for 1 of its surge of 2 pods. Set maxSurge: 1.")
-	for _, spec := range []string{"replicas: 2", "replicas: 3, strategy: {type: Recreate}", "replicas: 3, strategy: {rollingUpdate: {maxSurge: 0}}"} {
+	for _, spec := range []string{"replicas: 2", "replicas: 3, strategy: {type: Recreate}",
+		"replicas: 3, strategy: {rollingUpdate: {maxSurge: 0}}"} {
 		if answer := ask(spec); strings.Contains(answer, "surge") || strings.Contains(answer, "runs out") {
 			t.Errorf("with %s:\n%s", spec, answer)
 		}
@@ -58,7 +59,8 @@ func TestFitAnswersForEachTemplateAcrossTheCluster(t *testing.T) {
 	// Neither a node without an object nor a tainted one counts.
 	publishedNode(t, own, simkubelet.Config{}, nil)
 	newNode(t, setup{plane: own})
-	expectText(t, nrt(t, own, 0, "fit", "-f", replicated(t, "default", "replicas: 30")), "Replicas: 4 of 30 fit", "On 2 nodes, what runs out first is cpu")
+	expectText(t, nrt(t, own, 0, "fit", "-f", replicated(t, "default", "replicas: 30")),
+		"Replicas: 4 of 30 fit", "On 2 nodes, what runs out first is cpu")
 
 	job := writeFile(t, roomy.Dir+"/job.yaml", `
 kind: PyTorchJob
@@ -90,21 +92,43 @@ func TestPreflightAndDoctorNameWhatAWaitingChangeKills(t *testing.T) {
 		return nrt(t, own, wantStatus, append(flags, "preflight", "--from", file)...)
 	}
 	expectText(t, ask(0), "a restart would kill no pod", "It would change no policy")
-	expectText(t, ask(1, "--topology-manager-policy=single-numa-node"), "puts 1 pod at risk", n.Name+"/split would be killed TopologyAffinityError")
+	expectText(t, ask(1, "--topology-manager-policy=single-numa-node"), "puts 1 pod at risk",
+		n.Name+"/split would be killed TopologyAffinityError")
 	ask(2, "--topology-manager-scope=node")
 
 	must(t, n.Kubelet.Configure(simkubelet.Config{}))
 	var result preflight.Result
 	must(t, json.Unmarshal([]byte(ask(1, "-ojson")), &result))
-	if got := result.Nodes[0]; result.Safe || got.SpellChanges() != "topologyManagerPolicy from restricted to single-numa-node" || len(got.Casualties) != 1 || got.Notes != nil {
+	if got := result.Nodes[0]; result.Safe || got.SpellChanges() != "topologyManagerPolicy from restricted to single-numa-node" ||
+		len(got.Casualties) != 1 || got.Unjudged != nil {
 		t.Errorf("%+v, with the notes %q", got.Result, got.Notes)
 	}
 	ask(0, "--topology-manager-policy=best-effort")
-	n.expectFinding(doctor.Fail, "kubelet config", "topologyManagerPolicy from restricted to single-numa-node; a restart would kill "+n.Name+"/split")
+	n.expectFinding(nodecheck.Fail, "kubelet config", "topologyManagerPolicy from restricted to single-numa-node; a restart would kill "+
+		n.Name+"/split")
 
 	must(t, n.Kubelet.Configure(simkubelet.Config{TopologyPolicy: "best-effort"}))
 	expectText(t, n.command(0, "doctor"), "topologyManagerPolicy from restricted to best-effort", "a restart would kill no pod")
 
+	clean, err := os.ReadFile(n.Kubelet.ConfigFile)
+	must(t, err)
+	for _, edit := range [][3]string{
+		{"topologyManagerScope: container", "topologyManagerScope: Pod", `must be spelled "pod"`},
+		{`reservedSystemCPUs: "0"`, "reservedSystemCPUs: 0-1", "gives containers the CPUs 1, which would be reserved"},
+	} {
+		writeFile(t, n.Kubelet.ConfigFile, strings.Replace(string(clean), edit[0], edit[1], 1))
+		expectText(t, ask(1), "the kubelet would not start", edit[2])
+		n.expectFinding(nodecheck.Fail, "kubelet config", edit[2])
+	}
+
+	writeFile(t, n.Kubelet.ConfigFile, string(clean))
+	picky := simkubelet.NewPod("picky", simkubelet.NewContainer("app", nil))
+	picky.Spec.NodeSelector = map[string]string{"pool": "removed"}
+	n.run(picky)
+	expectText(t, ask(1), n.Name+"/picky would be killed NodeAffinity")
+
+	expectText(t, nrt(t, own, 2, "preflight", "-l", "pool=none"), "no Node matches the selector pool=none")
+	expectText(t, nrt(t, own, 2, "preflight", "-l", "!pool"), "Node "+n.Name+": no answer")
 	// No exporter's pod is there to be asked.
 	expectText(t, nrt(t, own, 2, "preflight"), "Node "+n.Name+": no answer: no exporter is running", "1 node could not be judged")
 }

@@ -4,11 +4,11 @@ package monitoring
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
@@ -38,15 +38,25 @@ func TestAgainstARealGate(t *testing.T) {
 	}
 
 	node.exporter.Kill()
-	for i, target := range []string{node.Name, "no-exporter"} {
-		pod := simkubelet.GuaranteedPod(fmt.Sprint("pod-", i), "1", "1Gi")
+	_, err = cluster.Nodes().Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "no-exporter"}}, metav1.CreateOptions{})
+	must(t, err)
+	bind := func(name, target string) {
+		pod := simkubelet.GuaranteedPod(name, "1", "1Gi")
 		pod.UID = ""
 		pod, err := cluster.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
 		must(t, err)
 		must(t, gateproc.Bind(ctx, cluster.Client, pod, target))
 	}
+	bind("judged", node.Name)
+	bind("unjudged", "no-exporter")
 	p.await(t, alerts["TopologyGateCannotJudgeNodes"])
 	p.await(t, alerts["TopologyGatePassesPodsUnjudged"])
+	if result, err := p.query(ctx, alerts["TopologyGateIsNotReached"], time.Now()); err != nil || len(result) > 0 {
+		t.Errorf("the webhook counts as not reached: %v, %v", result, err)
+	}
+	must(t, gate.RemoveWebhook(ctx))
+	bind("unseen", node.Name)
+	p.await(t, alerts["TopologyGateIsNotReached"])
 	// The test's certificate lasts a month.
 	p.await(t, strings.Replace(alerts["TopologyGateCertificateExpiring"], "14 *", "32 *", 1))
 	for _, queries := range dashboardQueries(t, "gate.json", "") {

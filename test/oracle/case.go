@@ -40,7 +40,7 @@ func (c Case) Ask() (fit.Result, error) {
 	if err != nil {
 		return fit.Result{}, err
 	}
-	workload, err := manifest.Parse(c.Manifest, "")
+	workload, err := manifest.Parse(c.Manifest, manifest.Options{})
 	if err != nil {
 		return fit.Result{}, err
 	}

@@ -6,10 +6,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload/manifest"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
@@ -19,7 +19,7 @@ func TestTheObjectGivesTheAnswerOfItsSnapshot(t *testing.T) {
 	eachRecorded(t, func(name string, c Case) {
 		taken, err := snapshot.Decode(c.Snapshot)
 		testfiles.Must(t, err)
-		whole, err := manifest.Parse(c.Manifest, "")
+		whole, err := manifest.Parse(c.Manifest, manifest.Options{})
 		testfiles.Must(t, err)
 		pod := node.TrimPod(whole.Templates[0].Pod)
 		var bound []*node.Pod
@@ -28,7 +28,7 @@ func TestTheObjectGivesTheAnswerOfItsSnapshot(t *testing.T) {
 				bound = append(bound, other.Object)
 			}
 		}
-		stored := consumer.Read(taken.Content().Object(metav1.ObjectMeta{}, nrtupdater.Stamp{}))
+		stored := nrt.Read(taken.Content().Object(metav1.ObjectMeta{}, nrtupdater.Stamp{}))
 		fromObject := admission.New(stored.Inventory(taken.Reading.NodeAllocatable, bound))
 
 		want := admission.New(taken.Report().Inventory).Admit(&pod)

@@ -64,7 +64,8 @@ func TestWithoutTheVersionNoOutcomeIsRuledOut(t *testing.T) {
 func TestEachOptionDecidesSomeRecordedCase(t *testing.T) {
 	cases := recorded(t, "kubelet-1.34-four-zones")
 	for _, option := range []string{
-		node.FullPCPUsOnlyOption, node.AcrossZonesOption, node.AcrossCoresOption, node.AlignBySocketOption, node.AlignByCacheOption, node.PreferClosestOption,
+		node.FullPCPUsOnlyOption, node.AcrossZonesOption, node.AcrossCoresOption, node.AlignBySocketOption,
+		node.AlignByCacheOption, node.PreferClosestOption,
 	} {
 		on, off := fmt.Appendf(nil, `%q:"true"`, option), fmt.Appendf(nil, `%q:"false"`, option)
 		decided := slices.DeleteFunc(slices.Clone(cases), func(c Case) bool {

@@ -14,16 +14,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/annotator"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/object"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -33,7 +32,7 @@ type cluster struct {
 	// seenPods is what the Pod watch has brought.
 	seenPods []node.Pod
 	// Each history publishes one object for each scheduler.
-	stored  map[consumer.Scheduler]*v1alpha2.NodeResourceTopology
+	stored  map[nrt.Scheduler]*v1alpha2.NodeResourceTopology
 	patches int
 }
 
@@ -43,7 +42,7 @@ type daemon struct {
 	stop     context.CancelFunc
 	ranSince time.Time
 	// report is its last, for a failure's message.
-	report *accounting.Report
+	report *node.Report
 }
 
 var errAPIDown = errors.New("503")
@@ -54,19 +53,22 @@ func (w *world) startDaemon() {
 	w.daemon = daemon{trigger: notification.NewTrigger(), stop: stop, ranSince: time.Now()}
 	w.deliverPods()
 	log := slog.New(slog.DiscardHandler)
-	writerFor := func(profile consumer.Profile) *object.Writer {
+	writerFor := func(profile nrt.Profile) *object.Writer {
 		return object.NewWriter(object.Options{Log: log, Store: store{w, profile.Scheduler}, TouchLimit: 1, Profile: profile})
 	}
 	rule := fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035}
-	writer := writerFor(consumer.Profile{Scheduler: consumer.SchedulerPlugins, Fingerprint: true, Rule: rule})
+	writer := writerFor(nrt.Profile{Scheduler: nrt.SchedulerPlugins, Fingerprint: true, Rule: rule})
 	pods := annotator.New(log, w.annotate)
-	sources := source.Options{KubeletDir: w.dir, SysfsRoot: w.sim.Sysfs, Policy: source.PolicySources{Files: kubeletconfig.Files{Main: w.sim.ConfigFile}}}
+	sources := source.Options{
+		KubeletDir: w.dir, SysfsRoot: w.sim.Sysfs,
+		Policy: source.PolicySources{Files: kubeletconfig.Files{Main: w.sim.ConfigFile}},
+	}
 	if w.hasRelay {
 		sources.Relay = relay{w}
 	}
 	loop := exporter.New(exporter.Options{
 		Log: log, Trigger: w.trigger, Cluster: w.clusterState, Scanner: source.NewWithKubelet(sources, podResources{w}), Stored: writer.Stored,
-		Publishers: []exporter.Publisher{w, pods, writer, writerFor(consumer.Profile{Scheduler: consumer.KAI})},
+		Publishers: []exporter.Publisher{w, pods, writer, writerFor(nrt.Profile{Scheduler: nrt.KAI})},
 	})
 	go pods.Run(ctx)
 	go func() { _ = loop.Run(ctx) }()
@@ -141,6 +143,7 @@ func (w *world) annotate(ctx context.Context, _ node.PodName, uid types.UID, val
 		return "", errAPIDown
 	}
 	p := w.pods[i]
+	w.expectNoMoreMemoryThanHeld(p, values.Placement)
 	w.patches++
 	p.ResourceVersion = strconv.Itoa(w.patches)
 	p.Annotations = map[string]string{node.PlacementAnnotation: values.Placement, node.MemoryGroupsAnnotation: values.MemoryGroups}
@@ -150,7 +153,7 @@ func (w *world) annotate(ctx context.Context, _ node.PodName, uid types.UID, val
 
 type store struct {
 	*world
-	scheduler consumer.Scheduler
+	scheduler nrt.Scheduler
 }
 
 func (store) Forget() {}
@@ -171,7 +174,7 @@ func (w store) Write(ctx context.Context, content nrtupdater.Content, stamp nrtu
 		return nil, errAPIDown
 	}
 	w.stored[w.scheduler] = content.Object(metav1.ObjectMeta{}, stamp)
-	if w.scheduler == consumer.SchedulerPlugins {
+	if w.scheduler == nrt.SchedulerPlugins {
 		w.tell(fmt.Sprint("WRITE ", w.offered(), " matches: ", w.matches()))
 		w.checkWrite()
 	}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 )
 
 var seeds = flag.Uint64("seeds", 30, "how many histories to play")
@@ -45,7 +45,8 @@ func TestRandomHistories(t *testing.T) {
 	}
 	// One history may be all faults, but most must put every rule to the test.
 	if played >= 10 && min(matchingWrites, promptnessChecks, kaiChecks) < 20*played {
-		t.Errorf("%d histories had only %d matching writes, %d checks of the second rule and %d of KAI's sum", played, matchingWrites, promptnessChecks, kaiChecks)
+		t.Errorf("%d histories had only %d matching writes, %d checks of the second rule and %d of KAI's sum",
+			played, matchingWrites, promptnessChecks, kaiChecks)
 	}
 }
 
@@ -81,7 +82,7 @@ func newWorld(t *testing.T, seed uint64, dir string) *world {
 		hasStateFiles: seed%6 != 0, hasRelay: seed%6 > 1, newLayout: seed%5 == 2,
 	}
 	w.faults = faults{active: map[fault]bool{}, endedAt: map[fault]time.Time{}}
-	w.stored = map[consumer.Scheduler]*v1alpha2.NodeResourceTopology{}
+	w.stored = map[nrt.Scheduler]*v1alpha2.NodeResourceTopology{}
 	return w
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -149,12 +150,21 @@ func (w *world) admit(p *pod) {
 	p.held = w.sim.Held(p.Pod)
 	p.heldAtFirst = p.held
 	w.admitting = p
-	w.continueAdmission(p, admission, []simkubelet.Stage{simkubelet.Listed, simkubelet.CPUsTaken, simkubelet.CPUsListed, simkubelet.Admitted})
+	stages := []simkubelet.Stage{simkubelet.Listed, simkubelet.CPUsTaken, simkubelet.CPUsListed}
+	// Without its Pod object, a static pod may be charged twice until the next List. That is safe, and it has no annotation.
+	if len(p.Spec.InitContainers) > 0 && !p.isStatic {
+		stages = append(stages, simkubelet.MemoryListedEarly)
+	}
+	w.continueAdmission(p, admission, append(stages, simkubelet.Admitted))
 }
 
 func (w *world) continueAdmission(p *pod, admission *simkubelet.Sequence, stages []simkubelet.Stage) {
 	p.stage = stages[0]
 	w.change(p, fmt.Sprint("reaches admission stage ", p.stage), func() { w.advance(admission, p.stage) })
+	// The exporter may ask at any moment, and the one at which List is ahead of the state file is too short to hit by chance.
+	if p.stage == simkubelet.MemoryListedEarly {
+		w.fire(notification.Touch)
+	}
 	if len(stages) > 1 {
 		w.after(w.upTo(300*time.Millisecond), func() { w.continueAdmission(p, admission, stages[1:]) })
 		return

@@ -15,9 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
@@ -37,7 +36,7 @@ func (w *world) fail(problem string) {
 			w.tell(fmt.Sprint("HOLDS ", p, " ", p.held))
 		}
 	}
-	for _, pod := range cmp.Or(w.report, new(accounting.Report)).Pods {
+	for _, pod := range cmp.Or(w.report, new(node.Report)).Pods {
 		if len(pod.Holdings) > 0 {
 			w.tell(fmt.Sprint("CHARGED ", pod.Name, " ", pod.Doubt, " ", pod.Holdings))
 		}
@@ -54,7 +53,7 @@ func (w *world) countCall() {
 }
 
 func (w *world) checkWrite() {
-	for _, zone := range w.stored[consumer.SchedulerPlugins].Zones {
+	for _, zone := range w.stored[nrt.SchedulerPlugins].Zones {
 		for _, r := range zone.Resources {
 			if r.Available.Sign() < 0 || r.Available.Cmp(r.Allocatable) > 0 || r.Allocatable.Cmp(r.Capacity) > 0 {
 				w.fail(fmt.Sprintf("%s has amounts out of order: %v", zone.Name, r))
@@ -79,6 +78,7 @@ func (w *world) checkStored() {
 	}
 	w.expectNeverStalled()
 	w.expectNothingRestoredOnOffer()
+	w.expectNoMatchBeforeReadmission()
 	w.expectKAISum()
 }
 
@@ -99,7 +99,7 @@ func (w *world) expectNeverWrong() {
 	}
 	w.expectAtMost(w.offered(), "under a matching fingerprint", heldIf(func(p *pod) bool { return p.holds() && w.couldBeSeen(p) }))
 	for _, p := range w.pods {
-		awaitsSomething := p.pinsMemory() && p.stage < simkubelet.Admitted || p.wantsDevices() && p.stage < simkubelet.DevicesListed
+		awaitsSomething := p.pinsMemory() && p.stage < simkubelet.MemoryListedEarly || p.wantsDevices() && p.stage < simkubelet.DevicesListed
 		if !isBlind && p.inAPI && !p.isReleased && awaitsSomething {
 			w.fail("the fingerprint matches while " + p.String() + " awaits admission")
 		}
@@ -113,7 +113,9 @@ func (w *world) expectNeverStalled() {
 	}
 	w.promptnessChecks++
 	offered := w.offered()
-	w.expectAtMost(offered, "a second after the admission", heldIf(func(p *pod) bool { return p.holds() && (p.inAPI || p.isStatic) && w.isSettled(p) }))
+	w.expectAtMost(offered, "a second after the admission", heldIf(func(p *pod) bool {
+		return p.holds() && (p.inAPI || p.isStatic) && w.isSettled(p)
+	}))
 	least := w.left(func(p *pod) simkubelet.Amounts {
 		switch {
 		case !w.isSettled(p):
@@ -144,24 +146,55 @@ func (w *world) expectNothingRestoredOnOffer() {
 	}
 }
 
+// expectNoMatchBeforeReadmission covers a kubelet without its state files, which may give each pod other CPUs than before.
+func (w *world) expectNoMatchBeforeReadmission() {
+	isWaiting := func(p *pod) bool { return p.holds() && p.pinsMemory() && p.inAPI }
+	isUnderWay := w.active[deletedFiles] && w.warmth < readmitted && slices.ContainsFunc(w.pods, isWaiting)
+	if isUnderWay && time.Since(w.downAt) > time.Second && w.isCalm(deletedFiles, kubeletRestart) && w.matches() {
+		w.fail("the fingerprint matches while the kubelet has yet to admit its pods again")
+	}
+}
+
+// expectNoMoreMemoryThanHeld catches an annotation that counts both an init container's memory and the app's, which reuses it.
+func (w *world) expectNoMoreMemoryThanHeld(p *pod, placement string) {
+	for zone, amounts := range w.readPlacement(placement) {
+		if annotated, held := amounts[corev1.ResourceMemory], p.heldAtFirst[zone][corev1.ResourceMemory]; annotated > held && w.isCalm() {
+			w.fail(fmt.Sprintf("%s is annotated with %d bytes on zone %d, and has held %d at most", p, annotated, zone, held))
+		}
+	}
+}
+
+func (w *world) readPlacement(annotation string) simkubelet.Amounts {
+	var zones []struct {
+		Zone   string
+		Amount corev1.ResourceList
+	}
+	testfiles.Must(w.t, json.Unmarshal([]byte(cmp.Or(annotation, "[]")), &zones))
+	amounts := simkubelet.Amounts{}
+	for _, zone := range zones {
+		id := int(zone.Zone[len("node-")] - '0')
+		amounts[id] = map[corev1.ResourceName]int64{}
+		for name, amount := range zone.Amount {
+			amounts[id][name] = amount.Value()
+		}
+	}
+	return amounts
+}
+
 // expectKAISum takes the pods' annotations from allocatable, as KAI does. What List shows of a pod is always known.
 func (w *world) expectKAISum() {
 	if !w.isCalm(append(fileFaults, distortedPod)...) {
 		return
 	}
 	w.kaiChecks++
-	offered := amountsOf(w, consumer.KAI, true)
+	offered := amountsOf(w, nrt.KAI, true)
 	for _, p := range w.pods {
-		var zones []struct {
-			Zone   string
-			Amount corev1.ResourceList
+		if !p.inAPI || p.isFinished() {
+			continue
 		}
-		if value := p.Annotations[node.PlacementAnnotation]; p.inAPI && !p.isFinished() && value != "" {
-			testfiles.Must(w.t, json.Unmarshal([]byte(value), &zones))
-		}
-		for _, zone := range zones {
-			for name, amount := range zone.Amount {
-				offered[int(zone.Zone[len("node-")]-'0')][name] -= amount.Value()
+		for zone, amounts := range w.readPlacement(p.Annotations[node.PlacementAnnotation]) {
+			for name, amount := range amounts {
+				offered[zone][name] -= amount
 			}
 		}
 	}
@@ -239,9 +272,9 @@ func (w *world) expectConvergence() {
 	}
 }
 
-func (w *world) offered() simkubelet.Amounts { return amountsOf(w, consumer.SchedulerPlugins, false) }
+func (w *world) offered() simkubelet.Amounts { return amountsOf(w, nrt.SchedulerPlugins, false) }
 
-func amountsOf(w *world, scheduler consumer.Scheduler, allocatable bool) simkubelet.Amounts {
+func amountsOf(w *world, scheduler nrt.Scheduler, allocatable bool) simkubelet.Amounts {
 	amounts := simkubelet.Amounts{}
 	for id, zone := range w.stored[scheduler].Zones {
 		amounts[id] = map[corev1.ResourceName]int64{}
@@ -270,5 +303,5 @@ func (w *world) matches() bool {
 	for _, hash := range hashes {
 		joined = binary.LittleEndian.AppendUint64(joined, hash)
 	}
-	return w.stored[consumer.SchedulerPlugins].Annotations[podfingerprint.Annotation] == fmt.Sprintf("pfp0v001%016x", xxhash.Sum64(joined))
+	return w.stored[nrt.SchedulerPlugins].Annotations[podfingerprint.Annotation] == fmt.Sprintf("pfp0v001%016x", xxhash.Sum64(joined))
 }

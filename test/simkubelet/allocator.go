@@ -32,6 +32,8 @@ type holding struct {
 	cpus      []int
 	memory    []block
 	devices   []heldDevice
+	// requestedMemory is a plain init container's memory before later containers reused some of it.
+	requestedMemory []block
 }
 
 type block struct {
@@ -218,13 +220,14 @@ func (k *Kubelet) place(pod *corev1.Pod, free pool) ([]holding, bool) {
 		left := pool{zones: free.zones, cpus: free.cpus, memory: maps.Clone(free.memory), devices: maps.Clone(free.devices)}
 		for resource, quantity := range container.Resources.Limits {
 			amount := quantity.Value()
+			isMemory := resource == corev1.ResourceMemory || strings.HasPrefix(string(resource), corev1.ResourceHugePagesPrefix)
 			switch {
 			case resource == corev1.ResourceCPU && guaranteed && !k.config.CPUManagerOff && quantity.MilliValue()%1000 == 0:
 				if int64(len(left.cpus)) < amount {
 					return nil, false
 				}
 				held.cpus, left.cpus = left.cpus[:amount], left.cpus[amount:]
-			case (resource == corev1.ResourceMemory || strings.HasPrefix(string(resource), corev1.ResourceHugePagesPrefix)) && guaranteed && !k.config.MemoryManagerOff:
+			case isMemory && guaranteed && !k.config.MemoryManagerOff:
 				if left.memory[resource] -= amount; left.memory[resource] < 0 {
 					return nil, false
 				}
@@ -239,7 +242,9 @@ func (k *Kubelet) place(pod *corev1.Pod, free pool) ([]holding, bool) {
 				left.devices[resource] = left.devices[resource][amount:]
 			}
 		}
-		if !held.plainInit {
+		if held.plainInit {
+			held.requestedMemory = slices.Clone(held.memory)
+		} else {
 			free = left
 		}
 		containers = append(containers, held)

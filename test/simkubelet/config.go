@@ -2,7 +2,9 @@ package simkubelet
 
 import (
 	"cmp"
+	"fmt"
 
+	"k8s.io/utils/cpuset"
 	"sigs.k8s.io/yaml"
 )
 
@@ -51,19 +53,50 @@ func (k *Kubelet) Configure(config Config) error {
 	if config.FullPCPUsOnly {
 		cpuOptions = map[string]string{"full-pcpus-only": "true"}
 	}
-	content, err := yaml.Marshal(struct {
-		APIVersion      string            `json:"apiVersion"`
-		Kind            string            `json:"kind"`
-		CPUPolicy       string            `json:"cpuManagerPolicy"`
-		MemoryPolicy    string            `json:"memoryManagerPolicy"`
-		TopologyPolicy  TopologyPolicy    `json:"topologyManagerPolicy"`
-		TopologyScope   string            `json:"topologyManagerScope"`
-		TopologyOptions map[string]string `json:"topologyManagerPolicyOptions,omitempty"`
-		CPUOptions      map[string]string `json:"cpuManagerPolicyOptions,omitempty"`
-	}{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", config.cpuPolicy(), config.memoryPolicy(), config.TopologyPolicy, scope, config.TopologyOptions, cpuOptions})
+	file := configFile{
+		APIVersion: "kubelet.config.k8s.io/v1beta1", Kind: "KubeletConfiguration",
+		CPUPolicy: config.cpuPolicy(), CPUOptions: cpuOptions, MemoryPolicy: config.memoryPolicy(),
+		TopologyPolicy: config.TopologyPolicy, TopologyScope: scope, TopologyOptions: config.TopologyOptions,
+	}
+	file.reserve(k.machine)
+	content, err := yaml.Marshal(file)
 	if err != nil {
 		return err
 	}
 	k.change(func() { k.config = config })
 	return replaceFile(k.ConfigFile, content)
+}
+
+type configFile struct {
+	APIVersion      string            `json:"apiVersion"`
+	Kind            string            `json:"kind"`
+	CPUPolicy       string            `json:"cpuManagerPolicy"`
+	MemoryPolicy    string            `json:"memoryManagerPolicy"`
+	TopologyPolicy  TopologyPolicy    `json:"topologyManagerPolicy"`
+	TopologyScope   string            `json:"topologyManagerScope"`
+	TopologyOptions map[string]string `json:"topologyManagerPolicyOptions,omitempty"`
+	CPUOptions      map[string]string `json:"cpuManagerPolicyOptions,omitempty"`
+	ReservedCPUs    string            `json:"reservedSystemCPUs"`
+	SystemReserved  map[string]string `json:"systemReserved"`
+	ReservedMemory  []zoneReservation `json:"reservedMemory"`
+}
+
+type zoneReservation struct {
+	Zone   int               `json:"numaNode"`
+	Limits map[string]string `json:"limits"`
+}
+
+// reserve writes the machine's reservations, without which a real kubelet would not start its static policies.
+func (f *configFile) reserve(machine Machine) {
+	const defaultEvictionThreshold = 100 * Mi
+	cpus, memory := cpuset.New(), int64(0)
+	for _, zone := range machine {
+		cpus = cpus.Union(zone.ReservedCPUs)
+		memory += zone.ReservedMemory
+		if zone.ReservedMemory > 0 {
+			f.ReservedMemory = append(f.ReservedMemory, zoneReservation{zone.ID, map[string]string{"memory": fmt.Sprint(zone.ReservedMemory)}})
+		}
+	}
+	f.ReservedCPUs = cpus.String()
+	f.SystemReserved = map[string]string{"memory": fmt.Sprint(max(0, memory-defaultEvictionThreshold))}
 }

@@ -26,7 +26,8 @@ func (k *Kubelet) Admit(pod *corev1.Pod) error {
 	return os.Mkdir(k.podDir(admitted), 0o750)
 }
 
-// BeginAdmission sets a pod's resources aside and returns the stages from Listed to Admitted, through which List shows only a part of the pod.
+// BeginAdmission sets a pod's resources aside and returns the stages from Listed to Admitted, through which List shows
+// only a part of the pod.
 func (k *Kubelet) BeginAdmission(pod *corev1.Pod) (*Sequence, error) {
 	admitted, err := k.reserve(pod)
 	if err != nil {
@@ -36,6 +37,10 @@ func (k *Kubelet) BeginAdmission(pod *corev1.Pod) (*Sequence, error) {
 	if admitted.hasDevices() {
 		checkpoint = append(checkpoint, deviceState)
 	}
+	var initMemory []stateFile
+	if admitted.hasInitMemory() {
+		initMemory = append(initMemory, memoryState)
+	}
 	return &Sequence{[]step{
 		k.podStep(admitted, Listed),
 		k.podStep(admitted, DeviceStateWritten, checkpoint...),
@@ -43,6 +48,8 @@ func (k *Kubelet) BeginAdmission(pod *corev1.Pod) (*Sequence, error) {
 		k.podStep(admitted, CPUsTaken, cpuState),
 		k.podStep(admitted, CPUStateWritten, cpuState),
 		k.podStep(admitted, CPUsListed),
+		k.podStep(admitted, InitMemoryStateWritten, initMemory...),
+		k.podStep(admitted, MemoryListedEarly),
 		k.podStep(admitted, MemoryStateWritten, memoryState),
 		k.podStep(admitted, MemoryListed),
 		k.podStep(admitted, Admitted, allocatedPodsState),
@@ -150,4 +157,8 @@ func (k *Kubelet) podDir(pod *admittedPod) string { return filepath.Join(k.Dir, 
 
 func (p *admittedPod) hasDevices() bool {
 	return slices.ContainsFunc(p.containers, func(c holding) bool { return len(c.devices) > 0 })
+}
+
+func (p *admittedPod) hasInitMemory() bool {
+	return slices.ContainsFunc(p.containers, func(c holding) bool { return len(c.requestedMemory) > 0 })
 }

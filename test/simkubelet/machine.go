@@ -40,7 +40,10 @@ func UniformMachine(zones, cpusPerZone int, allocatableMemoryPerZone int64) Mach
 		for i := range cpus {
 			cpus[i] = id*cpusPerZone + i
 		}
-		machine[id] = Zone{ID: id, CPUs: cpuset.New(cpus...), Memory: allocatableMemoryPerZone + Gi, ReservedMemory: 512 * Mi, HugepageBytes: 512 * Mi}
+		machine[id] = Zone{
+			ID: id, CPUs: cpuset.New(cpus...), Memory: allocatableMemoryPerZone + Gi, ReservedMemory: 512 * Mi,
+			HugepageBytes: 512 * Mi,
+		}
 	}
 	machine[0].ReservedCPUs = cpuset.New(0)
 	return machine

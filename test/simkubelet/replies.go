@@ -67,7 +67,7 @@ func podReply(pod *admittedPod, isEmptied bool) *podresourcesv1.PodResources {
 		if pod.stage >= CPUsListed {
 			container.CpuIds = shuffled(appendCPUs(nil, held.cpus))
 		}
-		if pod.stage >= MemoryListed {
+		if pod.stage >= MemoryListed || pod.stage >= MemoryListedEarly && pod.hasInitMemory() {
 			for _, b := range held.memory {
 				container.Memory = append(container.Memory, memoryReply(b))
 			}
@@ -114,7 +114,9 @@ func appendCPUs(ids []int64, cpus []int) []int64 {
 }
 
 // appendDevice adds one entry for each zone of the device.
-func appendDevice(entries []*podresourcesv1.ContainerDevices, resource corev1.ResourceName, device Device) []*podresourcesv1.ContainerDevices {
+func appendDevice(
+	entries []*podresourcesv1.ContainerDevices, resource corev1.ResourceName, device Device,
+) []*podresourcesv1.ContainerDevices {
 	for i := range max(1, len(device.Zones)) {
 		entry := &podresourcesv1.ContainerDevices{ResourceName: string(resource), DeviceIds: []string{device.ID}}
 		if len(device.Zones) > 0 {

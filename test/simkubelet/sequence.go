@@ -13,6 +13,10 @@ const (
 	CPUsTaken
 	CPUStateWritten
 	CPUsListed
+	// InitMemoryStateWritten: the state file has the init containers' whole requests, and no other container's memory.
+	InitMemoryStateWritten
+	// MemoryListedEarly: List has the app's memory, which the kubelet has yet to write to the state file.
+	MemoryListedEarly
 	MemoryStateWritten
 	MemoryListed
 	// Admitted: allocated_pods_state is written, and the pod's directory made.

@@ -85,7 +85,9 @@ func (l *lister) List(ctx context.Context, _ *podresourcesv1.ListPodResourcesReq
 	return answer(ctx, k, &k.calls.List, &k.faults.List, k.listReply)
 }
 
-func (l *lister) GetAllocatableResources(ctx context.Context, _ *podresourcesv1.AllocatableResourcesRequest) (*podresourcesv1.AllocatableResourcesResponse, error) {
+func (l *lister) GetAllocatableResources(
+	ctx context.Context, _ *podresourcesv1.AllocatableResourcesRequest,
+) (*podresourcesv1.AllocatableResourcesResponse, error) {
 	k := l.kubelet
 	return answer(ctx, k, &k.calls.Allocatable, &k.faults.Allocatable, k.allocatableReply)
 }

@@ -115,10 +115,14 @@ func (k *Kubelet) encodeMemoryState() ([]byte, error) {
 	for _, pod := range k.pods {
 		for _, container := range pod.containers {
 			var blocks []stateBlock
-			for _, b := range container.memory {
+			memory := container.memory
+			if pod.stage < MemoryStateWritten {
+				memory = container.requestedMemory
+			}
+			for _, b := range memory {
 				blocks = append(blocks, stateBlock{b.zones, b.resource, b.size})
 			}
-			if len(blocks) > 0 && pod.stage >= MemoryStateWritten && !pod.forgotten {
+			if len(blocks) > 0 && pod.stage >= InitMemoryStateWritten && !pod.forgotten {
 				assigned.add(pod, container, blocks)
 			}
 		}

@@ -51,6 +51,13 @@ groups:
         annotations:
           summary: The kubelet's configuration on {{ $labels.node }} has changed, and its next restart would kill pods or fail.
           description: Undo the change, or drain the node. `kubectl nrt preflight` names the keys and the pods.
+      - alert: TopologyKubeletWouldNotStart
+        expr: rte_finding{finding="kubeletWouldNotStart", severity="failure"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The kubelet on {{ $labels.node }} would not start again.
+          description: A crash or a reboot would take the node down. `kubectl nrt preflight` names the cause.
       - alert: TopologyConfigWaitsForRestart
         expr: rte_finding{finding="configWaitsForRestart", severity="warning"} == 1
         for: 30m

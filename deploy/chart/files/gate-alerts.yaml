@@ -9,20 +9,33 @@ groups:
         annotations:
           summary: No gate is running and following the cluster.
           description: Pods are bound unjudged and may be rejected, and those of the gate's own scheduler wait. Read the events and the log of the gate's pod.
+      - alert: TopologyGateIsNotReached
+        expr: max(increase(topology_gate_unjudged_bindings_total{cause="gateIsUnreachable"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Pods that hold a zone are bound without the gate's being asked.
+          description: The kubelet may reject them. `kubectl nrt doctor` tests the webhook's path. Bindings in namespaces that its selector leaves out count too.
       - alert: TopologyGateCannotJudgeNodes
-        expr: max by (cause) (topology_gate_unjudged_nodes{cause="objectIsStale"}) > 0
+        expr: max(topology_gate_silent_nodes) + max(topology_gate_unjudged_nodes{cause="objectIsStale"}) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: The objects of {{ $value }} nodes have stopped following their pods.
-          description: The gate lets pods onto these nodes unjudged. `kubectl nrt nodes` shows fingerprints that differ; look at the exporters there.
+          description: The gate judges these nodes by their Pods and preempts on none; after a reboot it lets pods through unjudged. `kubectl nrt doctor` names the exporters.
       - alert: TopologyGatePassesPodsUnjudged
-        expr: sum by (verdict) (increase(topology_gate_verdicts_total{verb="validate", verdict=~"objectIsMissing|gateIsCutOff"}[30m])) > 0
+        expr: sum by (cause) (increase(topology_gate_unjudged_bindings_total{cause!="gateIsUnreachable"}[30m])) > 0
         for: 15m
         labels: {severity: info}
         annotations:
-          summary: Pods that may hold a zone were bound unjudged ({{ $labels.verdict }}).
-          description: Either their nodes run no exporter, which `kubectl nrt nodes` shows, or the gate got no answer from the API server.
+          summary: Pods that may hold a zone were bound unjudged ({{ $labels.cause }}).
+          description: The gate's log names the nodes, and docs/gate.md has each cause.
+      - alert: TopologyGateCannotSteerOrEvict
+        expr: sum(rate(topology_gate_nominations_total{result="failed"}[5m])) + sum(rate(topology_gate_evictions_total{result="failed"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The gate cannot nominate nodes for waiting pods, or cannot evict their victims.
+          description: Those pods may wait beside room. The gate's log has the API server's answer.
       - alert: TopologyGateCannotWakePods
         expr: sum(rate(topology_gate_wakes_total{result="failed"}[5m])) > 0
         for: 15m

@@ -34,6 +34,12 @@ spec:
     - expression: variables.owner == "pod" || object.zones.size() <= 64 && object.zones.all(zone, zone.name.matches("^node-([1-5]?[0-9]|6[0-3])$"))
       reason: Forbidden
       message: an exporter may write only the zones node-0 to node-63
+    # Kubernetes' parser of quantities takes hours over an exponent such as 1e-999999999, in every program that reads the object.
+    - expression: >-
+        variables.owner == "pod" || object.zones.all(zone, zone.?resources.orValue([]).all(r,
+        [r.capacity, r.allocatable, r.available].all(amount, !string(amount).matches("[eE][-+]?[0-9]{3}"))))
+      reason: Forbidden
+      message: an exporter may not write an amount with an exponent of three digits or more
     # A finalizer would keep the object after its node is gone.
     - expression: object.metadata.?finalizers.orValue([]).all(name, oldObject != null && name in oldObject.metadata.?finalizers.orValue([]))
       reason: Forbidden

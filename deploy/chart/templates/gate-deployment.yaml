@@ -1,25 +1,14 @@
 {{- if (.Values.gate).enabled -}}
 {{- $gate := .Values.gate -}}
-{{- $scheduler := $gate.scheduler -}}
-{{- if $scheduler.enabled -}}
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  {{- include "gate.metadata" . | nindent 2 }}
-data:
-  scheduler.yaml: |
-    {{- include "gate.schedulerConfig" . | nindent 4 }}
----
-{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "gate.metadata" . | nindent 2 }}
 spec:
-  # Bindings take turns within one process, so two gates could each give away the same zone.
-  replicas: 1
+  replicas: {{ $gate.replicas }}
   strategy:
-    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- /* On the host's network a new pod may find no node whose ports are free, until an old one has gone. */}}
+    rollingUpdate: {maxSurge: 1, maxUnavailable: {{ and $gate.hostNetwork (gt (int $gate.replicas) 1) | ternary 1 0 }}}
   selector:
     matchLabels:
       {{- include "gate.labels" . | nindent 6 }}
@@ -32,10 +21,7 @@ spec:
         {{- end }}
       annotations:
         kubectl.kubernetes.io/default-container: gate
-        {{- if $scheduler.enabled }}
-        checksum/scheduler: {{ include "gate.schedulerConfig" . | sha256sum }}
-        {{- end }}
-        {{- if not $gate.tlsSecret }}
+        {{- if include "gate.makesCertificate" . }}
         # The kubelet would take a minute to bring a new certificate to the old pod.
         checksum/certificate: {{ (include "gate.certificate" . | fromYaml).cert | sha256sum }}
         {{- end }}
@@ -44,70 +30,57 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: {{ include "gate.name" . }}
-      enableServiceLinks: false
-      terminationGracePeriodSeconds: 15
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets:
-        {{- toYaml . | nindent 8 }}
+      {{- include "gate.podSpec" . | nindent 6 }}
+      {{- if $gate.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- range $key := list "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
-      {{- with get $gate $key }}
-      {{- dict $key . | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
+      # A cluster of one node still gets every replica.
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "gate.labels" . | nindent 14 }}
       containers:
-        - name: gate
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [/bin/topology-gate]
-          args:
-            - --webhook-address=:{{ $gate.webhookPort }}
+        - {{ include "gate.container" . | indent 10 | trim }}
+            - --webhook-address=:{{ include "gate.webhookPort" . }}
             - --tls-cert-file=/etc/gate/tls.crt
             - --tls-private-key-file=/etc/gate/tls.key
-            - --health-address=:8081
-            - --patience={{ required "gate.patience is empty" $gate.patience }}
-            {{- if $scheduler.enabled }}
-            - --extender-address=127.0.0.1:8888
-            - --scheduler-name={{ $scheduler.name }}
-            {{- end }}
+            - --health-address=:{{ include "gate.healthPort" . }}
+            - --steered-schedulers={{ include "gate.steered" . }}
           ports:
-            - {name: webhook, containerPort: {{ $gate.webhookPort }}}
-            - {name: health, containerPort: 8081}
-          livenessProbe:
-            httpGet: {path: /healthz, port: health}
-            periodSeconds: 10
-            timeoutSeconds: 5
+            - {name: webhook, containerPort: {{ include "gate.webhookPort" . }}}
+            - {name: health, containerPort: {{ include "gate.healthPort" . }}}
           readinessProbe:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 2
             timeoutSeconds: 5
-            failureThreshold: 5
+            # A gate that is cut off refuses until its patience ends. Once it has left its Service, nobody may be asked.
+            failureThreshold: 15
           lifecycle:
             # The API server goes on calling for a moment after the pod has left its Service.
-            preStop: {exec: {command: [/bin/sleep, "3"]}}
-          resources:
-            {{- toYaml $gate.resources | nindent 12 }}
-          {{- include "gate.securityContext" . | nindent 10 }}
+            preStop: {exec: {command: [/bin/sleep, "5"]}}
           volumeMounts: [{name: certificate, mountPath: /etc/gate, readOnly: true}]
-        {{- if $scheduler.enabled }}
-        - name: scheduler
-          {{- /* A provider's version has a suffix, such as v1.33.2-gke.1, that the stock image's tag lacks. */}}
-          image: "{{ $scheduler.image.repository }}:{{ $scheduler.image.tag | default (regexFind `v\d+\.\d+\.\d+` .Capabilities.KubeVersion.Version) }}"
-          imagePullPolicy: IfNotPresent
-          # With a port, it would need to read the cluster's authentication settings.
-          command: [kube-scheduler, --config=/etc/scheduler/scheduler.yaml, --secure-port=0]
-          resources:
-            {{- toYaml $scheduler.resources | nindent 12 }}
-          {{- include "gate.securityContext" . | nindent 10 }}
-          volumeMounts: [{name: scheduler, mountPath: /etc/scheduler, readOnly: true}]
-        {{- end }}
       volumes:
         - name: certificate
-          secret: {secretName: {{ $gate.tlsSecret | default (include "gate.name" .) }}}
-        {{- if $scheduler.enabled }}
-        - name: scheduler
-          configMap: {name: {{ include "gate.name" . }}}
-        {{- end }}
+          secret: {secretName: {{ include "gate.secretName" . }}}
+{{- if gt (int $gate.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "gate.metadata" . | nindent 2 }}
+spec:
+  minAvailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "gate.labels" . | nindent 6 }}
+{{- end }}
 {{- if and .Values.priorityClassQuota $gate.priorityClassName }}
 ---
 apiVersion: v1

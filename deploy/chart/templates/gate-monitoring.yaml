@@ -14,7 +14,8 @@ spec:
   jobLabel: app.kubernetes.io/name
   selector:
     matchLabels:
-      {{- include "gate.labels" . | nindent 6 }}
+      app.kubernetes.io/name: topology-gate
+      app.kubernetes.io/instance: {{ .Release.Name }}
   endpoints:
     - {port: metrics, interval: {{ $monitor.interval }}}
 {{- end }}

@@ -1,10 +1,7 @@
 {{- if (.Values.gate).enabled -}}
 {{- $gate := .Values.gate -}}
-{{- if ne (empty $gate.tlsSecret) (empty $gate.caBundle) -}}
-{{- fail "gate.tlsSecret and gate.caBundle go together" -}}
-{{- end -}}
 {{- $caBundle := b64enc $gate.caBundle -}}
-{{- if not $gate.tlsSecret }}
+{{- if include "gate.makesCertificate" . }}
 {{- $certificate := include "gate.certificate" . | fromYaml }}
 {{- $caBundle = $certificate.ca -}}
 apiVersion: v1
@@ -24,6 +21,10 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "gate.metadata" . | nindent 2 }}
+  {{- if $gate.openShiftServiceCA }}
+  annotations:
+    service.beta.openshift.io/serving-cert-secret-name: {{ include "gate.secretName" . }}
+  {{- end }}
 spec:
   selector:
     {{- include "gate.labels" . | nindent 4 }}
@@ -35,23 +36,47 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   {{- include "gate.clusterMetadata" . | nindent 2 }}
+  {{- if $gate.certManager.enabled }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "gate.name" . }}
+  {{- else if $gate.openShiftServiceCA }}
+  annotations:
+    service.beta.openshift.io/inject-cabundle: "true"
+  {{- end }}
 webhooks:
-  - name: gate.topology.node.k8s.io
+  {{- /* A gate that is down must never stop scheduling, except where the operator prefers that. */}}
+  {{- $hooks := list (dict "name" "gate" "failurePolicy" "Ignore" "selector" $gate.namespaceSelector) }}
+  {{- with $gate.failClosed.namespaceSelector }}
+  {{- $hooks = append $hooks (dict "name" "fail-closed.gate" "failurePolicy" "Fail" "selector" .) }}
+  {{- end }}
+  {{- range $hooks }}
+  - name: {{ .name }}.topology.node.k8s.io
     admissionReviewVersions: [v1]
     clientConfig:
-      service: {namespace: {{ .Release.Namespace }}, name: {{ include "gate.name" . }}, path: /validate, port: 443}
-      caBundle: {{ $caBundle }}
+      service:
+        namespace: {{ $.Release.Namespace }}
+        name: {{ include "gate.name" $ }}
+        path: {{ eq .failurePolicy "Fail" | ternary "/validate/fail-closed" "/validate" }}
+        port: 443
+      {{- with $caBundle }}
+      caBundle: {{ . }}
+      {{- end }}
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [pods/binding, bindings]
         operations: [CREATE]
-    # A gate that is down must never stop scheduling. It holds a binding for 3 s at most.
-    failurePolicy: Ignore
-    timeoutSeconds: 5
+    {{- with .selector }}
+    namespaceSelector:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    failurePolicy: {{ .failurePolicy }}
+    # The gate answers within 4 s. The rest is for a node that is too busy to run it on time.
+    timeoutSeconds: 10
     # An allowed binding keeps the node's next one waiting.
     sideEffects: NoneOnDryRun
     matchConditions:
       - name: not-the-gate-or-the-exporter
-        expression: '!(request.namespace == "{{ .Release.Namespace }}" && request.name.startsWith("{{ .Release.Name }}-"))'
+        expression: '!(request.namespace == "{{ $.Release.Namespace }}" && request.name.startsWith("{{ $.Release.Name }}-"))'
+  {{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
-// Package command has what all subcommands share, in the exporter and in the kubectl plugin.
+// Package command has what all subcommands share, in the exporter and in the kubectl plugin: exit statuses, input files
+// and output formats. Start with Command and Process.
 package command
 
 import (
@@ -33,17 +34,19 @@ type Command interface {
 	Run(context.Context, Process, *config.Config) error
 }
 
-// Process is what a command has of the outside.
+// Process is a command's environment and standard streams. Tests give their own.
 type Process struct {
 	Getenv         func(string) string
 	Stdin          io.Reader
 	Stdout, Stderr screen.Screen
 }
 
-// ThisProcess returns the real outside.
+// ThisProcess returns those of the running process.
 func ThisProcess() Process {
 	output := func(file *os.File) screen.Screen {
-		return screen.Screen{Out: file, Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+		return screen.Screen{
+			Out: file, Colour: term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
+		}
 	}
 	return Process{os.Getenv, os.Stdin, output(os.Stdout), output(os.Stderr)}
 }

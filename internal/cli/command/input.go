@@ -40,6 +40,9 @@ func (p Process) LoadSnapshot(path string) (*snapshot.Snapshot, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	for _, mismatch := range loaded.Mismatches() {
+		p.Warn(name + " contradicts itself, as it would after an edit by hand: " + mismatch)
+	}
 	return loaded, nil
 }
 
@@ -48,21 +51,21 @@ func (p Process) Snapshot(ctx context.Context, cfg *config.Config, path string) 
 	if path != "" {
 		return p.LoadSnapshot(path)
 	}
-	camera, err := p.NewCamera(cfg)
+	collector, err := p.NewCollector(cfg)
 	if err != nil {
 		return nil, err
 	}
-	defer camera.Close()
-	taken, _, err := camera.Take(ctx)
+	defer collector.Close()
+	taken, _, err := collector.Take(ctx)
 	return taken, err
 }
 
-// NewCamera returns a camera that says on stderr why it waits.
-func (p Process) NewCamera(cfg *config.Config) (*snapshot.Camera, error) {
-	camera, err := snapshot.NewCamera(cfg)
+// NewCollector returns a collector that says on stderr why it waits.
+func (p Process) NewCollector(cfg *config.Config) (*snapshot.Collector, error) {
+	collector, err := snapshot.NewCollector(cfg)
 	if err != nil {
 		return nil, err
 	}
-	camera.Waiting = func(why string) { p.Stderr.Line(screen.Dim, "waiting, since "+why) }
-	return camera, nil
+	collector.Waiting = func(why string) { p.Stderr.Line(screen.Dim, "waiting, since "+why) }
+	return collector, nil
 }

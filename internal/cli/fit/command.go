@@ -1,4 +1,6 @@
 // Package fit tells whether a kubelet would admit a workload's pods, how many, and what to do if not.
+//
+// It parses the flags and prints. Start with Command.Show. The packages admission, advice and workload decide.
 package fit
 
 import (
@@ -7,13 +9,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload/manifest"
 )
 
@@ -24,6 +26,7 @@ type Command struct {
 	From           string
 	file, workload string
 	replicas       int
+	allReplicas    bool
 }
 
 // Flags adds its flags.
@@ -33,6 +36,7 @@ func (c *Command) Flags(flags *flag.FlagSet) {
 	command.AddShorthand(flags, "f", "filename")
 	flags.StringVar(&c.workload, "workload", "", "the `name` of the workload, where the file has several")
 	flags.Func("replicas", "count how many of this `number` of copies fit, in place of the workload's own number", c.setReplicas)
+	flags.BoolVar(&c.allReplicas, "all-replicas", false, "exit with 0 only if all replicas of all templates fit together")
 	flags.StringVar(&c.From, "from", "", "ask the snapshot in this `file` instead of a live node; - is standard input")
 }
 
@@ -48,7 +52,7 @@ func (c *Command) setReplicas(text string) error {
 // Run asks this node, or a snapshot.
 func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config) error {
 	p.Warn(cfg.Warnings...)
-	workload, err := c.ReadWorkload(p)
+	w, err := c.ReadWorkload(p, "")
 	if err != nil {
 		return err
 	}
@@ -56,11 +60,11 @@ func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config
 	if err != nil {
 		return err
 	}
-	return c.Show(p, taken, workload)
+	return c.Show(p, taken, w)
 }
 
-// ReadWorkload returns the workload of --filename.
-func (c *Command) ReadWorkload(p command.Process) (manifest.Workload, error) {
+// ReadWorkload returns the workload of --filename. namespace is that of objects which name none, if it is known.
+func (c *Command) ReadWorkload(p command.Process, namespace string) (manifest.Workload, error) {
 	switch {
 	case c.file == "":
 		return manifest.Workload{}, errors.New("name the pod's manifest with -f FILE, or with -f - for standard input")
@@ -71,25 +75,20 @@ func (c *Command) ReadWorkload(p command.Process) (manifest.Workload, error) {
 	if err != nil {
 		return manifest.Workload{}, err
 	}
-	workload, err := manifest.Parse(content, c.workload)
+	w, err := manifest.Parse(content, manifest.Options{Workload: c.workload, Namespace: namespace})
 	if err != nil {
 		return manifest.Workload{}, fmt.Errorf("%s: %w", name, err)
 	}
-	for i, template := range workload.Templates {
-		workload.Templates[i].Replicas = cmp.Or(c.replicas, template.Replicas)
+	for i, template := range w.Templates {
+		w.Templates[i].Replicas = cmp.Or(c.replicas, template.Replicas)
 	}
-	return workload, nil
+	return w, nil
 }
 
-// Show prints one node's answer. It returns command.ErrReported unless one pod of each template is sure to fit.
-func (c *Command) Show(p command.Process, taken *snapshot.Snapshot, workload manifest.Workload) error {
+// Show prints one node's answer. It returns command.ErrReported unless each template is sure to fit.
+func (c *Command) Show(p command.Process, taken *snapshot.Snapshot, w manifest.Workload) error {
 	if incomplete := taken.History.Incomplete; incomplete != nil {
 		return fmt.Errorf("the node cannot be judged: %w", incomplete)
 	}
-	return c.Conclude(p, workload, func(t manifest.Template) Answer {
-		result := Ask(taken, t.Pod)
-		result.Notes = slices.Insert(result.Notes, 0, workload.Notes...)
-		result.Replicas = countOnNode(taken.Report().Inventory, t)
-		return result
-	})
+	return c.Conclude(p, w, func(q *workload.Question, t manifest.Template) Answer { return answerFor(taken, q, t) })
 }

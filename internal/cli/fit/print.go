@@ -16,6 +16,10 @@ import (
 
 // Print shows the verdict first, then the reasons and the remedy.
 func (r Result) Print(out screen.Screen) {
+	if r.decision.IsRunning {
+		PrintRunning(out, r.Pod, r.decision)
+		return
+	}
 	const unknown = "unknown"
 	subject := strings.TrimSpace("Pod " + r.Pod)
 	switch r.Verdict {
@@ -26,7 +30,8 @@ func (r Result) Print(out screen.Screen) {
 	case admission.Uncertain:
 		out.Line(screen.Yellow, fmt.Sprintf("%s may or may not fit on node %s", subject, r.Node))
 	}
-	out.Line(screen.Plain, fmt.Sprintf("It is %s. Topology policy %s, scope %s.", r.QOSClass, cmp.Or(r.Policy.Topology, unknown), cmp.Or(r.Policy.Scope, unknown)))
+	policy := fmt.Sprintf("Topology policy %s, scope %s.", cmp.Or(r.Policy.Topology, unknown), cmp.Or(r.Policy.Scope, unknown))
+	out.Line(screen.Plain, fmt.Sprintf("It is %s. %s", r.QOSClass, policy))
 	if r.QOSClass != corev1.PodQOSGuaranteed {
 		out.Line(screen.Yellow, "Only a Guaranteed pod gets CPUs and memory of its own on a zone, and "+r.NotGuaranteedBecause+".")
 	}
@@ -38,7 +43,7 @@ func (r Result) Print(out screen.Screen) {
 	if r.Remedy != nil {
 		out.Notes("What would make it fit", screen.Plain, r.Remedy.lines())
 	}
-	r.Replicas.Print(out)
+	PrintReplicas(out, r.decision)
 	out.Notes("What this answer cannot tell", screen.Yellow, r.Notes)
 }
 
@@ -80,7 +85,8 @@ func printRejection(out screen.Screen, r explain.Rejection) {
 			if !supply.Lacks.IsZero() {
 				lacks = screen.Cell{Text: explain.Quantity(supply.Name, supply.Lacks), Style: screen.Red}
 			}
-			row := append(screen.Cells(cmp.Or(room.Zone, "(whole node)"), string(supply.Name), explain.Quantity(supply.Name, supply.Wanted), explain.Quantity(supply.Name, supply.Free)), lacks)
+			wanted, free := explain.Quantity(supply.Name, supply.Wanted), explain.Quantity(supply.Name, supply.Free)
+			row := append(screen.Cells(cmp.Or(room.Zone, "(whole node)"), string(supply.Name), wanted, free), lacks)
 			if node.IsMemory(supply.Name) && room.MemoryGroup != nil {
 				row = append(row, screen.Cell{Text: "only for pods that span " + strings.Join(room.MemoryGroup, "+"), Style: screen.Yellow})
 			}

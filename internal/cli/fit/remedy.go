@@ -5,29 +5,30 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/advice"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
 // Remedy has the ways to make a rejected pod fit. Any one is enough, and each is empty if it cannot help.
 type Remedy struct {
-	// LargestRequests are the largest that fit below the pod's own, and LargerRequests the smallest above them.
+	// LargestRequests are the largest requests that fit below the pod's own. LargerRequests are the smallest that fit
+	// above them.
 	LargestRequests []explain.Request `json:"largestRequests,omitempty"`
 	LargerRequests  []explain.Request `json:"largerRequests,omitempty"`
 	// FractionalRequests put containers on the shared CPUs.
-	FractionalRequests []explain.Request    `json:"fractionalRequests,omitempty"`
-	EndPods            *admission.Clearance `json:"endPods,omitempty"`
+	FractionalRequests []explain.Request `json:"fractionalRequests,omitempty"`
+	EndPods            *advice.Clearance `json:"endPods,omitempty"`
 	// DeadPlugin names a resource whose device plugin has to come back first. Nothing else is then advised.
 	DeadPlugin corev1.ResourceName `json:"deadDevicePlugin,omitempty"`
 	// Never tells that the pod as it is would not fit on the empty node either.
 	Never bool `json:"never,omitempty"`
 }
 
-func remedyFor(report *accounting.Report, kubelet *admission.Node, pod *node.Pod) *Remedy {
+func remedyFor(report *node.Report, kubelet *admission.Node, pod *node.Pod) *Remedy {
 	for _, request := range pod.Requests() {
 		if request.Count > 0 && health.IsPluginDead(report.Inventory, request.Name, report.Offers(request.Name)) {
 			return &Remedy{DeadPlugin: request.Name}
@@ -35,10 +36,10 @@ func remedyFor(report *accounting.Report, kubelet *admission.Node, pod *node.Pod
 	}
 	return &Remedy{
 		LargestRequests:    explain.LargestRequests(kubelet, pod),
-		LargerRequests:     explain.RequestsOf(kubelet.Enlarge(pod)),
-		FractionalRequests: explain.RequestsOf(kubelet.Unpin(pod)),
-		EndPods:            kubelet.MakeRoom(pod),
-		Never:              kubelet.NeverAdmits(pod),
+		LargerRequests:     explain.RequestsOf(advice.Enlarge(kubelet, pod)),
+		FractionalRequests: explain.RequestsOf(advice.Unpin(kubelet, pod)),
+		EndPods:            advice.MakeRoom(kubelet, pod),
+		Never:              advice.NeverAdmits(kubelet, pod),
 	}
 }
 
@@ -72,7 +73,7 @@ func (r Remedy) ending() string {
 	for _, name := range r.EndPods.Pods {
 		names = append(names, name.String())
 	}
-	ending := "End " + screen.Count(len(names), "pod") + ": " + strings.Join(names, ", ") + "."
+	ending := "End " + units.Count(len(names), "pod") + ": " + strings.Join(names, ", ") + "."
 	if !r.EndPods.IsFewest {
 		ending += " Fewer might do, but there are too many sets to try."
 	}

@@ -6,13 +6,14 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/workload/manifest"
 )
 
-// Answer is that for one template: a node's or the cluster's.
+// Answer is what one node, or the whole cluster, says of one template.
 type Answer interface {
 	command.Printer
-	// IsSureToFit tells whether one pod of it is known to fit.
+	// IsSureToFit tells whether the template is known to fit.
 	IsSureToFit() bool
 }
 
@@ -24,13 +25,16 @@ type workloadResult struct {
 	Templates []Answer `json:"templates"`
 
 	failing []string
+	// areTogether tells that each template was counted beside the replicas of the earlier ones.
+	areTogether bool
 }
 
 // Conclude prints the answer for each template. It returns command.ErrReported unless all are sure to fit.
-func (c *Command) Conclude(p command.Process, workload manifest.Workload, ask func(manifest.Template) Answer) error {
-	result := workloadResult{Workload: workload.Name}
-	for _, template := range workload.Templates {
-		answer := ask(template)
+func (c *Command) Conclude(p command.Process, w manifest.Workload, ask func(*workload.Question, manifest.Template) Answer) error {
+	question := &workload.Question{Workload: w, NeedsAllReplicas: c.allReplicas}
+	result := workloadResult{Workload: w.Name, areTogether: c.allReplicas}
+	for _, template := range w.Templates {
+		answer := ask(question, template)
 		result.Templates = append(result.Templates, answer)
 		if !answer.IsSureToFit() {
 			result.failing = append(result.failing, template.Pod.Name)
@@ -52,7 +56,12 @@ func (w workloadResult) Print(out screen.Screen) {
 	if w.Fits {
 		out.Line(screen.Green, fmt.Sprintf("Each of the %d templates of %s fits.", len(w.Templates), w.Workload))
 	} else {
-		out.Line(screen.Red, fmt.Sprintf("Of the %d templates of %s, these are not known to fit: %s.", len(w.Templates), w.Workload, strings.Join(w.failing, ", ")))
+		const format = "Of the %d templates of %s, these are not known to fit: %s."
+		out.Line(screen.Red, fmt.Sprintf(format, len(w.Templates), w.Workload, strings.Join(w.failing, ", ")))
 	}
-	out.Line(screen.Dim, "Each is judged and counted as if the others were not there.")
+	if w.areTogether {
+		out.Line(screen.Dim, "The replicas of each are counted beside those of the templates before it.")
+	} else {
+		out.Line(screen.Dim, "Each is judged and counted as if the others were not there. --all-replicas counts them together.")
+	}
 }

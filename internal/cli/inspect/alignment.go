@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/advice"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
-var alignmentStyles = map[admission.Alignment]screen.Style{admission.Aligned: screen.Green, admission.Misaligned: screen.Red}
+var alignmentStyles = map[advice.Alignment]screen.Style{advice.Aligned: screen.Green, advice.Misaligned: screen.Red}
 
 func (v View) printAlignment(out screen.Screen) {
 	if len(v.Alignment) == 0 {
@@ -33,7 +34,8 @@ func (v View) printDRADevices(out screen.Screen) {
 	}
 	var counts, held []screen.Row
 	for _, count := range accounting.CountDRADevices(v.DRADevices) {
-		counts = append(counts, screen.Cells(consumer.ZoneName(count.Zone), count.Driver, strconv.FormatInt(count.Allocated, 10), strconv.FormatInt(count.Free, 10)))
+		counts = append(counts,
+			screen.Cells(nrt.ZoneName(count.Zone), count.Driver, strconv.FormatInt(count.Allocated, 10), strconv.FormatInt(count.Free, 10)))
 	}
 	zoneless := 0
 	for _, device := range v.DRADevices {
@@ -42,7 +44,8 @@ func (v View) printDRADevices(out screen.Screen) {
 			continue
 		}
 		for _, holder := range device.Holders {
-			held = append(held, screen.Cells(holder.Pod.String(), holder.Container, device.Driver+"/"+device.Name, consumer.ZoneName(device.Zones[0])))
+			held = append(held,
+				screen.Cells(holder.Pod.String(), holder.Container, device.Driver+"/"+device.Name, nrt.ZoneName(device.Zones[0])))
 		}
 	}
 	out.Section("DRA devices, which are not in the object")
@@ -50,7 +53,7 @@ func (v View) printDRADevices(out screen.Screen) {
 		out.Table([]string{"ZONE", "DRIVER", "ALLOCATED", "FREE"}, counts)
 	}
 	if zoneless > 0 {
-		out.Line(screen.Dim, "The ResourceSlices name no NUMA node for "+screen.Count(zoneless, "device")+".")
+		out.Line(screen.Dim, "The ResourceSlices name no NUMA node for "+units.Count(zoneless, "device")+".")
 	}
 	if len(held) > 0 {
 		out.Line(screen.Plain, "")

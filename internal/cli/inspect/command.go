@@ -27,13 +27,14 @@ type Command struct {
 
 // Flags adds its flags.
 func (c *Command) Flags(flags *flag.FlagSet) {
-	c.output.AddFlag(flags, "the `format`: table, json, or yaml for the object that would be published", command.Table, command.JSON, command.YAML)
+	c.output.AddFlag(flags, "the `format`: table, json, or yaml for the object that would be published", command.Table,
+		command.JSON, command.YAML)
 	flags.StringVar(&c.save, "save", "", "write a snapshot of the inputs to this `file`, or with - to stdout and nothing else")
 	flags.StringVar(&c.From, "from", "", "show the snapshot in this `file` instead of a live node; - is standard input")
 	flags.BoolVar(&c.zonesOnly, "zones-only", false, "print only the table of zones")
 }
 
-// Run runs it.
+// Run shows a new snapshot of this node, or the one in the file of --from.
 func (c *Command) Run(ctx context.Context, p command.Process, cfg *config.Config) error {
 	p.Warn(cfg.Warnings...)
 	taken, err := p.Snapshot(ctx, cfg, c.From)

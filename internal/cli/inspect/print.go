@@ -8,11 +8,10 @@ import (
 	"time"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
 // Print shows the whole view.
@@ -20,7 +19,8 @@ func (v View) Print(out screen.Screen) {
 	const unknown = "unknown"
 	out.Line(screen.Bold, fmt.Sprintf("Node %s at %s", v.Node, v.ReadAt.Format(time.RFC3339)))
 	out.Line(screen.Plain, fmt.Sprintf("Topology policy %s, scope %s; CPU manager %s; memory manager %s",
-		cmp.Or(v.Policy.Topology, unknown), cmp.Or(v.Policy.Scope, unknown), cmp.Or(v.Policy.CPU, unknown), cmp.Or(v.Policy.Memory, unknown)))
+		cmp.Or(v.Policy.Topology, unknown), cmp.Or(v.Policy.Scope, unknown),
+		cmp.Or(v.Policy.CPU, unknown), cmp.Or(v.Policy.Memory, unknown)))
 	out.Line(screen.Plain, "")
 	v.PrintZones(out)
 	v.printHoldings(out)
@@ -29,7 +29,7 @@ func (v View) Print(out screen.Screen) {
 	v.printFingerprint(out)
 	var doubts []string
 	for _, pod := range v.Pods {
-		if pod.Doubt != ledger.NoDoubt {
+		if pod.Doubt != node.NoDoubt {
 			doubts = append(doubts, pod.String()+": "+pod.Doubt.Explain())
 		}
 	}
@@ -48,13 +48,14 @@ func (v View) PrintZones(out screen.Screen) {
 	var rows []screen.Row
 	var empty []int
 	for id, zone := range v.Zones {
-		if !slices.ContainsFunc(zone.Resources, func(r accounting.Resource) bool { return r.Capacity > 0 }) {
+		if !slices.ContainsFunc(zone.Resources, func(r node.Amounts) bool { return r.Capacity > 0 }) {
 			empty = append(empty, id)
 			continue
 		}
 		for _, r := range zone.Resources {
 			row := append(screen.Cells(zone.Name, string(r.Name)), screen.Bar(r.Allocatable-r.Available, r.Allocatable))
-			row = append(row, screen.Cells(screen.Amount(r.Name, r.Available), screen.Amount(r.Name, r.Allocatable), screen.Amount(r.Name, r.Capacity))...)
+			row = append(row, screen.Cells(screen.Amount(r.Name, r.Available), screen.Amount(r.Name, r.Allocatable),
+				screen.Amount(r.Name, r.Capacity))...)
 			if r.Name == "memory" && zone.MemoryGroup != "" {
 				row = append(row, screen.Cell{Text: "only for pods that span zones " + zone.MemoryGroup, Style: screen.Yellow})
 			}
@@ -101,7 +102,7 @@ func spellMemory(blocks []node.MemoryBlock) string {
 		}
 		zones := make([]string, len(block.Zones))
 		for i, id := range block.Zones {
-			zones[i] = consumer.ZoneName(id)
+			zones[i] = nrt.ZoneName(id)
 		}
 		parts = append(parts, part+" on "+cmp.Or(strings.Join(zones, "+"), "no zone"))
 	}
@@ -124,15 +125,16 @@ func spellDevices(held node.Devices) string {
 
 func (v View) printFingerprint(out screen.Screen) {
 	signed := v.Fingerprint
-	if signed.Source == consumer.Off {
+	if signed.Source == nrt.Off {
 		out.Section("The fingerprint is switched off")
 		return
 	}
 	source := "Pod objects"
-	if signed.Source == consumer.FromKubelet {
+	if signed.Source == nrt.FromKubelet {
 		source = "the kubelet's list"
 	}
-	out.Section(fmt.Sprintf("Fingerprint %s: %s, method %s, from %s", signed.Value, screen.Count(len(signed.Pods), "pod"), signed.Method, source))
+	out.Section(fmt.Sprintf("Fingerprint %s: %s, method %s, from %s", signed.Value, units.Count(len(signed.Pods), "pod"),
+		signed.Method, source))
 	var rows []screen.Row
 	for _, pod := range v.Pods {
 		verdict := screen.Cell{Text: "yes", Style: screen.Green}

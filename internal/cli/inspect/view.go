@@ -1,4 +1,5 @@
-// Package inspect explains one node's numbers.
+// Package inspect is the command that shows one node's zones, who holds what, and which pods are in the fingerprint. Start
+// at Explain, which turns a snapshot into the View that is printed.
 package inspect
 
 import (
@@ -8,37 +9,35 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/advice"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
 // View is what inspect shows. Its JSON is for scripts, so fields are only ever added.
 type View struct {
-	Node        string               `json:"node"`
-	ReadAt      time.Time            `json:"readAt"`
-	Policy      node.Policy          `json:"policy"`
-	Zones       []Zone               `json:"zones"`
-	Holdings    []Holding            `json:"holdings"`
-	Alignment   []Spread             `json:"alignment"`
-	DRADevices  []node.DRADevice     `json:"draDevices,omitempty"`
-	Fingerprint consumer.Fingerprint `json:"fingerprint"`
-	Pods        []Pod                `json:"pods"`
-	Absent      []Absence            `json:"absent"`
-	Missing     []string             `json:"missing"`
-	Warnings    []string             `json:"warnings"`
+	Node        string           `json:"node"`
+	ReadAt      time.Time        `json:"readAt"`
+	Policy      node.Policy      `json:"policy"`
+	Zones       []Zone           `json:"zones"`
+	Holdings    []Holding        `json:"holdings"`
+	Alignment   []Spread         `json:"alignment"`
+	DRADevices  []node.DRADevice `json:"draDevices,omitempty"`
+	Fingerprint nrt.Fingerprint  `json:"fingerprint"`
+	Pods        []Pod            `json:"pods"`
+	Absent      []Absence        `json:"absent"`
+	Missing     []string         `json:"missing"`
+	Warnings    []string         `json:"warnings"`
 }
 
 // Zone is a zone's amounts.
 type Zone struct {
-	Name        string                `json:"name"`
-	Resources   []accounting.Resource `json:"resources"`
-	MemoryGroup string                `json:"memoryGroup,omitempty"`
+	Name        string         `json:"name"`
+	Resources   []node.Amounts `json:"resources"`
+	MemoryGroup string         `json:"memoryGroup,omitempty"`
 }
 
 // Holding is what one container holds, or the pod as a whole if Container is empty.
@@ -55,19 +54,19 @@ type Holding struct {
 // Spread tells which zones a live pod's CPUs, memory and devices are on.
 type Spread struct {
 	node.PodName
-	Verdict     admission.Alignment `json:"verdict"`
-	CPUZones    []string            `json:"cpuZones,omitempty"`
-	MemoryZones []string            `json:"memoryZones,omitempty"`
-	DeviceZones []string            `json:"deviceZones,omitempty"`
+	Verdict     advice.Alignment `json:"verdict"`
+	CPUZones    []string         `json:"cpuZones,omitempty"`
+	MemoryZones []string         `json:"memoryZones,omitempty"`
+	DeviceZones []string         `json:"deviceZones,omitempty"`
 }
 
-// Pod is a pod's place in the fingerprint.
+// Pod tells whether a pod is in the fingerprint and, if not, why.
 type Pod struct {
 	node.PodName
 	Phase  corev1.PodPhase      `json:"phase,omitempty"`
 	Hashed bool                 `json:"hashed"`
 	WhyNot fingerprint.Omission `json:"whyNot,omitempty"`
-	Doubt  ledger.Doubt         `json:"doubt,omitempty"`
+	Doubt  node.Doubt           `json:"doubt,omitempty"`
 }
 
 // Absence tells why no zone offers a resource.
@@ -83,14 +82,16 @@ func Explain(s *snapshot.Snapshot) View {
 		Node: s.Node, ReadAt: s.Reading.At.UTC(), Policy: s.Reading.Policy, Fingerprint: s.Settings.Object(report).Fingerprint,
 		Zones: []Zone{}, Holdings: []Holding{}, Pods: []Pod{}, Absent: absences(s, report),
 		Alignment: []Spread{}, DRADevices: s.DRADevices,
-		Missing: append([]string{}, s.Missing...), Warnings: append(verdictWarnings(s, report), report.Warnings...),
+		Missing: append([]string{}, s.Missing...), Warnings: append(snapshotWarnings(s, report), report.Warnings...),
 	}
 	for id, zone := range report.Zones {
-		view.Zones = append(view.Zones, Zone{consumer.ZoneName(id), append([]accounting.Resource{}, zone.Resources...), cpulist.Format(zone.MemoryGroup)})
+		view.Zones = append(view.Zones,
+			Zone{nrt.ZoneName(id), append([]node.Amounts{}, zone.Resources...), cpulist.Format(zone.MemoryGroup)})
 	}
 	for _, pod := range report.Pods {
 		for _, held := range pod.Holdings {
-			view.Holdings = append(view.Holdings, Holding{pod.Name, held.Container, held.Hidden, pod.Doubt == ledger.Lost, pod.Excluded, held.Resources})
+			view.Holdings = append(view.Holdings,
+				Holding{pod.Name, held.Container, held.Hidden, pod.Doubt == node.Lost, pod.Excluded, held.Resources})
 		}
 		entry := Pod{PodName: pod.Name, Doubt: pod.Doubt}
 		if s.Settings.Fingerprint {
@@ -102,19 +103,20 @@ func Explain(s *snapshot.Snapshot) View {
 		}
 		view.Pods = append(view.Pods, entry)
 	}
-	for _, s := range admission.Spreads(report, s.DRADevices) {
-		view.Alignment = append(view.Alignment, Spread{s.Pod, s.Alignment, consumer.ZoneNames(s.CPUs), consumer.ZoneNames(s.Memory), consumer.ZoneNames(s.Devices)})
+	for _, s := range advice.Spreads(report, s.DRADevices) {
+		view.Alignment = append(view.Alignment,
+			Spread{s.Pod, s.Alignment, nrt.ZoneNames(s.CPUs), nrt.ZoneNames(s.Memory), nrt.ZoneNames(s.Devices)})
 	}
 	return view
 }
 
-func verdictWarnings(s *snapshot.Snapshot, report *accounting.Report) []string {
+func snapshotWarnings(s *snapshot.Snapshot, report *node.Report) []string {
 	warnings := []string{}
 	if incomplete := s.History.Incomplete; incomplete != nil {
 		warnings = append(warnings, "the daemon would not publish this reading: "+incomplete.Error())
 	}
 	if len(report.LeakedCPUs) > 0 {
-		warnings = append(warnings, accounting.LeakWarning(report.LeakedCPUs)+". "+accounting.LeakRemedy)
+		warnings = append(warnings, node.LeakWarning(report.LeakedCPUs)+". "+node.LeakRemedy)
 	}
 	if s.History.CPUOff {
 		warnings = append(warnings, "the CPU manager is off, so every CPU is published as free and the numbers do not move")
@@ -125,8 +127,9 @@ func verdictWarnings(s *snapshot.Snapshot, report *accounting.Report) []string {
 	return warnings
 }
 
-// absences covers every resource that someone might look for: the Node's, the kubelet's, and what pods request.
-func absences(s *snapshot.Snapshot, report *accounting.Report) []Absence {
+// absences explains each resource that no zone offers although someone might look for it: the Node lists it, the kubelet
+// reports it, or a pod requests it.
+func absences(s *snapshot.Snapshot, report *node.Report) []Absence {
 	names := slices.Concat(s.NodeResources, s.Settings.ExcludedResources)
 	for _, device := range s.Published {
 		names = append(names, device.Resource)
@@ -161,7 +164,7 @@ func absences(s *snapshot.Snapshot, report *accounting.Report) []Absence {
 		case node.IsMemory(name):
 			why = "no zone has pages of this size"
 		case !node.IsExtended(name):
-			// Storage and the number of pods are not a zone's.
+			// Ephemeral storage and the number of pods belong to the node as a whole, so no zone is expected to have them.
 		case !isHealthy:
 			why = "no device plugin reports a healthy device of this name"
 		case device.Zone == node.NoZone:

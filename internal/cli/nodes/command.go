@@ -12,9 +12,9 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/config"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 )
 
 // Command is the subcommand.
@@ -92,9 +92,9 @@ func (c *Command) Show(ctx context.Context, p command.Process, client *cluster.C
 	})
 }
 
-func (c *Command) isChosen(m *cluster.Member) bool {
-	isNamed := len(c.Names) == 0 || slices.Contains(c.Names, m.Name)
-	return isNamed && (c.selector == nil || m.Node != nil && c.selector.Matches(labels.Set(m.Node.Labels)))
+func (c *Command) isChosen(info *cluster.NodeInfo) bool {
+	isNamed := len(c.Names) == 0 || slices.Contains(c.Names, info.Name)
+	return isNamed && (c.selector == nil || info.Node != nil && c.selector.Matches(labels.Set(info.Node.Labels)))
 }
 
 func printLines(out screen.Screen, nodes []Node) error {

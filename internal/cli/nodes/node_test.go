@@ -13,9 +13,9 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
@@ -30,14 +30,14 @@ zones:
 - {name: socket-0, type: Socket, resources: [{name: cpu, available: 16}, {name: memory, available: 1Gi}]}
 `
 
-func memberOf(t *testing.T, object string) *cluster.Member {
+func memberOf(t *testing.T, object string) *cluster.NodeInfo {
 	t.Helper()
 	var stored v1alpha2.NodeResourceTopology
 	testfiles.Must(t, yaml.Unmarshal([]byte(object), &stored))
-	return &cluster.Member{Name: "worker", Object: consumer.Read(&stored)}
+	return &cluster.NodeInfo{Name: "worker", Object: nrt.Read(&stored)}
 }
 
-func describeIn(c *cluster.Cluster, m *cluster.Member, rule fingerprint.Rule) Node {
+func describeIn(c *cluster.Cluster, m *cluster.NodeInfo, rule fingerprint.Rule) Node {
 	source := &cluster.Source{Cluster: c}
 	return describe(source, source.Inspector(rule, time.Now()), m, rule)
 }
@@ -70,7 +70,7 @@ zones: [{name: node-0, type: Node, resources: [{name: cpu, capacity: 12, allocat
 		t.Error(got)
 	}
 	shared := []node.Container{{Role: node.App, MilliCPU: 3500, MemoryBytes: 1 << 30}}
-	member = &cluster.Member{Object: member.Object, Node: member.Node}
+	member = &cluster.NodeInfo{Object: member.Object, Node: member.Node}
 	member.Pods = []*cluster.Pod{{Pod: node.Pod{Phase: corev1.PodPending, Containers: shared}}, {Pod: node.Pod{Phase: corev1.PodFailed, Containers: shared}}}
 	if got := *describeIn(cluster.New(), member, fingerprint.Rule{}).LargestPod; got != (Fit{"node-0", 6, 7 << 30}) {
 		t.Error(got)

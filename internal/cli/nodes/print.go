@@ -9,14 +9,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
 // Print shows the table and a summary. Rows printed to the same table later line up with it.
 func (o Overview) Print(table *screen.Table) {
-	table.Print([]string{"NODE", "POLICY", "SCOPE", "HEALTH", "LARGEST POD", "ZONE", "FREE CPUS", "FREE MEMORY", "OTHER FREE"}, Rows(o.Nodes))
+	table.Print([]string{"NODE", "POLICY", "SCOPE", "HEALTH", "LARGEST POD", "ZONE", "FREE CPUS", "FREE MEMORY", "OTHER FREE"},
+		Rows(o.Nodes))
 	states := map[State]int{}
 	unhealthy := 0
 	for _, node := range o.Nodes {
@@ -25,9 +27,10 @@ func (o Overview) Print(table *screen.Table) {
 			unhealthy++
 		}
 	}
-	summary := fmt.Sprintf("%s: %d with no object, %d with other findings", screen.Count(len(o.Nodes)-states[NoNode], "node"), states[NoObject], unhealthy)
+	summary := fmt.Sprintf("%s: %d with no object, %d with other findings", units.Count(len(o.Nodes)-states[NoNode], "node"),
+		states[NoObject], unhealthy)
 	if states[NoNode] > 0 {
-		summary += "; " + screen.Count(states[NoNode], "object") + " with no Node"
+		summary += "; " + units.Count(states[NoNode], "object") + " with no Node"
 	}
 	table.Section(summary)
 	if states[NoObject]+unhealthy > 0 {
@@ -60,9 +63,12 @@ func (n Node) leadCells() screen.Row {
 	if n.State != NoNode {
 		state = n.healthCell()
 	}
+	if n.Cordoned {
+		state = screen.Cell{Text: "cordoned, " + state.Text, Style: screen.Yellow}
+	}
 	largest := screen.Cell{Text: "none", Style: screen.Red}
 	if fit := n.LargestPod; fit != nil {
-		largest = screen.Cell{Text: screen.Count(int(fit.CPUs), "CPU") + ", " + screen.Amount(corev1.ResourceMemory, fit.MemoryBytes)}
+		largest = screen.Cell{Text: units.Count(int(fit.CPUs), "CPU") + ", " + screen.Amount(corev1.ResourceMemory, fit.MemoryBytes)}
 	}
 	if slices.ContainsFunc(n.Findings, func(f health.Finding) bool { return f.Fault.OutdatesNumbers() }) {
 		largest = screen.Cell{Text: "unknown; old numbers:", Style: screen.Red}
@@ -86,14 +92,14 @@ func (n Node) healthCell() screen.Cell {
 }
 
 // zoneRows folds the zones that have neither CPUs nor devices into one row. Some machines have dozens.
-func zoneRows(zones []consumer.Zone) (rows []screen.Row) {
-	isBare := func(z consumer.Zone) bool {
-		return z.ID >= 0 && !slices.ContainsFunc(z.Resources, func(r accounting.Resource) bool {
+func zoneRows(zones []nrt.Zone) (rows []screen.Row) {
+	isBare := func(z nrt.Zone) bool {
+		return z.ID >= 0 && !slices.ContainsFunc(z.Resources, func(r node.Amounts) bool {
 			return r.Name != corev1.ResourceMemory && max(r.Capacity, r.Allocatable, r.Available) > 0
 		})
 	}
 	var bare []int
-	memory := accounting.Resource{Name: corev1.ResourceMemory}
+	memory := node.Amounts{Name: corev1.ResourceMemory}
 	for _, zone := range zones {
 		if !isBare(zone) {
 			rows = append(rows, zoneCells(zone))
@@ -105,23 +111,24 @@ func zoneRows(zones []consumer.Zone) (rows []screen.Row) {
 		memory.Available += own.Available
 	}
 	if len(bare) > 0 {
-		note := screen.Cell{Text: "(" + screen.Count(len(bare), "zone") + " without CPUs)", Style: screen.Dim}
+		note := screen.Cell{Text: "(" + units.Count(len(bare), "zone") + " without CPUs)", Style: screen.Dim}
 		rows = append(rows, append(screen.Cells(screen.ZoneRange(bare), "-", freeOf(memory)), note))
 	}
 	return rows
 }
 
-func zoneCells(z consumer.Zone) screen.Row {
+func zoneCells(z nrt.Zone) screen.Row {
 	var others []string
 	for _, r := range z.Resources {
 		if r.Name != corev1.ResourceCPU && r.Name != corev1.ResourceMemory {
 			others = append(others, string(r.Name)+" "+freeOf(r))
 		}
 	}
-	return screen.Cells(z.Name, freeOf(z.Resource(corev1.ResourceCPU)), freeOf(z.Resource(corev1.ResourceMemory)), strings.Join(others, ", "))
+	return screen.Cells(z.Name, freeOf(z.Resource(corev1.ResourceCPU)), freeOf(z.Resource(corev1.ResourceMemory)),
+		strings.Join(others, ", "))
 }
 
-func freeOf(r accounting.Resource) string {
+func freeOf(r node.Amounts) string {
 	if r.Name == "" {
 		return "-"
 	}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
-// gatherFor is how long changes are gathered. A pod's event and its exporter's write mostly fall within one such
-// span, so that the moment between them does not show as a fingerprint that differs.
+// gatherFor is how long changes are gathered. An exporter writes just after a pod changes, and a row
+// printed between the two would report a wrong fingerprint.
 const gatherFor = 250 * time.Millisecond
 
 // follow prints each node again when it changes, until a signal comes.
@@ -38,13 +38,13 @@ func (v *view) follow(ctx context.Context, p command.Process, show func([]Node) 
 type view struct {
 	source   *cluster.Source
 	rule     fingerprint.Rule
-	isChosen func(*cluster.Member) bool
+	isChosen func(*cluster.NodeInfo) bool
 	shown    map[string]shownNode
 }
 
 type shownNode struct {
 	Node
-	from *cluster.Member
+	from *cluster.NodeInfo
 }
 
 // changes returns the nodes that differ from what was shown. One that is no longer chosen is gone, as in kubectl.
@@ -52,20 +52,20 @@ func (v *view) changes() []Node {
 	changed := []Node{}
 	inspector := v.source.Inspector(v.rule, time.Now())
 	current := map[string]shownNode{}
-	for _, m := range v.source.Members() {
-		if !v.isChosen(m) {
+	for _, info := range v.source.NodeInfos() {
+		if !v.isChosen(info) {
 			continue
 		}
-		before := v.shown[m.Name]
+		before := v.shown[info.Name]
 		now := before
-		if before.from != m {
-			now = shownNode{describe(v.source, inspector, m, v.rule), m}
+		if before.from != info {
+			now = shownNode{describe(v.source, inspector, info.Copy(), v.rule), info}
 			if !reflect.DeepEqual(before.Node, now.Node) {
 				changed = append(changed, now.Node)
 			}
 		}
-		current[m.Name] = now
-		delete(v.shown, m.Name)
+		current[info.Name] = now
+		delete(v.shown, info.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.shown)) {
 		changed = append(changed, Node{Name: name, State: Gone})

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 
@@ -25,11 +26,13 @@ const (
 )
 
 var (
-	pods       = corev1.SchemeGroupVersion.WithResource("pods")
-	topologies = v1alpha2.SchemeGroupVersion.WithResource("noderesourcetopologies")
+	pods         = corev1.SchemeGroupVersion.WithResource("pods")
+	nodeResource = corev1.SchemeGroupVersion.WithResource("nodes")
+	topologies   = v1alpha2.SchemeGroupVersion.WithResource("noderesourcetopologies")
 )
 
-// withCompletionRequest makes the arguments that kubectl gives its completer a request that cobra answers.
+// withCompletionRequest turns the arguments into cobra's completion request, if kubectl has run this program as its
+// completer.
 func withCompletionRequest(args []string) []string {
 	if !strings.HasPrefix(filepath.Base(os.Args[0]), completerName) {
 		return args
@@ -37,13 +40,15 @@ func withCompletionRequest(args []string) []string {
 	return slices.Insert(args, 0, cobra.ShellCompRequestCmd)
 }
 
-// addCompletion gives each command the names that its usage line asks for.
+// addCompletion lets the shell complete names of nodes or pods for each command whose usage line has NODE or POD.
 func (s *session) addCompletion(root *cobra.Command) {
 	for _, c := range root.Commands() {
 		c.ValidArgsFunction = func(c *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
-			// A shell has no place for an error.
+			// An error is ignored, because a shell has nowhere to show it during completion.
 			names, _ := s.namesFor(c)
-			names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) || slices.Contains(given, name) })
+			names = slices.DeleteFunc(names, func(name string) bool {
+				return !strings.HasPrefix(name, prefix) || slices.Contains(given, name)
+			})
 			return names, cobra.ShellCompDirectiveNoFileComp
 		}
 	}
@@ -52,19 +57,21 @@ func (s *session) addCompletion(root *cobra.Command) {
 func (s *session) namesFor(c *cobra.Command) ([]string, error) {
 	switch {
 	case strings.Contains(c.Use, "NODE"):
-		return s.names(c.Context(), topologies, "")
+		return s.names(c.Context(), topologies, "", labels.Everything())
 	case strings.Contains(c.Use, "POD"):
 		namespace, err := s.namespace()
 		if err != nil {
 			return nil, err
 		}
-		return s.names(c.Context(), pods, namespace)
+		return s.names(c.Context(), pods, namespace, labels.Everything())
 	}
 	return nil, nil
 }
 
-// names lists a resource by its metadata alone.
-func (s *session) names(ctx context.Context, resource schema.GroupVersionResource, namespace string) ([]string, error) {
+// names lists the names of the objects that match a selector. It fetches only their metadata.
+func (s *session) names(
+	ctx context.Context, resource schema.GroupVersionResource, namespace string, selector labels.Selector,
+) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, namesTimeout)
 	defer cancel()
 	api, err := kube.ConnectWith(s.rules, &s.overrides)
@@ -75,7 +82,7 @@ func (s *session) names(ctx context.Context, resource schema.GroupVersionResourc
 	if err != nil {
 		return nil, err
 	}
-	list, err := client.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	list, err := client.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/doctor/clusterwide"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/gather"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/nodecheck"
 )
 
 func (s *session) doctorCommand() *cobra.Command {
@@ -38,7 +39,7 @@ func (s *session) doctorCommand() *cobra.Command {
 		}
 		content, err := s.askExporter(ctx, names[0], "doctor", "-o", "json")
 		// doctor exits 1 when it finds a fault, so only its output tells whether it ran.
-		var diagnosis doctor.Diagnosis
+		var diagnosis nodecheck.Diagnosis
 		if decodeErr := json.Unmarshal(content, &diagnosis); decodeErr != nil {
 			return cmp.Or(err, fmt.Errorf("read the exporter's diagnosis: %w", decodeErr))
 		}
@@ -47,7 +48,8 @@ func (s *session) doctorCommand() *cobra.Command {
 }
 
 func (s *session) gatherCommand() *cobra.Command {
-	c := gather.Command{AskExporter: s.askExporter}
+	var c gather.Command
+	c.AskExporter = s.askExporter
 	const summary = "Write one archive for a ticket, with snapshots of the named nodes. It holds no Secret and no environment value."
 	return newCommand("gather [NODE...]", summary, c.Flags, func(ctx context.Context, names []string) error {
 		client, err := s.connect()

@@ -59,7 +59,8 @@ func (s *session) askExporter(ctx context.Context, node string, subcommand ...st
 		cancel()
 	}
 	if err := errors.Join(readErr, kubectl.Wait()); err != nil {
-		return content, fmt.Errorf("exec in pod %s/%s: %w: %s", found.pod.Namespace, found.pod.Name, err, strings.Join(strings.Fields(stderr.String()), " "))
+		return content, fmt.Errorf("exec in pod %s/%s: %w: %s", found.pod.Namespace, found.pod.Name, err,
+			strings.Join(strings.Fields(stderr.String()), " "))
 	}
 	for line := range strings.Lines(stderr.String()) {
 		s.Stderr.Line(screen.Dim, strings.TrimSpace(line))
@@ -89,14 +90,16 @@ func (s *session) findExporter(ctx context.Context, node string) (exporter, erro
 	case len(found) == 0:
 		return exporter{}, fmt.Errorf("no exporter is running on a node named %q; `%s nodes` lists the nodes", node, program)
 	case len(found) > 1:
-		return exporter{}, fmt.Errorf("more than one exporter is running on %s, so name a namespace with --namespace: %s", node, strings.Join(names, ", "))
+		return exporter{}, fmt.Errorf("more than one exporter is running on %s, so name a namespace with --namespace: %s",
+			node, strings.Join(names, ", "))
 	}
 	return found[0], nil
 }
 
 func runsExporter(c corev1.Container) bool { return cluster.ProgramOf(c) == cluster.Exporter }
 
-// commandLine gives a subcommand the daemon's own arguments, so that both see the node alike.
+// commandLine returns the exporter's own command line with a subcommand added, so that the subcommand reads the same files
+// and socket as the daemon.
 func (e exporter) commandLine(subcommand []string) []string {
 	own := slices.Concat(e.container.Command, e.container.Args)
 	if len(e.container.Command) == 0 {

@@ -1,4 +1,4 @@
-// Package plugin is the command line of kubectl-nrt. The exporter does not link it.
+// Package plugin is the command line of kubectl-nrt. The exporter does not link it. Start at Main.
 package plugin
 
 import (
@@ -29,8 +29,8 @@ func Main(args []string) int {
 	root.SetArgs(withCompletionRequest(withTwoDashes(args, root)))
 	chosen, err := root.ExecuteContextC(context.Background())
 	if _, isMisuse := errors.AsType[usageError](err); !isMisuse {
-		if chosen.Name() == "fit" || chosen.Name() == "preflight" {
-			// Their status 1 means "no".
+		if slices.Contains([]string{"fit", "preflight", "can-drain"}, chosen.Name()) {
+			// These commands answer a question, and exit with 1 for "no". So their errors need another status.
 			return s.Exit(program, err, command.ExitError)
 		}
 		return s.Exit(program, err, command.ExitFailed)
@@ -38,7 +38,7 @@ func Main(args []string) int {
 	if !chosen.HasParent() && !cli.Accepts(args) {
 		args = slices.Insert(args, 0, "nodes")
 	}
-	// One of the daemon's settings, such as --sysfs, makes it the exporter's own subcommand, on this machine.
+	// With one of the daemon's flags, such as --sysfs, run the exporter's subcommand of that name on this machine.
 	if s.hasForeignFlag && cli.Accepts(args) {
 		return cli.Main(args)
 	}
@@ -67,12 +67,13 @@ func (s *session) rootCommand() *cobra.Command {
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "rpad .Name .NamePadding", "rpad .Use 20"))
 	root.SetVersionTemplate("kubectl-nrt {{.Version}}\n")
 	s.addFlags(root.PersistentFlags())
-	root.AddCommand(s.nodesCommand(), s.whyCommand(), s.fitCommand(), s.preflightCommand(), s.inspectCommand(), s.doctorCommand(), s.gatherCommand())
+	root.AddCommand(s.nodesCommand(), s.whyCommand(), s.fitCommand(), s.preflightCommand(), s.canDrainCommand())
+	root.AddCommand(s.inspectCommand(), s.doctorCommand(), s.gatherCommand())
 	s.addCompletion(root)
 	return root
 }
 
-// newCommand makes a command of one that the exporter shares. Its flags take kubectl's style, where -ojson is -o json.
+// newCommand wraps one of the exporter's subcommands for cobra. Its flags take kubectl's style, where -ojson is -o json.
 func newCommand(use, summary string, addFlags func(*flag.FlagSet), run func(ctx context.Context, args []string) error) *cobra.Command {
 	c := &cobra.Command{
 		Use:     use,
@@ -89,7 +90,7 @@ func newCommand(use, summary string, addFlags func(*flag.FlagSet), run func(ctx 
 		}
 	})
 	plain.VisitAll(func(f *flag.Flag) {
-		// kubectl's own flags have --context.
+		// The plugin takes --context from kubectl's flags instead.
 		if len(f.Name) > 1 && f.Name != "context" {
 			converted := pflag.PFlagFromGoFlag(f)
 			converted.Shorthand = letters[f.Name]

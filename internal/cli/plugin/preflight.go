@@ -3,9 +3,11 @@ package plugin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
@@ -17,8 +19,14 @@ const execsAtOnce = 8
 
 func (s *session) preflightCommand() *cobra.Command {
 	var c preflight.Command
-	const summary = "Name the pods that a restart of the kubelet would kill. Exits 0 if none, 1 if any, 2 on an error."
+	const summary = "Tell whether the kubelet would start again and keep every pod. Exits 0 if that is sure, 1 if not, 2 on an error."
 	return newCommand("preflight [NODE...]", summary, c.Flags, func(ctx context.Context, names []string) error {
+		if c.Selector != nil && (c.From != "" || len(names) > 0) {
+			return usageError{errors.New("--selector cannot be combined with names of nodes or with --from")}
+		}
+		if err := c.ReadCandidate(s.Process); err != nil {
+			return err
+		}
 		if c.From != "" {
 			taken, err := s.snapshot(ctx, names, c.From)
 			if err != nil {
@@ -26,7 +34,7 @@ func (s *session) preflightCommand() *cobra.Command {
 			}
 			return c.Show(s.Process, []preflight.Node{c.Judge(taken)})
 		}
-		names, err := s.orAllNodes(ctx, names)
+		names, err := s.nodesToAsk(ctx, names, c.Selector)
 		if err != nil {
 			return err
 		}
@@ -48,12 +56,19 @@ func (s *session) preflightCommand() *cobra.Command {
 	})
 }
 
-// orAllNodes takes no names as those of all nodes that have an object.
-func (s *session) orAllNodes(ctx context.Context, names []string) ([]string, error) {
+// nodesToAsk returns the nodes that were named, or that match the selector, or else all that have an object.
+func (s *session) nodesToAsk(ctx context.Context, names []string, selector labels.Selector) ([]string, error) {
 	if len(names) > 0 {
 		return names, nil
 	}
-	names, err := s.names(ctx, topologies, "")
+	if selector != nil {
+		names, err := s.names(ctx, nodeResource, "", selector)
+		if err == nil && len(names) == 0 {
+			return nil, fmt.Errorf("no Node matches the selector %s", selector)
+		}
+		return names, err
+	}
+	names, err := s.names(ctx, topologies, "", labels.Everything())
 	if err == nil && len(names) == 0 {
 		return nil, errors.New("no node has a NodeResourceTopology object, so no exporter can be asked")
 	}

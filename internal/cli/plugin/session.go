@@ -6,8 +6,8 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 )
 
 // session is what the flags of every command say.
@@ -31,7 +31,8 @@ func newSession(p command.Process) *session {
 }
 
 func (s *session) addFlags(flags *pflag.FlagSet) {
-	flags.Func("scheduler-informer-mode", "the scheduler's cache.informerMode, a `mode`: Dedicated (default) or Shared", s.rule.InformerMode.Set)
+	flags.Func("scheduler-informer-mode", "the scheduler's cache.informerMode, a `mode`: Dedicated (default) or Shared",
+		s.rule.InformerMode.Set)
 	flags.Func("scheduler-generation", "the scheduler's `release`: v0.35 (default) or master", s.rule.Generation.Set)
 
 	s.kubectlFlags.StringVar(&s.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")

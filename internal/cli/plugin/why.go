@@ -65,7 +65,8 @@ func (s *session) namespace() (string, error) {
 }
 
 // podsNamed takes NAME, kubectl's KIND/NAME, or NAMESPACE/NAME as these commands print it. A pod of that last form wins.
-func (s *session) podsNamed(ctx context.Context, client *cluster.Client, namespace, arg string) (pods []*corev1.Pod, isPod bool, err error) {
+func (s *session) podsNamed(ctx context.Context, client *cluster.Client, namespace, arg string) (pods []*corev1.Pod, isPod bool,
+	err error) {
 	name := node.PodName{Namespace: namespace, Name: arg}
 	prefix, rest, hasPrefix := strings.Cut(arg, "/")
 	mayBeKind := hasPrefix && !slices.Contains([]string{"po", "pod", "pods"}, strings.ToLower(prefix))
@@ -80,7 +81,7 @@ func (s *session) podsNamed(ctx context.Context, client *cluster.Client, namespa
 		return []*corev1.Pod{pod}, true, nil
 	}
 	podErr = fmt.Errorf("namespace %s: %w", name.Namespace, podErr)
-	// Whoever may read one namespace only is refused the one that a kind's name stands for.
+	// In deployment/web, the first part is tried as a namespace. A user who may read only one namespace gets a 403 for that.
 	if !mayBeKind || !apierrors.IsNotFound(podErr) && !apierrors.IsForbidden(podErr) {
 		return nil, false, podErr
 	}

@@ -23,18 +23,18 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 )
 
-// deepestOwner bounds the climb from a pod to its workload. Owners can form a circle.
+// deepestOwner bounds the chain of owners from a pod to its workload, since owners can form a circle.
 const deepestOwner = 5
 
 // workloads finds the pods of any kind that the API server knows, under the names that kubectl takes.
 type workloads struct {
 	client *cluster.Client
 	mapper meta.RESTMapper
-	// owners has those of each object that has been looked at.
+	// owners caches the owners of each object that has been read.
 	owners map[types.UID][]metav1.OwnerReference
 }
 
-// workload is the part that kinds have in common.
+// workload is the part of an object that all kinds of workload have in common.
 type workload struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
@@ -57,8 +57,8 @@ func (s *session) workloads(client *cluster.Client) (*workloads, error) {
 	return &workloads{client, mapper, map[types.UID][]metav1.OwnerReference{}}, nil
 }
 
-// podsOf goes by the workload's selector or, for a kind that has none, by the pods' owners.
-// An unknown kind gives an error for which meta.IsNoMatchError is true.
+// podsOf returns the pods that a workload's selector picks or, for a kind that has none, those that it owns. An unknown
+// kind gives an error for which meta.IsNoMatchError is true.
 func (w *workloads) podsOf(ctx context.Context, namespace, kind, name string) ([]*corev1.Pod, error) {
 	resource, err := w.mapper.ResourceFor(schema.ParseGroupResource(strings.ToLower(kind)).WithVersion(""))
 	if err != nil {
@@ -80,10 +80,12 @@ func (w *workloads) get(ctx context.Context, resource schema.GroupVersionResourc
 	if resource.Group == "" {
 		root = "/api"
 	}
-	return cluster.Get[workload](ctx, w.client, path.Join(root, resource.Group, resource.Version, "namespaces", namespace, resource.Resource, name), nil)
+	absPath := path.Join(root, resource.Group, resource.Version, "namespaces", namespace, resource.Resource, name)
+	return cluster.Get[workload](ctx, w.client, absPath, nil)
 }
 
-// selector takes both of the forms that kinds use. It is empty if there is neither.
+// selector reads a plain map of labels as well as a LabelSelector, since kinds use both. It is empty if there is
+// neither.
 func (w *workload) selector() labels.Selector {
 	var plain labels.Set
 	if json.Unmarshal(w.Spec.Selector, &plain) == nil {
@@ -105,7 +107,7 @@ func (w *workloads) leadTo(ctx context.Context, target *workload, owners []metav
 	})
 }
 
-// ownersOf takes an object that is gone, or may not be read, as having no owner.
+// ownersOf returns the owners of an object. One that is gone, or may not be read, counts as having none.
 func (w *workloads) ownersOf(ctx context.Context, namespace string, object metav1.OwnerReference) []metav1.OwnerReference {
 	if owners, isKnown := w.owners[object.UID]; isKnown {
 		return owners

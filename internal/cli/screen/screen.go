@@ -1,4 +1,5 @@
-// Package screen prints tables and notes for people.
+// Package screen prints tables and notes for people. It spells out control characters, so that text from a file or a
+// cluster cannot act on the terminal. Start with Screen.
 package screen
 
 import (

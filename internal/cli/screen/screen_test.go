@@ -20,7 +20,8 @@ func TestTableAlignsAndKeepsTextAsText(t *testing.T) {
 }
 
 func TestAmountsRoundDown(t *testing.T) {
-	for bytes, want := range map[int64]string{0: "0", 1023: "1023", 128 << 20: "128Mi", 1<<30 - 1: "1023.99Mi", 3 << 29: "1.5Gi", 1<<63 - 1024: "7.99Ei"} {
+	for bytes, want := range map[int64]string{0: "0", 1023: "1023", 128 << 20: "128Mi",
+		1<<30 - 1: "1023.99Mi", 3 << 29: "1.5Gi", 1<<63 - 1024: "7.99Ei"} {
 		if got := Amount("hugepages-2Mi", bytes); got != want {
 			t.Errorf("%d is %s, want %s", bytes, got, want)
 		}

@@ -41,14 +41,6 @@ func Bar(used, total int64) Cell {
 	return Cell{strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled), style}
 }
 
-// Count spells a number of things, such as "1 pod" or "2 pods".
-func Count(n int, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return strconv.Itoa(n) + " " + thing
-}
-
 // ZoneRange names many zones at once, such as "node-2..7,9".
 func ZoneRange(ids []int) string {
 	return "node-" + strings.ReplaceAll(cpulist.Format(ids), "-", "..")

@@ -10,8 +10,8 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/survey"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 )
 
 // Command is the subcommand.
@@ -43,7 +43,8 @@ func (c *Command) Explain(ctx context.Context, p command.Process, client *cluste
 	if err != nil {
 		return err
 	}
-	return command.Conclude(p.Stdout, c.Output, printable{survey.OfPod(source, rule, pod)}, true)
+	result := survey.OfPod(source, rule, pod, survey.Gather(ctx, client, pod))
+	return command.Conclude(p.Stdout, c.Output, printable{result}, true)
 }
 
 // Print shows a survey as why does.

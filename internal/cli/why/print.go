@@ -11,12 +11,14 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/survey"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
-var styles = map[survey.Cause]screen.Style{
-	survey.Fits: screen.Green, survey.NotAligned: screen.Green,
-	survey.NoZone: screen.Red, survey.NoWholeCores: screen.Red, survey.NodeFull: screen.Red, survey.DeadPlugin: screen.Red,
+var styles = map[placement.Cause]screen.Style{
+	placement.Fits: screen.Green, survey.NothingPinned: screen.Green,
+	placement.NoZone: screen.Red, placement.NoWholeCores: screen.Red, placement.NodeFull: screen.Red, placement.NotAligned: screen.Red,
+	placement.InvalidAnnotation: screen.Red, survey.DeadPlugin: screen.Red,
 	survey.RuledOut: screen.Dim,
 }
 
@@ -80,15 +82,19 @@ func (s printable) spellRequests() string {
 
 func printGroup(out screen.Screen, g survey.Group) {
 	out.Line(screen.Plain, "")
-	out.Line(cmp.Or(styles[g.Cause], screen.Yellow), screen.Count(len(g.Nodes), "node")+": "+g.Cause.Summary())
+	out.Line(cmp.Or(styles[g.Cause], screen.Yellow), units.Count(len(g.Nodes), "node")+": "+g.Summary())
 	var rows []screen.Row
 	for _, node := range g.Nodes[:min(len(g.Nodes), survey.MostShown)] {
 		rows = append(rows, screen.Cells("", node.Name, node.Detail))
 		if len(node.LargestRequests) > 0 {
-			rows = append(rows, screen.Row{{}, {}, {Text: "→ it would fit with " + explain.SpellRequests(node.LargestRequests), Style: screen.Bold}})
+			rows = append(rows, screen.Row{
+				{}, {}, {Text: "→ it would fit with " + explain.SpellRequests(node.LargestRequests), Style: screen.Bold},
+			})
 		}
 		if len(node.PodsInTheWay) > 0 {
-			rows = append(rows, screen.Row{{}, {}, {Text: "→ it would fit after the end of " + units.Abridge(node.PodsInTheWay), Style: screen.Bold}})
+			rows = append(rows, screen.Row{
+				{}, {}, {Text: "→ it would fit after the end of " + units.Abridge(node.PodsInTheWay), Style: screen.Bold},
+			})
 		}
 	}
 	out.Table(nil, rows)

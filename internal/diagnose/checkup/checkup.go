@@ -1,4 +1,4 @@
-// Package checkup finds a whole cluster's faults, from the API alone.
+// Package checkup finds a whole cluster's faults, from the API alone. Start at Run.
 package checkup
 
 import (
@@ -11,8 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/webhook"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 )
 
 // Status tells how bad a group of findings is.
@@ -29,8 +30,10 @@ type Result struct {
 	// Healthy tells that nothing failed.
 	Healthy bool `json:"healthy"`
 	// Checked is the number of nodes.
-	Checked  int     `json:"nodesChecked"`
-	Findings []Group `json:"findings"`
+	Checked int `json:"nodesChecked"`
+	// Gate tells whether the API server reaches the gate's webhook.
+	Gate     webhook.State `json:"gate"`
+	Findings []Group       `json:"findings"`
 	// Missing has a line for each thing that may not be listed, with what that costs.
 	Missing []string `json:"missing"`
 }
@@ -61,44 +64,38 @@ type Options struct {
 	PoolLabel string
 }
 
-// Run makes one request, for the gate's webhook. All else is in the source.
+// Run tests the gate's webhook through the API server, which changes nothing. All else is in the source.
 func Run(ctx context.Context, client *cluster.Client, source *cluster.Source, options Options) Result {
-	gates, err := client.Gates(ctx)
-	result := check(source, gates, err == nil, options, time.Now())
-	if err != nil {
-		result.Missing = append(result.Missing, "webhook configurations, so the gate is not checked: "+err.Error())
-	}
-	return result
+	return check(source, webhook.Check(ctx, client, corev1.NamespaceDefault), options, time.Now())
 }
 
-func check(source *cluster.Source, gates []cluster.GateWebhook, knowsGates bool, options Options, now time.Time) Result {
-	members := slices.DeleteFunc(source.Members(), func(m *cluster.Member) bool { return !isChosen(source, m, options.Selector) })
-	r := Result{Checked: len(members), Findings: []Group{}, Missing: slices.Clone(source.Missing)}
+func check(source *cluster.Source, gate webhook.Status, options Options, now time.Time) Result {
+	infos := slices.DeleteFunc(source.NodeInfos(), func(info *cluster.NodeInfo) bool { return !isChosen(source, info, options.Selector) })
+	r := Result{Checked: len(infos), Gate: gate.State, Findings: []Group{}, Missing: slices.Clone(source.Missing)}
 	inspector := source.Inspector(options.Rule, now)
-	for _, m := range members {
-		for _, finding := range inspector.Findings(m) {
+	for _, info := range infos {
+		for _, finding := range inspector.Findings(info) {
 			group := r.groupOf(finding)
-			group.Nodes = append(group.Nodes, Place{m.Name, finding.Detail})
+			group.Nodes = append(group.Nodes, Place{info.Name, finding.Detail})
 		}
 	}
-	r.checkPools(members, options.PoolLabel)
-	for _, gate := range gates {
-		r.checkGate(source, gate, now)
-	}
-	if knowsGates && len(gates) == 0 {
-		r.checkSchedulers(members)
+	r.checkPools(infos, options.PoolLabel)
+	r.checkGate(source, gate, now)
+	if gate.State == webhook.NotInstalled {
+		r.checkSchedulers(infos)
 	}
 	slices.SortFunc(r.Findings, func(a, b Group) int { return cmp.Or(cmp.Compare(a.Status, b.Status), cmp.Compare(a.Check, b.Check)) })
 	r.Healthy = !slices.ContainsFunc(r.Findings, func(g Group) bool { return g.Status == Fail })
 	return r
 }
 
-func isChosen(source *cluster.Source, m *cluster.Member, selector labels.Selector) bool {
-	if m.Node == nil {
+func isChosen(source *cluster.Source, info *cluster.NodeInfo, selector labels.Selector) bool {
+	if info.Node == nil {
 		return source.HidesNodes
 	}
 	// The exporter runs on Linux alone.
-	return m.Node.Labels[corev1.LabelOSStable] != string(corev1.Windows) && (selector == nil || selector.Matches(labels.Set(m.Node.Labels)))
+	return info.Node.Labels[corev1.LabelOSStable] != string(corev1.Windows) &&
+		(selector == nil || selector.Matches(labels.Set(info.Node.Labels)))
 }
 
 // groupOf returns the group that a finding belongs in, and adds it if there is none.
@@ -110,7 +107,9 @@ func (r *Result) groupOf(finding health.Finding) *Group {
 	i := slices.IndexFunc(r.Findings, func(g Group) bool { return g.Check == finding.Fault && g.Status == status })
 	if i < 0 {
 		i = len(r.Findings)
-		r.Findings = append(r.Findings, Group{Check: finding.Fault, Status: status, Summary: finding.Fault.Summary(), Remedy: finding.Fault.Remedy()})
+		r.Findings = append(r.Findings, Group{
+			Check: finding.Fault, Status: status, Summary: finding.Fault.Summary(), Remedy: finding.Fault.Remedy(),
+		})
 	}
 	return &r.Findings[i]
 }

@@ -1,6 +1,7 @@
 package checkup
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/webhook"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
@@ -57,20 +59,23 @@ func (f fleet) pin(name, scheduler string) {
 	f.SetPod(pod)
 }
 
-func gateValidFor(t *testing.T, left time.Duration) []cluster.GateWebhook {
+func gateValidFor(t *testing.T, left time.Duration) webhook.Status {
 	public, private, err := ed25519.GenerateKey(nil)
 	testfiles.Must(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(left)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	testfiles.Must(t, err)
-	return []cluster.GateWebhook{{Name: "gate", Namespace: "default", CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})}}
+	registration := webhook.Registration{Name: "gate", CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})}
+	registration.Service.Namespace = "default"
+	registration.Service.Name = "gate"
+	return webhook.Status{State: webhook.Reached, Registrations: []webhook.Registration{registration}}
 }
 
 func TestEachFaultIsFoundWhereItIs(t *testing.T) {
 	runGate := func(f fleet) { f.run("a", "gate", cluster.Gate, corev1.ConditionTrue) }
 	for name, c := range map[string]struct {
 		change func(fleet)
-		gates  []cluster.GateWebhook
+		gates  webhook.Status
 		want   []string
 	}{
 		"all is well":              {change: func(fleet) {}},
@@ -93,7 +98,8 @@ func TestEachFaultIsFoundWhereItIs(t *testing.T) {
 	} {
 		f := newFleet(t)
 		c.change(f)
-		result := check(f.Source, c.gates, true, Options{}, time.Now())
+		c.gates.State = cmp.Or(c.gates.State, webhook.NotInstalled)
+		result := check(f.Source, c.gates, Options{}, time.Now())
 		var got []string
 		for _, group := range result.Findings {
 			for _, place := range slices.Concat(group.Nodes, group.Others) {

@@ -42,18 +42,18 @@ func poolOf(n *corev1.Node, ownLabel string) string {
 }
 
 // checkPools names the nodes whose policies are not the most common in their pool.
-func (r *Result) checkPools(members []*cluster.Member, poolLabel string) {
+func (r *Result) checkPools(infos []*cluster.NodeInfo, poolLabel string) {
 	pools := map[string]map[string][]string{}
-	for _, m := range members {
-		if m.Node == nil || m.Object == nil || m.Object.Policy.Topology == "" {
+	for _, info := range infos {
+		if info.Node == nil || info.Object == nil || info.Object.Policy.Topology == "" {
 			continue
 		}
-		pool := poolOf(m.Node, poolLabel)
+		pool := poolOf(info.Node, poolLabel)
 		if pools[pool] == nil {
 			pools[pool] = map[string][]string{}
 		}
-		policy := spellPolicy(m.Object.Policy)
-		pools[pool][policy] = append(pools[pool][policy], m.Name)
+		policy := spellPolicy(info.Object.Policy)
+		pools[pool][policy] = append(pools[pool][policy], info.Name)
 	}
 	for _, pool := range slices.Sorted(maps.Keys(pools)) {
 		nodes := pools[pool]
@@ -64,7 +64,8 @@ func (r *Result) checkPools(members []*cluster.Member, poolLabel string) {
 		for _, policy := range policies[1:] {
 			group := r.groupOf(health.Finding{Fault: health.MixedPolicies})
 			for _, name := range nodes[policy] {
-				group.Nodes = append(group.Nodes, Place{name, fmt.Sprintf("%s; %d with %s have %s", policy, len(nodes[usual]), pool, usual)})
+				group.Nodes = append(group.Nodes,
+					Place{name, fmt.Sprintf("%s; %d with %s have %s", policy, len(nodes[usual]), pool, usual)})
 			}
 		}
 	}

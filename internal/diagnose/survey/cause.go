@@ -1,38 +1,38 @@
 package survey
 
-// Cause is what decides the pod's fate on a node.
-type Cause string
+import (
+	"cmp"
 
-// The causes.
-const (
-	Fits         Cause = "fits"
-	NotAligned   Cause = "notAligned"
-	Uncertain    Cause = "uncertain"
-	NoZone       Cause = "noZoneHasRoom"
-	NoWholeCores Cause = "noWholeCores"
-	NodeFull     Cause = "nodeIsFull"
-	DeadPlugin   Cause = "deadDevicePlugin"
-	Mismatch     Cause = "fingerprintDiffers"
-	Stale        Cause = "objectIsStale"
-	NoObject     Cause = "objectIsMissing"
-	RuledOut     Cause = "ruledOut"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 )
 
-var causeOrder = []Cause{Fits, NotAligned, Uncertain, NoZone, NoWholeCores, NodeFull, DeadPlugin, Mismatch, Stale, NoObject, RuledOut}
+// These causes are the survey's own. The others are those of the gate.
+const (
+	NothingPinned placement.Cause = "notAligned"
+	DeadPlugin    placement.Cause = "deadDevicePlugin"
+	Mismatch      placement.Cause = "fingerprintDiffers"
+	RuledOut      placement.Cause = "ruledOut"
+	// Stale is also for a node whose exporter is known to be silent.
+	Stale = placement.ObjectObsolete
+)
 
-var summaries = map[Cause]string{
-	Fits:         "the kubelet would admit it",
-	NotAligned:   "the pod is not Guaranteed, so nothing is aligned",
-	Uncertain:    "it may or may not fit",
-	NoZone:       "no zone has room",
-	NoWholeCores: "it cannot get whole cores",
-	NodeFull:     "the node as a whole has no room",
-	DeadPlugin:   "a device plugin that it needs is dead",
-	Mismatch:     "the fingerprint does not match, so the scheduler keeps its own, lower numbers",
-	Stale:        "the object is stale, so its numbers are not used",
-	NoObject:     "the object is missing; is the exporter running?",
-	RuledOut:     "the pod may not go there",
+var causeOrder = []placement.Cause{
+	placement.Fits, NothingPinned, placement.Uncertain,
+	placement.PodsOnTheirWay, placement.Nominated, placement.Restarting, placement.ZonesUnknown,
+	placement.NoZone, placement.NotAligned, placement.NoWholeCores, placement.NodeFull, placement.InvalidAnnotation,
+	DeadPlugin, Mismatch, Stale, placement.ObjectMissing, RuledOut,
 }
 
-// Summary says the cause in words that hold for any node.
-func (c Cause) Summary() string { return summaries[c] }
+var summaries = map[placement.Cause]string{
+	placement.Fits:          "the kubelet would admit it",
+	NothingPinned:           "the pod is not Guaranteed, so nothing is aligned",
+	placement.Uncertain:     "it may or may not fit",
+	DeadPlugin:              "a device plugin that it needs is dead",
+	Mismatch:                "the fingerprint does not match, so the scheduler keeps its own, lower numbers",
+	Stale:                   "the object is stale, so its numbers are not used",
+	placement.ObjectMissing: "the object is missing; is the exporter running?",
+	RuledOut:                "the pod may not go there",
+}
+
+// Summary says the group's cause in words that hold for any node.
+func (g Group) Summary() string { return cmp.Or(summaries[g.Cause], g.Cause.Summary()) }

@@ -1,17 +1,19 @@
 package survey
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/webhook"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
@@ -27,13 +29,18 @@ type Diagnosis struct {
 	Remedy  string `json:"remedy,omitempty"`
 }
 
-// diagnose takes the first rule that has something to say.
-func (q question) diagnose(groups []Group) Diagnosis {
-	n := q.subject(groups)
+// diagnose tries the possible causes in order of importance, and returns the first that applies.
+func (q question) diagnose(s Survey) Diagnosis {
+	n := q.subject(s.Groups)
 	if n == nil {
-		return Diagnosis{"No node is open to it.", "Check its nodeSelector, node affinity and tolerations."}
+		return ruledOut(s.Groups)
 	}
-	for _, rule := range []func(*Node) Diagnosis{q.killedAtRestart, q.nodeFault, q.blindScheduler, q.surge, q.passedOver, q.lacksRoom} {
+	preempts := func(*Node) Diagnosis { return q.preempts(s.Preemption) }
+	lacksRoom := func(n *Node) Diagnosis { return q.lacksRoom(n, s.Groups) }
+	rules := []func(*Node) Diagnosis{
+		q.killedAtRestart, q.nodeFault, q.blindScheduler, q.invalidAnnotation, preempts, q.waits, q.surge, q.passedOver, lacksRoom,
+	}
+	for _, rule := range rules {
 		if diagnosis := rule(n); diagnosis.Summary != "" {
 			return diagnosis
 		}
@@ -41,7 +48,26 @@ func (q question) diagnose(groups []Group) Diagnosis {
 	return Diagnosis{}
 }
 
-// subject returns the node that has the pod, or else one that it fits on, or else the closest with the commonest cause.
+func ruledOut(groups []Group) Diagnosis {
+	var cordoned []string
+	for _, group := range groups {
+		for _, n := range group.Nodes {
+			if n.Detail == placement.Cordoned {
+				cordoned = append(cordoned, n.Name)
+			}
+		}
+	}
+	if len(cordoned) > 0 {
+		return Diagnosis{
+			"No node is open to it. It could go to " + units.Abridge(cordoned) + ", but that is cordoned.",
+			"Run `kubectl uncordon " + cordoned[0] + "` when the node is ready for pods.",
+		}
+	}
+	return Diagnosis{"No node is open to it.", "Check its nodeSelector, affinity, tolerations and volumes."}
+}
+
+// subject returns the node that the diagnosis speaks of. That is the pod's own node, or else one that it fits on, or
+// else the one that lacks least in the largest group.
 func (q question) subject(groups []Group) (closest *Node) {
 	most := 0
 	for _, group := range groups {
@@ -53,14 +79,16 @@ func (q question) subject(groups []Group) (closest *Node) {
 		switch group.Cause {
 		case RuledOut:
 			continue
-		case Fits, NotAligned, Uncertain, Mismatch:
-			count = len(q.members) + 1
-		// These are no candidates, or only unchecked ones.
-		case NodeFull, NoObject:
+		case placement.Fits, NothingPinned, placement.Uncertain, Mismatch:
+			count = len(q.nodes) + 2
+		case placement.PodsOnTheirWay, placement.Nominated, placement.Restarting, placement.ZonesUnknown:
+			count = len(q.nodes) + 1
+		// The pod cannot go to these nodes, or nothing is known of them.
+		case placement.NodeFull, placement.ObjectMissing:
 			count = len(slices.DeleteFunc(slices.Clone(nodes), func(n Node) bool { return n.Kubelet == "" }))
 		default:
 		}
-		// A fault wins a tie, since it can be mended.
+		// Of two groups of one size, prefer the one with a fault, since an operator can mend that.
 		if closest == nil || count > most || count == most && (group.Cause == DeadPlugin || group.Cause == Stale) {
 			closest = &nodes[0]
 			most = count
@@ -80,8 +108,9 @@ func (q question) killedAtRestart(n *Node) Diagnosis {
 		return Diagnosis{}
 	}
 	summary := "It was running until the kubelet restarted, admitted every pod again, and killed this one."
-	if object := n.member.Object; object != nil {
-		summary += fmt.Sprintf(" The kubelet now has topologyManagerPolicy %s and topologyManagerScope %s.", object.Policy.Topology, object.Policy.Scope)
+	if object := n.info.Object; object != nil {
+		summary += fmt.Sprintf(" The kubelet now has topologyManagerPolicy %s and topologyManagerScope %s.", object.Policy.Topology,
+			object.Policy.Scope)
 	}
 	remedy := "Create the pod again. Before the next restart, run `kubectl nrt preflight " + n.Name + "`."
 	if q.isBarredByScope(n) {
@@ -97,7 +126,7 @@ func (q question) isBarredByScope(n *Node) bool {
 	if n.Kubelet != admission.Rejected {
 		return false
 	}
-	inventory := *q.kubelet(n.member).Inventory
+	inventory := *q.kubelet(n.info).Inventory
 	isPodScope := inventory.Policy.Scope == node.PodScope
 	inventory.Policy.Scope = node.ContainerScope
 	return isPodScope && admission.New(&inventory).Admit(&q.trimmed).Verdict == admission.Admitted
@@ -111,19 +140,71 @@ func (q question) nodeFault(n *Node) Diagnosis {
 	if n.fault != health.DeadDevicePlugin {
 		summary = "On " + n.Name + " " + n.fault.Summary() + ", so nothing is known of its zones: " + n.Detail + "."
 	}
+	// The gate goes on judging such a node by its Pods.
+	if d := q.node(n.info).Filter(q.own); n.Cause == Stale && !d.Passes() && strings.Contains(q.own.FailureMessage, placement.Signature) {
+		summary = "The gate keeps it off " + n.Name + ", since " + d.Summary() + ". There " + n.fault.Summary() + ": " + n.Detail + "."
+	}
 	return Diagnosis{summary, strings.ReplaceAll(n.fault.Remedy(), "NODE", n.Name)}
 }
 
 func (q question) blindScheduler(n *Node) Diagnosis {
-	isForZones := q.isRejected() && !strings.HasPrefix(q.trimmed.RejectedFor, string(admission.OutOf(""))) && node.IsRejection(q.trimmed.RejectedFor)
+	isForZones := q.isRejected() && !strings.HasPrefix(q.trimmed.RejectedFor, string(admission.OutOf(""))) &&
+		node.IsRejection(q.trimmed.RejectedFor)
 	if !isForZones || !q.own.IgnoresZones {
 		return Diagnosis{}
 	}
-	summary := "Its scheduler, default-scheduler, knows nothing of zones. It sent the pod to " + n.Name + " by the node's totals."
-	if n.Kubelet == admission.Rejected {
-		summary += " There, " + n.Cause.Summary() + "."
+	summary := "Its scheduler, default-scheduler, knows nothing of zones. It sent the pod to " + n.Name +
+		" by the node's totals, and at that time no zone had room."
+	switch gate := q.Gate; gate.State {
+	case webhook.Unreachable:
+		return Diagnosis{summary + " The gate is installed, but judges no binding: " + gate.Cause + ".", gate.Remedy}
+	case webhook.Reached, webhook.Untested:
+		return Diagnosis{
+			summary + " The gate is installed, but did not stop this binding.",
+			"Run `kubectl nrt doctor`, and look in the gate's log for pods that were bound unjudged.",
+		}
+	default:
+		return Diagnosis{summary, "Install the chart with gate.enabled=true. Such a pod then gets a node that has room, or waits."}
 	}
-	return Diagnosis{summary, "Install the chart with gate.enabled=true, and give the pod schedulerName: " + gateScheduler + ". It then gets a node that has room, or waits."}
+}
+
+func (q question) invalidAnnotation(n *Node) Diagnosis {
+	if n.Cause != placement.InvalidAnnotation {
+		return Diagnosis{}
+	}
+	return Diagnosis{"It fits nowhere: " + n.Detail + ".", "Correct the annotation."}
+}
+
+func (q question) preempts(p *Preemption) Diagnosis {
+	switch {
+	case p == nil:
+		return Diagnosis{}
+	case p.HasBegun && len(p.Victims) == 0:
+		return Diagnosis{"The gate keeps room for it on " + p.Node + ".", "Wait for the scheduler's next attempt."}
+	case p.HasBegun:
+		return Diagnosis{"The gate is making room for it on " + p.Node + ".", "Wait for the end of " + units.Abridge(p.Victims) + "."}
+	}
+	return Diagnosis{
+		"No zone has room for it. Preemption by zone would make room on " + p.Node + ", by evicting " + units.Abridge(p.Victims) + ".",
+		"Its scheduler cannot preempt for a zone. " +
+			"The gate does, with the chart's gate.preemption.enabled, for the schedulers that it serves.",
+	}
+}
+
+// waits explains a pod that is kept off a node only for now, such as while its kubelet restarts.
+func (q question) waits(n *Node) Diagnosis {
+	if !n.isWaiting() {
+		return Diagnosis{}
+	}
+	remedies := map[placement.Cause]string{
+		placement.Restarting:   "If this lasts, start the kubelet of " + n.Name + ", or read its log.",
+		placement.ZonesUnknown: "Check that the exporter runs on " + n.Name + ", and read its log.",
+		placement.Nominated:    "That pod goes first. Give this one a higher priority, or add a node.",
+	}
+	return Diagnosis{
+		"On " + n.Name + ", " + n.Detail + ", so the gate binds no such pod there.",
+		cmp.Or(remedies[n.Cause], "If this lasts, read the log of that node's kubelet, which has yet to admit them."),
+	}
 }
 
 // surge is for a Deployment's new pod that would fit in place of an old one.
@@ -131,15 +212,17 @@ func (q question) surge(n *Node) Diagnosis {
 	if n.Kubelet != admission.Rejected || q.own.Revision == "" {
 		return Diagnosis{}
 	}
-	for _, m := range q.members {
-		for _, old := range m.Pods {
+	for _, info := range q.nodes {
+		for _, old := range info.Pods {
 			isOlder := old.Name.Namespace == q.own.Name.Namespace && old.Workload == q.own.Workload && old.Revision != q.own.Revision
-			if !isOlder || old.Finished() || old.IsTerminating || rulesOut(q.pod, m) != "" {
+			if !isOlder || old.Finished() || old.IsTerminating || q.rulesOut(info) != "" {
 				continue
 			}
-			if q.kubelet(m).Without(func(t node.Tenant) bool { return t.Name == old.Name }).Admit(&q.trimmed).Verdict == admission.Admitted {
+			isOld := func(assigned node.AssignedPod) bool { return assigned.Name == old.Name }
+			if q.kubelet(info).Without(isOld).Admit(&q.trimmed).Verdict == admission.Admitted {
 				return Diagnosis{
-					fmt.Sprintf("It is the surge of a rollout, and on %s %s. It would fit in place of %s.", n.Name, n.Cause.Summary(), old.Name),
+					fmt.Sprintf("It is the surge of a rollout, and on %s %s. It would fit in place of %s.", n.Name, n.Cause.Summary(),
+						old.Name),
 					"Give the Deployment maxSurge: 0 and maxUnavailable: 1, so that an old pod ends first.",
 				}
 			}
@@ -148,30 +231,44 @@ func (q question) surge(n *Node) Diagnosis {
 	return Diagnosis{}
 }
 
-// passedOver is for a pod in the cluster that fits by the numbers.
+// passedOver explains why a pod has not gone to a node that has room for it.
 func (q question) passedOver(n *Node) Diagnosis {
 	switch {
 	case q.pod.UID == "" || n.Kubelet != admission.Admitted:
 		return Diagnosis{}
 	case q.isRejected():
-		return Diagnosis{"It would fit on " + n.Name + " now. Its room was taken at the time, or the kubelet had just restarted.", "Create it again, unless its owner has."}
+		return Diagnosis{"It would fit on " + n.Name + " now. Its room was taken at the time, or the kubelet had just restarted.",
+			"Create it again, unless its owner has."}
 	case q.boundTo != "":
 		return Diagnosis{"It fits on " + n.Name + ".", "If this lasts, read that kubelet's log."}
-	case n.Cause == Mismatch:
-		return Diagnosis{"It fits on " + n.Name + ", but scheduler-plugins does not take that node's numbers: " + n.Detail + ".", health.FingerprintDiffers.Remedy()}
-	case strings.Contains(q.own.Unschedulable, "invalid node topology data"):
+	case q.own.NominatedNode != "" && strings.Contains(q.own.FailureMessage, placement.Signature):
+		return Diagnosis{"It fits, and the gate has nominated " + q.own.NominatedNode + ".",
+			"Wait for the scheduler's next attempt, within 10 s."}
+	case placement.RefusedNode(q.own.FailureMessage) != "" && placement.RefusedNode(q.own.FailureMessage) != n.Name:
 		return Diagnosis{
-			"It fits on " + n.Name + ". scheduler-plugins closes a node that another scheduler has placed a pod on, until it has taken new numbers.",
+			"It fits on " + n.Name + ", but its scheduler has chosen " + placement.RefusedNode(q.own.FailureMessage) +
+				", where the gate refuses it.",
+			"If this lasts, have the gate steer " + q.own.SchedulerName + " with the chart's gate.steering, or read the gate's log.",
+		}
+	case n.Cause == Mismatch:
+		return Diagnosis{
+			"It fits on " + n.Name + ", but scheduler-plugins does not take that node's numbers: " + n.Detail + ".",
+			health.FingerprintDiffers.Remedy(),
+		}
+	case strings.Contains(q.own.FailureMessage, "invalid node topology data"):
+		return Diagnosis{
+			"It fits on " + n.Name + ". scheduler-plugins closes a node that another scheduler has placed a pod on, " +
+				"until it has taken new numbers.",
 			"If this lasts, check that the scheduler has cacheResyncPeriodSeconds set, and read its log.",
 		}
 	case n.Disagreement != "":
-		return Diagnosis{"On " + n.Name + " " + n.Disagreement + ".", "Use the gate's scheduler, which follows the kubelet's rules: schedulerName: " + gateScheduler + "."}
+		return Diagnosis{"On " + n.Name + " " + n.Disagreement + ".", "Use the gate, which follows the kubelet's rules."}
 	}
 	return Diagnosis{"It fits on " + n.Name + ", so zones are not what keeps it waiting.", "Read its scheduler's message and its events."}
 }
 
-func (q question) lacksRoom(n *Node) Diagnosis {
-	if n.Cause != NoZone && n.Cause != NoWholeCores && n.Cause != NodeFull {
+func (q question) lacksRoom(n *Node, groups []Group) Diagnosis {
+	if !n.Cause.IsLackOfRoom() {
 		return Diagnosis{}
 	}
 	summary := "On " + n.Name + ", " + n.Cause.Summary() + ": " + n.Detail + "."
@@ -185,10 +282,24 @@ func (q question) lacksRoom(n *Node) Diagnosis {
 	if len(n.PodsInTheWay) > 0 {
 		remedies = append(remedies, "end "+units.Abridge(n.PodsInTheWay))
 	}
-	// The built-in filters pick the victims, and they know only the node's totals.
-	outranks := func(other *cluster.Pod) bool { return other.MayHold() && other.Priority < q.own.Priority }
-	if n.Cause != NodeFull && q.pod.UID != "" && q.boundTo == "" && q.pod.Spec.SchedulerName != kaiScheduler && slices.ContainsFunc(n.member.Pods, outranks) {
-		summary += " Its priority does not help: its scheduler preempts for a node's totals, and cannot for a zone."
+	if !q.fitsSomeEmptyNode(groups) {
+		summary += " It can never fit on such nodes, even if they are empty."
+		return Diagnosis{summary, "To run it, " + strings.Join(append(remedies, "use another kind of node"), "; or ") + "."}
 	}
 	return Diagnosis{summary, "To make room, " + strings.Join(append(remedies, "add a node"), "; or ") + "."}
+}
+
+func (q question) fitsSomeEmptyNode(groups []Group) bool {
+	for _, group := range groups {
+		for _, n := range group.Nodes {
+			if group.Cause == RuledOut || placement.AbsentResource(n.info.Kubelet(), &q.trimmed) != "" {
+				continue
+			}
+			empty := n.info.Kubelet().Without(func(node.AssignedPod) bool { return true })
+			if placement.Judge(empty, q.own).Passes() {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
 
@@ -87,10 +87,17 @@ func TestTheCauseComesFirst(t *testing.T) {
 			old.Spec.Containers[0].Resources.Requests["cpu"] = resource.MustParse("7")
 			s.run(ofRevision(old, "old"))
 		}, "the node as a whole has no room", "maxSurge: 0"},
-		"a priority that does not help": {func(s scene) {
-			s.pod.Spec.Priority = new(int32(1000))
-			s.run(simkubelet.GuaranteedPod("low", "2", "1Gi"))
-		}, "cannot for a zone", "To make room"},
+		"a cordon":                           {func(s scene) { s.node.Spec.Unschedulable = true }, "worker, but that is cordoned", "kubectl uncordon worker"},
+		"a pod that is larger than any zone": {func(s scene) { s.ask("5") }, "can never fit on such nodes", "another kind of node"},
+		"a kubelet that is down": {func(s scene) {
+			s.ask("1")
+			s.object.Attributes = append(s.object.Attributes, v1alpha2.AttributeInfo{Name: "kubeletIsRestarting", Value: "true"})
+		}, "the node's kubelet is restarting, so the gate", "start the kubelet of worker"},
+		"a pod that died where there is another lack now": {func(s scene) {
+			s.pod.Spec.SchedulerName = corev1.DefaultSchedulerName
+			s.node.Status.Allocatable["cpu"] = resource.MustParse("2")
+			s.reject()
+		}, "at that time no zone had room", "gate.enabled=true"},
 		"a node that scheduler-plugins has closed": {func(s scene) {
 			s.ask("1")
 			s.pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Reason: corev1.PodReasonUnschedulable, Message: "1 invalid node topology data"}}
@@ -103,7 +110,7 @@ func TestTheCauseComesFirst(t *testing.T) {
 			s.node, s.object = n, o
 			c.change(s)
 		})
-		got := OfPod(s.Source, fingerprint.Rule{}, s.pod)
+		got := OfPod(s.Source, fingerprint.Rule{}, s.pod, Facts{})
 		if !strings.Contains(got.Summary, c.summary) || !strings.Contains(got.Remedy, c.remedy) || len(got.Notes) > 0 {
 			t.Errorf("%s: %+v, with notes %q", name, got.Diagnosis, got.Notes)
 		}

@@ -4,38 +4,45 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 )
 
 // judge finds the cause for a node that the pod's own rules allow.
 func (q question) judge(n *Node) {
-	kubelet := q.kubelet(n.member)
-	object := n.member.Object
-	outdated, pods := q.inspector.Outdated(n.member)
+	kubelet := q.kubelet(n.info)
+	object := n.info.Object
+	outdated, pods := q.inspector.Outdated(n.info)
 	if object != nil && outdated.Fault != "" {
-		n.Finding = Finding{Cause: Stale, Detail: outdated.Detail, fault: outdated.Fault}
+		n.Cause = Stale
+		n.Detail = outdated.Detail
+		n.fault = outdated.Fault
 		n.Pods = pods
 		return
 	}
 	for _, request := range q.trimmed.Requests() {
 		if request.Count > 0 && health.IsPluginDead(kubelet.Inventory, request.Name, object != nil && object.Offers(request.Name)) {
-			n.Finding = Finding{Cause: DeadPlugin, Detail: health.DeadPluginDetail(request.Name), fault: health.DeadDevicePlugin}
+			n.Cause = DeadPlugin
+			n.Detail = health.DeadPluginDetail(request.Name)
+			n.fault = health.DeadDevicePlugin
 			return
 		}
 	}
-	if absent := absentResource(kubelet, &q.trimmed); absent != "" {
-		n.Finding = Finding{Cause: NodeFull, Detail: "the node has no " + string(absent), shortfall: 1}
+	if absent := placement.AbsentResource(kubelet, &q.trimmed); absent != "" {
+		n.Cause = placement.NodeFull
+		n.Detail = "the node has no " + string(absent)
+		n.shortfall = 1
 		return
 	}
 	outcome := explain.Describe(kubelet.Admit(&q.trimmed))
 	if object == nil && outcome.Verdict == admission.Admitted {
-		n.Finding = Finding{Cause: NoObject, Detail: "the scheduler checks no zone here, so the kubelet may reject the pod", fault: health.NoObject}
+		n.Cause = placement.ObjectMissing
+		n.Detail = "the scheduler checks no zone here, so the kubelet may reject the pod"
+		n.fault = health.NoObject
 		return
 	}
 	n.Kubelet = outcome.Verdict
@@ -43,11 +50,11 @@ func (q question) judge(n *Node) {
 	for _, rejection := range outcome.Rejections {
 		n.Reasons = append(n.Reasons, rejection.Reason)
 	}
-	n.Finding = FindingOf(kubelet, &q.trimmed, outcome)
-	if object == nil {
+	q.decide(n, kubelet, outcome)
+	if object == nil || n.isWaiting() {
 		return
 	}
-	// What cannot be told could only turn a yes into a no.
+	// What the object does not show can only take room away, so a refusal stands and a fit becomes doubtful.
 	if outcome.Verdict != admission.Rejected {
 		for _, caveat := range kubelet.Caveats(&q.trimmed) {
 			q.notes[caveat] = true
@@ -59,10 +66,10 @@ func (q question) judge(n *Node) {
 	if !q.mayHavePlugin() {
 		return
 	}
-	// The fingerprint is the problem only where the numbers have room.
-	if outcome.Verdict != admission.Rejected && q.cluster.Fingerprint(n.member, q.rule).Match == cluster.Differs {
+	// A wrong fingerprint is worth naming only on a node that would otherwise take the pod.
+	if outcome.Verdict != admission.Rejected && q.cluster.Fingerprint(n.info, q.rule).Match == cluster.Differs {
 		n.Cause = Mismatch
-		n.Detail, n.Pods = explainMismatch(n.member, q.rule)
+		n.Detail, n.Pods = explainMismatch(n.info, q.rule)
 		return
 	}
 	n.Disagreement = disagreement(object, kubelet, &q.trimmed, outcome)
@@ -71,73 +78,32 @@ func (q question) judge(n *Node) {
 // mayHavePlugin tells whether the pod's scheduler may be that of scheduler-plugins, which can run under any name.
 func (q question) mayHavePlugin() bool {
 	name := q.pod.Spec.SchedulerName
-	return name != gateScheduler && name != kaiScheduler && (!q.own.IgnoresZones || q.boundTo == "")
+	isRefusedByGate := strings.Contains(q.own.FailureMessage, placement.Signature)
+	return name != gateScheduler && name != kaiScheduler && (!q.own.IgnoresZones || q.boundTo == "" && !isRefusedByGate)
 }
 
-// absentResource names an extended resource that the pod asks for and the Node lacks. No scheduler sends the pod there.
-func absentResource(kubelet *admission.Node, pod *node.Pod) corev1.ResourceName {
-	for _, request := range pod.Requests() {
-		if len(kubelet.Allocatable) > 0 && node.IsExtended(request.Name) && request.Count > 0 && node.AmountOf(kubelet.Allocatable, request.Name) == 0 {
-			return request.Name
-		}
+// decide takes the cause from placement, as the gate does.
+func (q question) decide(n *Node, kubelet *admission.Node, outcome explain.Outcome) {
+	described := placement.Describe(kubelet, &q.trimmed, outcome)
+	n.Detail = described.Detail
+	n.shortfall = described.Shortfall
+	n.Cause = placement.Judge(kubelet, q.own).Cause
+	// A bound pod counts among those on their way to its node, so the filter would have it wait for itself.
+	if n.info.Object != nil && n.Name != q.boundTo {
+		n.Cause = q.node(n.info).Filter(q.own).Cause
 	}
-	return ""
-}
-
-// FindingOf puts the outcome of a pod's admission into words.
-func FindingOf(kubelet *admission.Node, pod *node.Pod, outcome explain.Outcome) Finding {
 	switch {
-	case outcome.Verdict == admission.Uncertain:
-		return Finding{Cause: Uncertain, Detail: "it depends on " + strings.Join(outcome.DependsOn, ", and ")}
-	case outcome.Verdict == admission.Admitted && !pod.Guaranteed && !kubelet.Aligns(pod):
-		return Finding{Cause: NotAligned, Detail: "it fits, on shared CPUs and any memory"}
-	case outcome.Verdict == admission.Admitted:
-		return Finding{Cause: Fits, Detail: "it fits, " + outcome.Where(), shortfall: float64(len(outcome.Zones))}
+	case n.isWaiting():
+		n.Detail = n.Cause.Summary()
+	case n.Cause == Stale:
+		n.Cause = placement.Uncertain
+	case n.Cause == placement.Fits && !q.trimmed.Guaranteed && !kubelet.Aligns(&q.trimmed):
+		n.Cause = NothingPinned
+		n.Detail = "it fits, on shared CPUs and any memory"
 	}
-	// The kubelet looks at the zones first, but no choice of zones helps here.
-	if lacks := kubelet.Lacks(pod); len(lacks) > 0 {
-		return nodeFull(pod, lacks)
-	}
-	rejection := outcome.Rejections[0]
-	cause := NoZone
-	switch {
-	case rejection.Reason == admission.SMTAlignmentError:
-		cause = NoWholeCores
-	case len(rejection.Rooms) == 1 && rejection.Rooms[0].Zone == "":
-		cause = NodeFull
-	}
-	detail := rejection.Lacks()
-	shortfall := shortfallOf(rejection)
-	// Where some zone lacks nothing, or one zone would never do, the amounts do not tell the cause.
-	if shortfall == 0 || cause == NoZone && kubelet.Policy.Topology != node.SingleNUMANode {
-		detail = rejection.Sentence()
-	}
-	return Finding{Cause: cause, Detail: outcome.Reasons() + ": " + detail, shortfall: shortfall}
 }
 
-func nodeFull(pod *node.Pod, lacks []node.Request) Finding {
-	finding := Finding{Cause: NodeFull}
-	var amounts []string
-	for _, lack := range lacks {
-		amounts = append(amounts, explain.Amount(lack.Name, lack.Quantity()))
-		finding.shortfall += float64(lack.Count) / float64(node.AmountOf(pod.Requests(), lack.Name))
-	}
-	finding.Detail = "the node lacks " + strings.Join(amounts, " and ")
-	return finding
-}
-
-func shortfallOf(rejection explain.Rejection) float64 {
-	least := 0.0
-	for i, room := range rejection.Rooms {
-		share := 0.0
-		for _, supply := range room.Resources {
-			if !supply.Lacks.IsZero() {
-				share += supply.Lacks.AsApproximateFloat64() / supply.Wanted.AsApproximateFloat64()
-			}
-		}
-		if i == 0 || share < least {
-			least = share
-		}
-	}
-	return least
+// isWaiting tells whether the pod is kept off the node for something other than a lack of room.
+func (n *Node) isWaiting() bool {
+	return !n.Cause.Passes() && !n.Cause.IsLackOfRoom() && n.Cause != placement.InvalidAnnotation
 }

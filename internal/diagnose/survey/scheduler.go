@@ -5,28 +5,29 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/explain"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 )
 
 // disagreement says how the scheduler of scheduler-plugins would differ from the kubelet, or returns "".
-func disagreement(object *consumer.Stored, kubelet *admission.Node, pod *node.Pod, outcome explain.Outcome) string {
+func disagreement(object *nrt.Stored, kubelet *admission.Node, pod *node.Pod, outcome explain.Outcome) string {
 	// Both check the Node's allocatable alike.
 	if !kubelet.HasAllocatableFor(pod) {
 		return ""
 	}
 	switch passes := passesFilter(object, pod); {
 	case passes && outcome.Verdict == admission.Rejected:
-		return "the scheduler would send the pod there, and the kubelet would reject it: " + whatSchedulerOverlooks(object, pod, outcome.Rejections[0])
+		return "the scheduler would send the pod there, and the kubelet would reject it: " +
+			whatSchedulerOverlooks(object, pod, outcome.Rejections[0])
 	case !passes && outcome.Verdict == admission.Admitted:
 		return "the kubelet would admit the pod, but the scheduler will not send it: " + whatSchedulerOvercounts(kubelet, pod)
 	}
 	return ""
 }
 
-func whatSchedulerOverlooks(object *consumer.Stored, pod *node.Pod, rejection explain.Rejection) string {
+func whatSchedulerOverlooks(object *nrt.Stored, pod *node.Pod, rejection explain.Rejection) string {
 	switch {
 	case rejection.Reason == admission.SMTAlignmentError:
 		return "the scheduler knows nothing of " + node.FullPCPUsOnlyOption
@@ -56,7 +57,7 @@ func whatSchedulerOvercounts(kubelet *admission.Node, pod *node.Pod) string {
 
 // passesFilter is the plugin's filter. It takes each init container alone, then fits the others one after the other,
 // each on the first zone that has room. Under the pod scope it takes the pod as one container.
-func passesFilter(object *consumer.Stored, pod *node.Pod) bool {
+func passesFilter(object *nrt.Stored, pod *node.Pod) bool {
 	if object.Policy.Topology != node.SingleNUMANode {
 		return true
 	}
@@ -75,7 +76,7 @@ func passesFilter(object *consumer.Stored, pod *node.Pod) bool {
 }
 
 type filter struct {
-	object       *consumer.Stored
+	object       *nrt.Stored
 	isGuaranteed bool
 	taken        map[node.ZoneDevice]int64
 }
@@ -98,7 +99,7 @@ func (f filter) place(requests []node.Request, staysTaken bool) bool {
 	return len(requests) == 0
 }
 
-func (f filter) hasRoom(zone consumer.Zone, request node.Request) bool {
+func (f filter) hasRoom(zone nrt.Zone, request node.Request) bool {
 	listed := zone.Resource(request.Name)
 	if listed.Name == corev1.ResourceCPU {
 		listed.Available *= node.MilliPerCPU

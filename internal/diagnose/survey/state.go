@@ -27,7 +27,8 @@ func OfAdmitted(pod *corev1.Pod) (s Survey, isAdmitted bool) {
 	case status.Phase == corev1.PodPending && status.StartTime == nil:
 		s.State = "is bound to " + name + ", whose kubelet has not answered yet"
 	default:
-		s.State = "was admitted on " + name + ", and is " + cmp.Or(status.Reason, string(status.Phase)) + ". `kubectl nrt inspect " + name + "` shows what it holds."
+		s.State = "was admitted on " + name + ", and is " + cmp.Or(status.Reason, string(status.Phase)) + ". `kubectl nrt inspect " +
+			name + "` shows what it holds."
 		return s, true
 	}
 	return s, false

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 )
 
 // PodInTheWay is one of the fewest pods whose end would make room.
@@ -23,36 +23,57 @@ func (p PodInTheWay) String() string {
 	return fmt.Sprintf("%s (priority %d)", p.PodName, p.Priority)
 }
 
-// podsInTheWay returns nothing if the pod would not fit even alone, or if the object does not say who holds what.
-// It names pods that are ending anyway if their end is enough, or else pods of a lower priority if theirs is.
-func (q question) podsInTheWay(m *cluster.Member) []PodInTheWay {
-	if m.Object == nil || !m.Object.NamesPods() {
+// Preemption is a node, and the pods of a lower priority whose end makes room there.
+type Preemption struct {
+	Node    string        `json:"node"`
+	Victims []PodInTheWay `json:"victims"`
+	// HasBegun tells that a gate has chosen these. Otherwise they are those that it would choose now.
+	HasBegun bool `json:"hasBegun"`
+}
+
+func (q question) preemption() *Preemption {
+	if begun := q.own.Preemption; begun != "" {
+		victims := slices.DeleteFunc(slices.Clone(q.cluster.NodeInfo(begun.Node()).Pods), func(pod *cluster.Pod) bool {
+			return !begun.HasVictim(pod.Metadata.UID)
+		})
+		return &Preemption{begun.Node(), inTheWay(victims), true}
+	}
+	if q.pod.UID == "" || q.boundTo != "" || !q.own.MayPreempt || q.own.Priority <= q.cluster.LowestPriority() {
 		return nil
 	}
-	pods := map[node.PodName]*cluster.Pod{}
-	for _, pod := range m.Pods {
-		pods[pod.Name] = pod
+	// The gate prefers the node that the scheduler has chosen to others that are as good.
+	var nodes []placement.Node
+	for _, info := range slices.Concat([]*cluster.NodeInfo{q.cluster.NodeInfo(placement.RefusedNode(q.own.FailureMessage))}, q.nodes) {
+		nodes = append(nodes, q.node(info))
 	}
-	for _, mayEnd := range []func(*cluster.Pod) bool{
-		func(pod *cluster.Pod) bool { return pod.IsTerminating },
-		func(pod *cluster.Pod) bool { return pod.IsTerminating || pod.Priority < q.own.Priority },
-		func(*cluster.Pod) bool { return true },
-	} {
-		// Only tenants that have a name can be chosen.
-		inventory := *q.kubelet(m).Inventory
-		inventory.Tenants = slices.Clone(inventory.Tenants)
-		for i, tenant := range inventory.Tenants {
-			if pod := pods[tenant.Name]; pod == nil || !mayEnd(pod) {
-				inventory.Tenants[i].Name = node.PodName{}
-			}
-		}
-		if clearance := admission.New(&inventory).MakeRoom(&q.trimmed); clearance != nil {
-			var inTheWay []PodInTheWay
-			for _, name := range clearance.Pods {
-				inTheWay = append(inTheWay, PodInTheWay{name, pods[name].Priority, pods[name].IsTerminating})
-			}
-			return inTheWay
-		}
+	if best := q.preemptor.BestCandidate(nodes); best != nil && len(best.Victims) > 0 {
+		return &Preemption{Node: best.Node, Victims: inTheWay(best.Victims)}
 	}
 	return nil
+}
+
+// podsInTheWay returns the victims that a preemption would choose on a node. For a pod that cannot preempt there, it
+// returns those that a person could end. It is empty if there are none, or if the object does not say who holds what.
+func (q question) podsInTheWay(info *cluster.NodeInfo) []PodInTheWay {
+	n := q.node(info)
+	candidate := q.preemptor.Victims(n)
+	if candidate == nil {
+		candidate = q.preemptor.PodsInTheWay(n)
+	}
+	switch {
+	case candidate == nil:
+		return nil
+	case len(candidate.Victims) == 0:
+		return inTheWay(n.Terminating())
+	}
+	return inTheWay(candidate.Victims)
+}
+
+func inTheWay(pods []*cluster.Pod) []PodInTheWay {
+	named := []PodInTheWay{}
+	for _, pod := range pods {
+		named = append(named, PodInTheWay{pod.Name, pod.Priority, pod.IsTerminating})
+	}
+	slices.SortFunc(named, func(a, b PodInTheWay) int { return a.Compare(b.PodName) })
+	return named
 }

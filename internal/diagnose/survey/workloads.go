@@ -2,6 +2,7 @@ package survey
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -9,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 )
 
 // Digest is the answer for many pods. Its JSON is for scripts, so fields are only ever added.
@@ -73,13 +74,15 @@ func likenessOf(pod *corev1.Pod) string {
 		NodeSelector           map[string]string
 		Affinity               *corev1.Affinity
 		Tolerations            []corev1.Toleration
-	}{trimmed.Containers, trimmed.Guaranteed, spec.NodeName != "", spec.SchedulerName, trimmed.RejectedFor, spec.Priority, spec.NodeSelector, spec.Affinity, spec.Tolerations})
+	}{trimmed.Containers, trimmed.Guaranteed, spec.NodeName != "", spec.SchedulerName, trimmed.RejectedFor, spec.Priority,
+		spec.NodeSelector, spec.Affinity, spec.Tolerations})
 	return string(likeness)
 }
 
 // Explain gives each entry its survey.
-func (d Digest) Explain(c *cluster.Source, rule fingerprint.Rule) {
+func (d Digest) Explain(ctx context.Context, client *cluster.Client, c *cluster.Source, rule fingerprint.Rule) {
 	for i := range d.Entries {
-		d.Entries[i].Survey = OfPod(c, rule, d.Entries[i].latest)
+		latest := d.Entries[i].latest
+		d.Entries[i].Survey = OfPod(c, rule, latest, Gather(ctx, client, latest))
 	}
 }

@@ -9,115 +9,117 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// stocktaking turns the ids of a statement into the indexes and counts of an inventory.
-type stocktaking struct {
+// inventoryBuilder turns the CPU and device ids of a statement into the indexes and counts of an inventory.
+type inventoryBuilder struct {
 	*node.Inventory
 	statement *ledger.Statement
 	zones     node.ZoneSet
 	layout    *cpuLayout
-	// isCharged is parallel to the ids of the kubelet's healthy pools. It tells which a tenant is charged for.
+	// isCharged tells, for each id in each pool of the kubelet's allocatable reply, whether some pod is charged for it.
 	isCharged [][]bool
-	// stockOfPool has the stock of each of those pools.
-	stockOfPool []int
+	// kindOfPool has the index in Inventory.Devices of each of those pools.
+	kindOfPool []int
 	// lastPool and lastIndex are where the last device was found.
 	lastPool, lastIndex int
-	// unhealthy has the devices that are known only through their holders.
+	// unhealthy has the devices that pods hold, and that the allocatable reply no longer lists.
 	unhealthy map[node.Device]bool
 }
 
-// takeStock returns an inventory with one tenant for each of the pods. That of a finished pod is empty.
-func takeStock(s *ledger.Statement, layout *cpuLayout, pods []Pod) *node.Inventory {
-	t := stocktaking{statement: s, layout: layout, unhealthy: map[node.Device]bool{}}
-	t.Inventory = &node.Inventory{
-		Policy:      s.Reading.Policy,
-		Version:     s.Reading.KubeletVersion,
-		Managers:    node.Managers{PinsCPUs: !s.CPUManagerOff, PinsMemory: !s.MemoryManagerOff},
-		CPUs:        layout.cpus,
-		KnowsCaches: layout.knowsCaches,
-		Allocatable: s.Reading.NodeAllocatable,
-		Tenants:     make([]node.Tenant, len(pods)),
+// buildInventory returns an inventory with one AssignedPod for each of the pods. That of a finished pod is empty.
+func buildInventory(s *ledger.Statement, layout *cpuLayout, pods []node.ReportedPod) *node.Inventory {
+	b := inventoryBuilder{statement: s, layout: layout, unhealthy: map[node.Device]bool{}}
+	b.Inventory = &node.Inventory{
+		Policy:       s.Reading.Policy,
+		Version:      s.Reading.KubeletVersion,
+		Managers:     node.Managers{PinsCPUs: !s.CPUManagerOff, PinsMemory: !s.MemoryManagerOff},
+		CPUs:         layout.cpus,
+		KnowsCaches:  layout.knowsCaches,
+		Allocatable:  s.Reading.NodeAllocatable,
+		AssignedPods: make([]node.AssignedPod, len(pods)),
 	}
-	t.addZones()
-	t.addMemory()
+	b.addZones()
+	b.addMemory()
 	for _, pool := range s.Allocatable.Devices {
-		stock := t.stockLike(pool)
-		t.Devices[stock].Total += int64(len(pool.IDs))
-		t.Devices[stock].Healthy += int64(len(pool.IDs))
-		t.stockOfPool = append(t.stockOfPool, stock)
-		t.isCharged = append(t.isCharged, make([]bool, len(pool.IDs)))
+		kind := b.deviceKindOf(pool)
+		b.Devices[kind].Total += int64(len(pool.IDs))
+		b.Devices[kind].Healthy += int64(len(pool.IDs))
+		b.kindOfPool = append(b.kindOfPool, kind)
+		b.isCharged = append(b.isCharged, make([]bool, len(pool.IDs)))
 	}
-	// The Node lists a failed plugin's devices for some seconds more. Its name must not pass for one that needs no plugin.
+	// After a plugin fails, the Node lists its devices for some seconds more. An empty kind keeps the name from passing
+	// for a resource that needs no plugin, which the kubelet would admit.
 	for _, name := range s.DeviceNames {
 		hasHealthy := slices.ContainsFunc(s.Allocatable.Devices, func(pool node.DevicePool) bool { return pool.Resource == name.Resource })
-		if !hasHealthy && node.AmountOf(t.Allocatable, name.Resource) > 0 {
-			t.stockLike(node.DevicePool{Resource: name.Resource, Zones: []int{node.NoZone}})
+		if !hasHealthy && node.AmountOf(b.Allocatable, name.Resource) > 0 {
+			b.deviceKindOf(node.DevicePool{Resource: name.Resource, Zones: []int{node.NoZone}})
 		}
 	}
 	for i, pod := range pods {
 		if pod.Live() {
-			share := node.Share{CPUs: t.cpusOf(pod), Memory: t.memoryOf(pod), Devices: t.devicesOf(pod)}
-			t.Tenants[i] = node.Tenant{Name: pod.Name, Pod: asAllocated(pod), Share: share}
+			share := node.Share{CPUs: b.cpusOf(pod), Memory: b.memoryOf(pod), Devices: b.devicesOf(pod)}
+			b.AssignedPods[i] = node.AssignedPod{Name: pod.Name, Pod: asAllocated(pod), Share: share}
 		}
 	}
-	t.addMemoryGroups()
-	return t.Inventory
+	b.addMemoryGroups()
+	return b.Inventory
 }
 
-func (t *stocktaking) addZones() {
-	zones := t.statement.Reading.Machine.Zones
+func (b *inventoryBuilder) addZones() {
+	zones := b.statement.Reading.Machine.Zones
 	for _, zone := range zones {
-		t.zones |= node.ZonesOf(zone.ID)
+		b.zones |= node.ZonesOf(zone.ID)
 	}
-	t.Distances = make([]node.PerZone, t.zones.End())
-	zones = zones[:t.zones.Count()]
+	b.Distances = make([]node.PerZone, b.zones.End())
+	zones = zones[:b.zones.Count()]
 	for _, zone := range zones {
-		t.Distances[zone.ID] = t.NewPerZone()
+		b.Distances[zone.ID] = b.NewPerZone()
 		for i, other := range zones {
-			t.Distances[zone.ID][other.ID] = zone.Distances[i]
+			b.Distances[zone.ID][other.ID] = zone.Distances[i]
 		}
 	}
 }
 
-func (t *stocktaking) addMemory() {
-	if !t.PinsMemory {
-		for _, zone := range t.statement.Reading.Machine.Zones {
-			t.SetMemory(corev1.ResourceMemory, zone.ID, zone.MemoryBytes)
+func (b *inventoryBuilder) addMemory() {
+	if !b.PinsMemory {
+		for _, zone := range b.statement.Reading.Machine.Zones {
+			b.SetMemory(corev1.ResourceMemory, zone.ID, zone.MemoryBytes)
 		}
 		return
 	}
-	for _, block := range t.statement.Allocatable.Memory {
+	for _, block := range b.statement.Allocatable.Memory {
 		if len(block.Zones) == 1 {
-			t.SetMemory(block.Resource, block.Zones[0], block.Bytes)
+			b.SetMemory(block.Resource, block.Zones[0], block.Bytes)
 		}
 	}
 }
 
-// addMemoryGroups takes the memory manager's own record of a zone's group, where a tenant's block implies another.
-func (t *stocktaking) addMemoryGroups() {
-	state := t.statement.Reading.State
+// addMemoryGroups takes a zone's group from the memory manager's state file, where some pod's block implies another.
+func (b *inventoryBuilder) addMemoryGroups() {
+	state := b.statement.Reading.State
 	if !state.IsCurrent(node.MemoryFile) {
 		return
 	}
-	t.MemoryGroups = map[int]node.ZoneSet{}
+	b.MemoryGroups = map[int]node.ZoneSet{}
 	for _, zone := range state.MemoryZones {
-		group := node.ZonesOf(zone.Group...) & t.zones
+		group := node.ZonesOf(zone.Group...) & b.zones
 		differs := func(block node.MemoryShare) bool { return block.Zones.Has(zone.Zone) && block.Zones != group }
-		hasOtherBlock := func(tenant node.Tenant) bool { return slices.ContainsFunc(tenant.Memory, differs) }
-		if group.Has(zone.Zone) && slices.ContainsFunc(t.Tenants, hasOtherBlock) {
-			t.MemoryGroups[zone.Zone] = group
+		hasOtherBlock := func(assigned node.AssignedPod) bool { return slices.ContainsFunc(assigned.Memory, differs) }
+		if group.Has(zone.Zone) && slices.ContainsFunc(b.AssignedPods, hasOtherBlock) {
+			b.MemoryGroups[zone.Zone] = group
 		}
 	}
 }
 
-// stockLike returns the index of the stock that some devices belong in, and adds it if there is none.
-func (t *stocktaking) stockLike(pool node.DevicePool) int {
-	zones := node.ZonesOf(pool.Zones...) & t.zones
+// deviceKindOf returns the index in Inventory.Devices that a pool's devices belong to. It adds the entry if there is
+// none.
+func (b *inventoryBuilder) deviceKindOf(pool node.DevicePool) int {
+	zones := node.ZonesOf(pool.Zones...) & b.zones
 	isStray := zones == 0 && slices.Max(pool.Zones) != node.NoZone
-	for i, stock := range t.Devices {
-		if stock.Resource == pool.Resource && stock.Zones == zones && stock.IsStray == isStray {
+	for i, kind := range b.Devices {
+		if kind.Resource == pool.Resource && kind.Zones == zones && kind.IsStray == isStray {
 			return i
 		}
 	}
-	t.Devices = append(t.Devices, node.DeviceStock{Resource: pool.Resource, Zones: zones, IsStray: isStray})
-	return len(t.Devices) - 1
+	b.Devices = append(b.Devices, node.DeviceKind{Resource: pool.Resource, Zones: zones, IsStray: isStray})
+	return len(b.Devices) - 1
 }

@@ -13,7 +13,8 @@ import (
 // offline is the index of a CPU that no zone has.
 const offline = -1
 
-// cpuLayout is an inventory's CPUs. No pod changes it, so it passes from one report to the next.
+// cpuLayout is an inventory's CPUs, in their order. It does not depend on the pods, so it passes from one report to the
+// next.
 type cpuLayout struct {
 	cpuFacts
 	cpus        []node.CPU
@@ -68,7 +69,9 @@ func (l *cpuLayout) addZones() {
 		for _, id := range zone.CPUs {
 			if id >= 0 && id < end && l.index[id] == offline && node.ZonesOf(zone.ID) != 0 {
 				l.index[id] = len(l.cpus)
-				l.cpus = append(l.cpus, node.CPU{ID: int32(id), Core: int32(id), Socket: int32(zone.ID), Zone: int32(zone.ID), Reserved: l.arePinned})
+				l.cpus = append(l.cpus, node.CPU{
+					ID: int32(id), Core: int32(id), Socket: int32(zone.ID), Zone: int32(zone.ID), Reserved: l.arePinned,
+				})
 			}
 		}
 	}
@@ -89,7 +92,7 @@ func (l *cpuLayout) addCores() {
 	}
 }
 
-// indexesOf passes over the ids that no zone has.
+// indexesOf yields the indexes of some CPU ids. It passes over the ids that no zone has.
 func (l *cpuLayout) indexesOf(ids []int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for _, id := range ids {

@@ -20,11 +20,15 @@ type held = node.Resources
 
 const running = corev1.PodRunning
 
-func build(r *node.Reading, published ...node.ZoneDevice) *Report {
+func build(r *node.Reading, published ...node.ZoneDevice) *node.Report {
 	return Build(ledger.Replay(r, ledger.History{}, published), Exclusions{})
 }
 
-func expectAmounts(t *testing.T, report *Report, zone int, want Resource) {
+func amounts(name corev1.ResourceName, capacity, allocatable, available int64) node.Amounts {
+	return node.Amounts{Name: name, Capacity: capacity, Allocatable: allocatable, Available: available}
+}
+
+func expectAmounts(t *testing.T, report *node.Report, zone int, want node.Amounts) {
 	t.Helper()
 	if resources := report.Zones[zone].Resources; !slices.Contains(resources, want) {
 		t.Errorf("zone %d has %v, want %v", zone, resources, want)
@@ -38,8 +42,8 @@ func TestFinishedPodHoldsNothing(t *testing.T) {
 	for _, listed := range [][]node.PodResources{r.Listed, r.Listed[:1]} {
 		r.Listed = listed
 		report := build(r)
-		expectAmounts(t, report, 0, Resource{"cpu", 4, 3, 1})
-		expectAmounts(t, report, 0, Resource{"memory", 9 * nodetest.Gi, 8 * nodetest.Gi, 7 * nodetest.Gi})
+		expectAmounts(t, report, 0, amounts("cpu", 4, 3, 1))
+		expectAmounts(t, report, 0, amounts("memory", 9*nodetest.Gi, 8*nodetest.Gi, 7*nodetest.Gi))
 	}
 }
 
@@ -47,29 +51,29 @@ func TestCPUsAreASetDifference(t *testing.T) {
 	r := nodetest.Idle(0, 1)
 	// CPU 0 is not allocatable, 3 is named twice, and 99 and -1 do not exist.
 	nodetest.AddPod(r, "mixed", running, held{CPUs: []int{-1, 0, 2, 3, 99}}, held{CPUs: []int{3}}, held{})
-	expectAmounts(t, build(r), 0, Resource{"cpu", 4, 3, 1})
+	expectAmounts(t, build(r), 0, amounts("cpu", 4, 3, 1))
 }
 
 func TestSpanningBlockFillsZonesInOrderAfterSingleOnes(t *testing.T) {
 	r := nodetest.Idle(0, 1, 2)
 	nodetest.AddPod(r, "big", running, held{Memory: nodetest.Memory(9*nodetest.Gi, 0, 1)})
 	report := build(r)
-	expectAmounts(t, report, 0, Resource{"memory", 9 * nodetest.Gi, 8 * nodetest.Gi, 0})
-	expectAmounts(t, report, 1, Resource{"memory", 9 * nodetest.Gi, 8 * nodetest.Gi, 7 * nodetest.Gi})
+	expectAmounts(t, report, 0, amounts("memory", 9*nodetest.Gi, 8*nodetest.Gi, 0))
+	expectAmounts(t, report, 1, amounts("memory", 9*nodetest.Gi, 8*nodetest.Gi, 7*nodetest.Gi))
 	for id, want := range [][]int{{0, 1}, {0, 1}, nil} {
 		if got := report.Zones[id].MemoryGroup; !slices.Equal(got, want) {
 			t.Errorf("zone %d is in the memory group %v", id, got)
 		}
 	}
 	nodetest.AddPod(r, "small", running, held{Memory: nodetest.Memory(2*nodetest.Gi, 0)})
-	expectAmounts(t, build(r), 1, Resource{"memory", 9 * nodetest.Gi, 8 * nodetest.Gi, 5 * nodetest.Gi})
+	expectAmounts(t, build(r), 1, amounts("memory", 9*nodetest.Gi, 8*nodetest.Gi, 5*nodetest.Gi))
 }
 
 func TestAmountsStayInOrderWhateverTheKubeletSays(t *testing.T) {
 	r := nodetest.Idle(0, 1)
 	r.Allocatable.Memory = append(nodetest.Memory(math.MaxInt64, 0), nodetest.Memory(math.MaxInt64, 0)...)
 	nodetest.AddPod(r, "greedy", running, held{Memory: nodetest.Memory(math.MaxInt64, 0)}, held{Memory: nodetest.Memory(math.MaxInt64, 0)})
-	expectAmounts(t, build(r), 0, Resource{"memory", 9 * nodetest.Gi, 9 * nodetest.Gi, 0})
+	expectAmounts(t, build(r), 0, amounts("memory", 9*nodetest.Gi, 9*nodetest.Gi, 0))
 }
 
 func TestPodLevelAllocationCountsOnce(t *testing.T) {
@@ -77,24 +81,42 @@ func TestPodLevelAllocationCountsOnce(t *testing.T) {
 	_, listed := nodetest.AddPod(r, "shared", running, held{CPUs: []int{4}, Memory: nodetest.Memory(nodetest.Gi, 1)})
 	listed.Shared = held{CPUs: []int{4, 5, 6}, Memory: nodetest.Memory(3*nodetest.Gi, 1)}
 	report := build(r)
-	expectAmounts(t, report, 1, Resource{"cpu", 4, 4, 1})
-	expectAmounts(t, report, 1, Resource{"memory", 9 * nodetest.Gi, 8 * nodetest.Gi, 5 * nodetest.Gi})
+	expectAmounts(t, report, 1, amounts("cpu", 4, 4, 1))
+	expectAmounts(t, report, 1, amounts("memory", 9*nodetest.Gi, 8*nodetest.Gi, 5*nodetest.Gi))
 }
 
 func TestDevices(t *testing.T) {
 	for name, c := range map[string]struct {
 		allocatable, held node.Devices
 		published         []node.ZoneDevice
-		zone1             Resource
+		zone1             node.Amounts
 		warnings          int
 	}{
-		"unhealthy and in use":       {allocatable: nodetest.NICs(1, "a"), held: nodetest.NICs(1, "b"), zone1: Resource{nodetest.NIC, 2, 1, 1}},
-		"on two zones":               {allocatable: nodetest.NICs(0, "a").Union(nodetest.NICs(1, "a", "b")), held: nodetest.NICs(0, "a"), zone1: Resource{nodetest.NIC, 2, 2, 1}},
-		"named twice":                {allocatable: nodetest.NICs(1, "a", "a", "b"), held: nodetest.NICs(1, "a", "a"), zone1: Resource{nodetest.NIC, 2, 2, 1}},
-		"plugin gone":                {published: []node.ZoneDevice{{Zone: 1, Resource: nodetest.NIC}, {Zone: 7, Resource: nodetest.NIC}}, zone1: Resource{nodetest.NIC, 0, 0, 0}},
-		"beside one with no zone":    {allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(node.NoZone, "b")), zone1: Resource{nodetest.NIC, 1, 1, 1}},
-		"beside some on zone -1":     {allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(-1, "b", "c")), zone1: Resource{nodetest.NIC, 1, 1, 1}, warnings: 1},
-		"beside one on a false zone": {allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(5, "b")), held: nodetest.NICs(5, "b"), zone1: Resource{nodetest.NIC, 1, 1, 1}, warnings: 1},
+		"unhealthy and in use": {
+			allocatable: nodetest.NICs(1, "a"), held: nodetest.NICs(1, "b"), zone1: amounts(nodetest.NIC, 2, 1, 1),
+		},
+		"on two zones": {
+			allocatable: nodetest.NICs(0, "a").Union(nodetest.NICs(1, "a", "b")), held: nodetest.NICs(0, "a"),
+			zone1: amounts(nodetest.NIC, 2, 2, 1),
+		},
+		"named twice": {
+			allocatable: nodetest.NICs(1, "a", "a", "b"), held: nodetest.NICs(1, "a", "a"), zone1: amounts(nodetest.NIC, 2, 2, 1),
+		},
+		"plugin gone": {
+			published: []node.ZoneDevice{{Zone: 1, Resource: nodetest.NIC}, {Zone: 7, Resource: nodetest.NIC}},
+			zone1:     amounts(nodetest.NIC, 0, 0, 0),
+		},
+		"beside one with no zone": {
+			allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(node.NoZone, "b")), zone1: amounts(nodetest.NIC, 1, 1, 1),
+		},
+		"beside some on zone -1": {
+			allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(-1, "b", "c")), zone1: amounts(nodetest.NIC, 1, 1, 1),
+			warnings: 1,
+		},
+		"beside one on a false zone": {
+			allocatable: nodetest.NICs(1, "a").Union(nodetest.NICs(5, "b")), held: nodetest.NICs(5, "b"),
+			zone1: amounts(nodetest.NIC, 1, 1, 1), warnings: 1,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := nodetest.Idle(0, 1)
@@ -115,9 +137,9 @@ func TestManagerThatIsOffOffersEverything(t *testing.T) {
 	r.Allocatable, r.Policy.CPU, r.Policy.Memory = held{}, node.CPUNone, node.MemoryNone
 	r.Machine.Zones[1].HugePages = []node.HugePages{{PageBytes: nodetest.Gi, Count: 2}}
 	report := build(r)
-	expectAmounts(t, report, 0, Resource{"cpu", 4, 4, 4})
-	expectAmounts(t, report, 0, Resource{"memory", 9 * nodetest.Gi, 9 * nodetest.Gi, 9 * nodetest.Gi})
-	expectAmounts(t, report, 1, Resource{"hugepages-1Gi", 2 * nodetest.Gi, 2 * nodetest.Gi, 2 * nodetest.Gi})
+	expectAmounts(t, report, 0, amounts("cpu", 4, 4, 4))
+	expectAmounts(t, report, 0, amounts("memory", 9*nodetest.Gi, 9*nodetest.Gi, 9*nodetest.Gi))
+	expectAmounts(t, report, 1, amounts("hugepages-1Gi", 2*nodetest.Gi, 2*nodetest.Gi, 2*nodetest.Gi))
 	if got := report.Zones[0].Resources; len(got) != 2 {
 		t.Errorf("a zone without hugepages lists %v", got)
 	}
@@ -128,7 +150,7 @@ func TestGapsAreFilledAndHighZonesLeftOut(t *testing.T) {
 	if len(report.Zones) != 9 || report.Zones[4].Resources != nil || !slices.Equal(report.Inventory.Distances[8], node.PerZone{0: 21, 8: 10}) {
 		t.Fatalf("%+v", report.Zones)
 	}
-	expectAmounts(t, report, 8, Resource{"cpu", 4, 4, 4})
+	expectAmounts(t, report, 8, amounts("cpu", 4, 4, 4))
 	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "250-251,255") {
 		t.Errorf("warnings %q", report.Warnings)
 	}
@@ -148,9 +170,9 @@ func TestInitContainersAreChargedOrNamed(t *testing.T) {
 		"dead": {{Name: "setup", Resources: held{CPUs: []int{4}}}},
 	}}
 	report := build(r)
-	expectAmounts(t, report, 0, Resource{"cpu", 4, 3, 1})
-	expectAmounts(t, report, 0, Resource{nodetest.NIC, 2, 2, 1})
-	expectAmounts(t, report, 1, Resource{"cpu", 4, 4, 4})
+	expectAmounts(t, report, 0, amounts("cpu", 4, 3, 1))
+	expectAmounts(t, report, 0, amounts(nodetest.NIC, 2, 2, 1))
+	expectAmounts(t, report, 1, amounts("cpu", 4, 4, 4))
 	if report.Warnings != nil {
 		t.Errorf("warnings %q", report.Warnings)
 	}
@@ -160,21 +182,23 @@ func TestExcludedPodsAndResourcesAreLeftOut(t *testing.T) {
 	r := nodetest.Idle(0, 1)
 	nodetest.AddPod(r, "agent-1", running, held{CPUs: []int{4}})
 	nodetest.AddPod(r, "app", running, held{CPUs: []int{5}})
-	report := Build(ledger.New().Update(r), Exclusions{ExcludedPods: []PodPattern{{"n*", "agent-*"}}, ExcludedResources: []corev1.ResourceName{"memory"}})
-	expectAmounts(t, report, 1, Resource{"cpu", 4, 4, 3})
+	report := Build(ledger.New().Update(r), Exclusions{
+		ExcludedPods: []PodPattern{{"n*", "agent-*"}}, ExcludedResources: []corev1.ResourceName{"memory"},
+	})
+	expectAmounts(t, report, 1, amounts("cpu", 4, 4, 3))
 	if report.Offers("memory") {
 		t.Error("memory is listed")
 	}
-	expectAmounts(t, Build(ledger.New().Update(r), Exclusions{Namespace: "other"}), 1, Resource{"cpu", 4, 4, 4})
+	expectAmounts(t, Build(ledger.New().Update(r), Exclusions{Namespace: "other"}), 1, amounts("cpu", 4, 4, 4))
 }
 
 func TestSiblingsOfReservedCPUsAreNotAvailableUnderFullPCPUsOnly(t *testing.T) {
 	r := nodetest.Idle(0, 1)
 	r.Allocatable.CPUs = []int{1, 3, 5, 6, 7}
-	expectAmounts(t, build(r), 0, Resource{"cpu", 4, 2, 2})
+	expectAmounts(t, build(r), 0, amounts("cpu", 4, 2, 2))
 	r.Policy.CPUOptions = map[string]string{"full-pcpus-only": "true"}
-	expectAmounts(t, build(r), 0, Resource{"cpu", 4, 2, 0})
-	expectAmounts(t, build(r), 1, Resource{"cpu", 4, 3, 2})
+	expectAmounts(t, build(r), 0, amounts("cpu", 4, 2, 0))
+	expectAmounts(t, build(r), 1, amounts("cpu", 4, 3, 2))
 }
 
 func TestLeakedCPUsAreNotAvailableAndAWarningGivesTheRemedy(t *testing.T) {
@@ -183,10 +207,11 @@ func TestLeakedCPUsAreNotAvailableAndAWarningGivesTheRemedy(t *testing.T) {
 	if report := Build(books.Update(r), Exclusions{}); report.Warnings != nil {
 		t.Errorf("a leak of a moment gives %q", report.Warnings)
 	}
-	r.At = r.At.Add(ledger.OverdueAfter)
+	r.At = r.At.Add(node.OverdueAfter)
 	report := Build(books.Update(r), Exclusions{})
-	expectAmounts(t, report, 1, Resource{"cpu", 4, 4, 2})
-	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "CPUs 4-5") || !strings.Contains(report.Warnings[0], "cpu_manager_state") {
+	expectAmounts(t, report, 1, amounts("cpu", 4, 4, 2))
+	if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "CPUs 4-5") ||
+		!strings.Contains(report.Warnings[0], "cpu_manager_state") {
 		t.Errorf("warnings %q", report.Warnings)
 	}
 }
@@ -217,11 +242,12 @@ func TestNextReportEqualsAFreshOne(t *testing.T) {
 				r.Machine.Cores = []node.Core{{CPUs: []int{0, 1}}}
 				return r
 			}
-			last := build(reading())
+			var builder Builder
+			last := builder.Next(ledger.Replay(reading(), ledger.History{}, nil), Exclusions{})
 			changed := reading()
 			change(changed)
 			statement := ledger.Replay(changed, ledger.History{}, nil)
-			got, want := last.Next(statement, Exclusions{}), Build(statement, Exclusions{})
+			got, want := builder.Next(statement, Exclusions{}), Build(statement, Exclusions{})
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, want %+v", got.Inventory, want.Inventory)
 			}

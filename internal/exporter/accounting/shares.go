@@ -10,7 +10,7 @@ import (
 
 // asAllocated returns a pod's object. If a container holds other amounts than it requests, the pod was resized, and the
 // kubelet goes by what it has allocated. The result is then a copy that says so, whatever the pod's status tells.
-func asAllocated(pod Pod) *node.Pod {
+func asAllocated(pod node.ReportedPod) *node.Pod {
 	object := pod.Object
 	if object == nil {
 		return nil
@@ -41,22 +41,23 @@ func resized(c node.Container, held node.Resources) (charged []node.Request) {
 	return charged
 }
 
-// cpusOf returns a set, since an init container shares its CPUs with the containers after it.
-func (t *stocktaking) cpusOf(pod Pod) []int {
-	if !t.PinsCPUs {
+// cpusOf returns the indexes of a pod's CPUs, each once. An init container shares its CPUs with the containers after it.
+func (b *inventoryBuilder) cpusOf(pod node.ReportedPod) []int {
+	if !b.PinsCPUs {
 		return nil
 	}
 	var indexes []int
 	for _, held := range pod.Holdings {
-		indexes = slices.AppendSeq(indexes, t.layout.indexesOf(held.CPUs))
+		indexes = slices.AppendSeq(indexes, b.layout.indexesOf(held.CPUs))
 	}
 	slices.Sort(indexes)
 	return slices.Compact(indexes)
 }
 
-// memoryOf counts pod-level memory alone, where there is some, since it includes every container's.
-func (t *stocktaking) memoryOf(pod Pod) []node.MemoryShare {
-	if !t.PinsMemory {
+// memoryOf returns a pod's memory blocks. If there is pod-level memory only that counts, since it includes every
+// container's.
+func (b *inventoryBuilder) memoryOf(pod node.ReportedPod) []node.MemoryShare {
+	if !b.PinsMemory {
 		return nil
 	}
 	var shares []node.MemoryShare
@@ -64,12 +65,12 @@ func (t *stocktaking) memoryOf(pod Pod) []node.MemoryShare {
 	for _, held := range pod.Holdings {
 		for _, block := range held.Memory {
 			share := node.MemoryShare{
-				Stock: t.MemoryStockOf(block.Resource),
-				Zones: node.ZonesOf(block.Zones...) & t.zones,
+				Kind:  b.MemoryKindOf(block.Resource),
+				Zones: node.ZonesOf(block.Zones...) & b.zones,
 				Bytes: min(max(block.Bytes, 0), node.MaxAmount),
 			}
-			isCovered := slices.ContainsFunc(podLevel, func(b node.MemoryBlock) bool { return b.Resource == block.Resource })
-			if !isCovered && share.Stock >= 0 && share.Zones != 0 {
+			isCovered := slices.ContainsFunc(podLevel, func(shared node.MemoryBlock) bool { return shared.Resource == block.Resource })
+			if !isCovered && share.Kind >= 0 && share.Zones != 0 {
 				shares = append(shares, share)
 			}
 		}
@@ -80,7 +81,7 @@ func (t *stocktaking) memoryOf(pod Pod) []node.MemoryShare {
 	return shares
 }
 
-func (t *stocktaking) devicesOf(pod Pod) []node.DeviceShare {
+func (b *inventoryBuilder) devicesOf(pod node.ReportedPod) []node.DeviceShare {
 	var all node.Devices
 	for _, held := range pod.Holdings {
 		all = all.Union(held.Devices)
@@ -88,11 +89,11 @@ func (t *stocktaking) devicesOf(pod Pod) []node.DeviceShare {
 	var shares []node.DeviceShare
 	for _, pool := range all {
 		for _, id := range pool.IDs {
-			stock, isTaken := t.book(pool, id, pod.Excluded)
-			i := slices.IndexFunc(shares, func(share node.DeviceShare) bool { return share.Stock == stock })
+			kind, isTaken := b.chargeDevice(pool, id, pod.Excluded)
+			i := slices.IndexFunc(shares, func(share node.DeviceShare) bool { return share.Kind == kind })
 			if i < 0 {
 				i = len(shares)
-				shares = append(shares, node.DeviceShare{Stock: stock})
+				shares = append(shares, node.DeviceShare{Kind: kind})
 			}
 			shares[i].Held++
 			if isTaken {
@@ -103,35 +104,35 @@ func (t *stocktaking) devicesOf(pod Pod) []node.DeviceShare {
 	return shares
 }
 
-// book returns the stock of a device that is held, and whether this holder is the one that keeps it from being free.
-// A device on two zones is taken in both, whichever the holder's entry names.
-func (t *stocktaking) book(held node.DevicePool, id string, isExcluded bool) (stock int, isTaken bool) {
-	pool, index, isHealthy := t.findHealthy(held.Resource, id)
+// chargeDevice returns the kind of a device that a pod holds, and whether it is this pod that keeps the device from
+// being free. A device on two zones is taken in both, whichever of them the pod's entry names.
+func (b *inventoryBuilder) chargeDevice(held node.DevicePool, id string, isExcluded bool) (kind int, isTaken bool) {
+	pool, index, isHealthy := b.findHealthy(held.Resource, id)
 	if isHealthy {
-		isTaken = !t.isCharged[pool][index]
+		isTaken = !b.isCharged[pool][index]
 		// The object leaves an excluded pod out, so another holder of the same device must still be charged.
 		if !isExcluded {
-			t.isCharged[pool][index] = true
+			b.isCharged[pool][index] = true
 		}
-		return t.stockOfPool[pool], isTaken
+		return b.kindOfPool[pool], isTaken
 	}
-	stock = t.stockLike(held)
-	if device := (node.Device{Resource: held.Resource, ID: id}); !t.unhealthy[device] {
-		t.unhealthy[device] = true
-		t.Devices[stock].Total++
+	kind = b.deviceKindOf(held)
+	if device := (node.Device{Resource: held.Resource, ID: id}); !b.unhealthy[device] {
+		b.unhealthy[device] = true
+		b.Devices[kind].Total++
 	}
-	return stock, false
+	return kind, false
 }
 
 // findHealthy first tries the id after the last one found, since a pod's ids are sorted and often neighbours.
 // With 40,000 ids held, searching for each took a quarter of the daemon's time.
-func (t *stocktaking) findHealthy(resource corev1.ResourceName, id string) (pool, index int, found bool) {
-	healthy := t.statement.Allocatable.Devices
-	pool, index = t.lastPool, t.lastIndex+1
+func (b *inventoryBuilder) findHealthy(resource corev1.ResourceName, id string) (pool, index int, found bool) {
+	healthy := b.statement.Allocatable.Devices
+	pool, index = b.lastPool, b.lastIndex+1
 	found = pool < len(healthy) && index < len(healthy[pool].IDs) && healthy[pool].IDs[index] == id && healthy[pool].Resource == resource
 	if !found {
 		pool, index, found = healthy.Find(resource, id)
 	}
-	t.lastPool, t.lastIndex = pool, index
+	b.lastPool, b.lastIndex = pool, index
 	return pool, index, found
 }

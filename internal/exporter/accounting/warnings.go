@@ -11,18 +11,20 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
-func (r *Report) warnings(s *ledger.Statement) []string {
+func warnings(r *node.Report, s *ledger.Statement) []string {
 	var warnings []string
 	for _, pod := range r.Pods {
 		if pod.IsOverdue(r.Reading.At) {
-			warnings = append(warnings, fmt.Sprintf("pod %s has been in doubt for over %s: %s", pod.Name, ledger.OverdueAfter, pod.Doubt.Explain()))
+			warnings = append(warnings,
+				fmt.Sprintf("pod %s has been in doubt for over %s: %s", pod.Name, node.OverdueAfter, pod.Doubt.Explain()))
 		}
-		if file, atRisk := r.unreadStateFile(pod.Object); atRisk {
-			warnings = append(warnings, fmt.Sprintf("an init container of pod %s may hold resources that are published as free: %s cannot be read from the kubelet's directory", pod.Name, file))
+		if file, atRisk := unreadStateFile(r, pod.Object); atRisk {
+			warnings = append(warnings, fmt.Sprintf("an init container of pod %s may hold resources that are published as free: "+
+				"%s cannot be read from the kubelet's directory", pod.Name, file))
 		}
 	}
-	if len(s.LeakedCPUs) > 0 && r.Reading.At.Sub(s.LeakedSince) >= ledger.OverdueAfter {
-		warnings = append(warnings, LeakWarning(s.LeakedCPUs)+". "+LeakRemedy)
+	if len(s.LeakedCPUs) > 0 && r.Reading.At.Sub(s.LeakedSince) >= node.OverdueAfter {
+		warnings = append(warnings, node.LeakWarning(s.LeakedCPUs)+". "+node.LeakRemedy)
 	}
 	var beyond []int
 	for _, zone := range r.Reading.Machine.Zones {
@@ -31,7 +33,8 @@ func (r *Report) warnings(s *ledger.Statement) []string {
 		}
 	}
 	if len(beyond) > 0 {
-		warnings = append(warnings, fmt.Sprintf("zones %s are left out: neither the kubelet nor the scheduler can use an id of %d or above", cpulist.Format(beyond), node.MaxZones))
+		warnings = append(warnings, fmt.Sprintf("zones %s are left out: neither the kubelet nor the scheduler can use an id of %d or above",
+			cpulist.Format(beyond), node.MaxZones))
 	}
 	for _, pool := range s.Allocatable.Devices {
 		for _, zone := range pool.Zones {
@@ -44,19 +47,11 @@ func (r *Report) warnings(s *ledger.Statement) []string {
 	return slices.Compact(warnings)
 }
 
-// LeakRemedy is the only way to give the CPU manager its leaked CPUs back.
-const LeakRemedy = "Drain the node, stop the kubelet, remove its file " + string(node.CPUFile) + " and start it again."
-
-// LeakWarning describes CPUs that have leaked.
-func LeakWarning(cpus []int) string {
-	return fmt.Sprintf("CPUs %s have leaked and are not offered: the CPU manager has them neither in its shared pool nor assigned", cpulist.Format(cpus))
-}
-
 // AtRisk returns the pods whose init containers may hold more than is counted, for want of a state file.
-func (r *Report) AtRisk() []node.PodName {
+func AtRisk(r *node.Report) []node.PodName {
 	var names []node.PodName
 	for _, pod := range r.Pods {
-		if _, atRisk := r.unreadStateFile(pod.Object); atRisk {
+		if _, atRisk := unreadStateFile(r, pod.Object); atRisk {
 			names = append(names, pod.Name)
 		}
 	}
@@ -64,7 +59,7 @@ func (r *Report) AtRisk() []node.PodName {
 }
 
 // unreadStateFile names a state file that was never read, and would show more than List does of the pod.
-func (r *Report) unreadStateFile(pod *node.Pod) (node.StateFile, bool) {
+func unreadStateFile(r *node.Report, pod *node.Pod) (node.StateFile, bool) {
 	if pod == nil || pod.Finished() {
 		return "", false
 	}

@@ -1,4 +1,5 @@
-// Package annotator keeps each pod's two annotations equal to what the pod holds, for the KAI Scheduler.
+// Package annotator keeps each pod's two annotations equal to what the pod holds, for the KAI Scheduler. Start with
+// Annotator.Run. The values come from nrt.Annotations.
 //
 // It runs beside the loop and never makes it wait, so a slow or refused patch does not delay the object.
 package annotator
@@ -14,10 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 )
@@ -31,7 +31,7 @@ type Patch func(ctx context.Context, pod node.PodName, uid types.UID, value node
 // Annotator patches the pods whose annotation differs from the latest report.
 type Annotator struct {
 	patch   Patch
-	reports chan *accounting.Report
+	reports chan *node.Report
 	results chan result
 
 	// pods has the pods that were patched, or are about to be.
@@ -50,7 +50,7 @@ type progress struct {
 	written node.Annotations
 	version string
 	rival   *backoff.Rival
-	// A pod that refuses its patch must not use up the others' turns.
+	// Each pod has a backoff of its own, so that one whose patches are refused does not delay the others.
 	outage  backoff.Outage
 	retryAt time.Time
 }
@@ -65,7 +65,7 @@ type result struct {
 // New returns an annotator that is not running yet.
 func New(log *slog.Logger, patch Patch) *Annotator {
 	return &Annotator{
-		patch: patch, reports: make(chan *accounting.Report, 1), results: make(chan result, patchesAtOnce), pods: map[types.UID]*progress{},
+		patch: patch, reports: make(chan *node.Report, 1), results: make(chan result, patchesAtOnce), pods: map[types.UID]*progress{},
 		log: log, rivals: logging.Warnings{Log: log},
 	}
 }
@@ -109,8 +109,8 @@ type annotation struct {
 	value node.Annotations
 }
 
-// differences also forgets the pods that are gone.
-func (a *Annotator) differences(report *accounting.Report) []annotation {
+// differences returns the annotations that differ from the report. It also forgets the pods that are gone.
+func (a *Annotator) differences(report *node.Report) []annotation {
 	var wanted []annotation
 	var rivals []string
 	remaining := make(map[types.UID]*progress, len(a.pods))
@@ -118,7 +118,7 @@ func (a *Annotator) differences(report *accounting.Report) []annotation {
 		if pod.Object == nil {
 			continue
 		}
-		if value := consumer.Annotations(report, pod); value != pod.Object.Metadata.Annotations {
+		if value := nrt.Annotations(report, pod); value != pod.Object.Metadata.Annotations {
 			wanted = append(wanted, annotation{pod.Object, value})
 		}
 		p := a.pods[pod.Object.Metadata.UID]
@@ -127,7 +127,10 @@ func (a *Annotator) differences(report *accounting.Report) []annotation {
 		}
 		remaining[pod.Object.Metadata.UID] = p
 		if p.rival.IsActive(time.Now()) {
-			rivals = []string{fmt.Sprintf("another agent keeps overwriting the annotation %s: turn off KAI's numaPlacementExporter", node.PlacementAnnotation)}
+			rivals = []string{
+				fmt.Sprintf("another agent keeps overwriting the annotation %s: turn off KAI's numaPlacementExporter",
+					node.PlacementAnnotation),
+			}
 		}
 	}
 	a.pods = remaining
@@ -145,7 +148,8 @@ func (a *Annotator) start(ctx context.Context, wanted []annotation, patches *syn
 		}
 		p := a.pods[uid]
 		isRestore := p.version != "" && p.written == w.value
-		// The watch brings our own patch a moment after its reply.
+		// The watch brings our own patch a moment after the API server's reply. Until then the old value is not
+		// someone's edit.
 		order, err := resourceversion.CompareResourceVersion(w.pod.Metadata.ResourceVersion, p.version)
 		if p.inFlight || isRestore && err == nil && order < 0 {
 			continue

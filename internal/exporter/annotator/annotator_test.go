@@ -38,12 +38,13 @@ func newRig(t *testing.T, answer func(ctx context.Context, pod string) error, po
 		nodetest.AddPod(r.reading, name, corev1.PodRunning, node.Resources{CPUs: []int{i + 1}})
 		r.reading.PodObjects[i].Metadata = node.Metadata{UID: types.UID(name), ResourceVersion: "1"}
 	}
-	r.Annotator = New(slog.New(slog.NewTextHandler(&r.log, nil)), func(ctx context.Context, pod node.PodName, _ types.UID, _ node.Annotations) (string, error) {
-		r.Lock()
-		r.patches[pod.Name]++
-		r.Unlock()
-		return "2", answer(ctx, pod.Name)
-	})
+	r.Annotator = New(slog.New(slog.NewTextHandler(&r.log, nil)),
+		func(ctx context.Context, pod node.PodName, _ types.UID, _ node.Annotations) (string, error) {
+			r.Lock()
+			r.patches[pod.Name]++
+			r.Unlock()
+			return "2", answer(ctx, pod.Name)
+		})
 	go r.Run(t.Context())
 	return r
 }

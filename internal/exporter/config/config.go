@@ -1,4 +1,5 @@
-// Package config turns flags, files and the environment into the exporter's settings.
+// Package config turns flags, files and the environment into the exporter's settings. Start at the table in settings.go,
+// which has every setting, and at Load, which fills it in.
 package config
 
 import (
@@ -8,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
 )
 
@@ -42,7 +43,7 @@ type Config struct {
 	TopologyPolicy                      node.TopologyPolicy
 	TopologyScope                       node.Scope
 
-	Scheduler                    consumer.Scheduler
+	Scheduler                    nrt.Scheduler
 	AnnotatePods                 bool
 	Fingerprint                  bool
 	Rule                         fingerprint.Rule
@@ -66,11 +67,12 @@ type Config struct {
 
 	PrintVersion bool
 	Dump         DumpTarget
-	// Warnings are about the settings themselves. They wait here until there is a log.
+	// Warnings are about the settings themselves. They are kept here because the log is set up only after the settings are
+	// read.
 	Warnings []string
 
 	extraFile string
-	// Upstream's settings that this design has no use for.
+	// These settings of upstream's exporter are accepted so that its manifests keep working. They have no effect.
 	patchMode, excludeTerminalPods bool
 	patchResync                    int
 }
@@ -129,7 +131,7 @@ func defaults() *Config {
 		Verbosity:      2,
 		OwnedByNode:    true,
 		SysfsRoot:      "/sys",
-		Scheduler:      consumer.SchedulerPlugins,
+		Scheduler:      nrt.SchedulerPlugins,
 		Fingerprint:    true,
 		Rule:           fingerprint.Rule{Method: fingerprint.Exclusive, InformerMode: fingerprint.Dedicated, Generation: fingerprint.V035},
 		PollInterval:   10 * time.Second,

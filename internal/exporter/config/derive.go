@@ -11,13 +11,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay/volume"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 )
 
 // complete fills in the defaults that depend on other settings, and checks what no single setting can.
@@ -29,7 +29,7 @@ func (c *Config) complete() error {
 		}
 		c.NodeName = host
 	}
-	// The kubelet does the same to its own.
+	// The kubelet also trims its node name and puts it in lower case.
 	c.NodeName = strings.ToLower(strings.TrimSpace(c.NodeName))
 	if c.TouchUnit == 0 {
 		return errors.New("topologyExporter.timeUnitToLimitEvents must be longer than 0")
@@ -38,14 +38,16 @@ func (c *Config) complete() error {
 	c.KubeletDir = cmp.Or(c.KubeletDir, c.inferKubeletDir())
 	c.Socket = cmp.Or(c.Socket, filepath.Join(c.KubeletDir, "pod-resources", "kubelet.sock"))
 	c.KubeletConfigFile = cmp.Or(c.KubeletConfigFile, c.defaultKubeletConfigFile())
-	// The copies are laid out as the kubelet's directory is, and stand in for it from here on.
+	// The relay's volume has the layout of the kubelet's directory, so the rest of the exporter can read it in that one's
+	// place.
 	c.KubeletDir = cmp.Or(c.RelayDir, c.KubeletDir)
 	if c.Debug {
 		c.Verbosity = max(c.Verbosity, 4)
 	}
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		if slices.Contains(c.Exclusions().ExcludedResources, name) && c.Scheduler.NeedsEveryResource() {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("resourceExclude lists %s: the scheduler rejects every pod that requests it on this node", name))
+			c.Warnings = append(c.Warnings,
+				fmt.Sprintf("resourceExclude lists %s: the scheduler rejects every pod that requests it on this node", name))
 		}
 	}
 	return nil
@@ -77,8 +79,8 @@ func (c *Config) Exclusions() accounting.Exclusions {
 }
 
 // Profile returns the settings that shape the object for its scheduler.
-func (c *Config) Profile() consumer.Profile {
-	return consumer.Profile{Scheduler: c.Scheduler, Fingerprint: c.Fingerprint, Rule: c.Rule}
+func (c *Config) Profile() nrt.Profile {
+	return nrt.Profile{Scheduler: c.Scheduler, Fingerprint: c.Fingerprint, Rule: c.Rule}
 }
 
 // CheckRelay returns a function that tells why the relay's copies are out of date, or nil if there is no relay.
@@ -95,7 +97,11 @@ func (c *Config) Scan(api *kube.Client) (source.Options, error) {
 		Socket: c.Socket, SysfsRoot: c.SysfsRoot, KubeletDir: c.KubeletDir,
 		Policy: source.PolicySources{
 			Topology: c.TopologyPolicy, Scope: c.TopologyScope, ConfigzURL: c.Configz, RelayDir: c.RelayDir,
-			Files: kubeletconfig.Files{Main: c.KubeletConfigFile, MainOptional: c.KubeletConfigFile == c.defaultKubeletConfigFile(), DropIns: c.KubeletConfigDir},
+			Files: kubeletconfig.Files{
+				Main:         c.KubeletConfigFile,
+				MainOptional: c.KubeletConfigFile == c.defaultKubeletConfigFile(),
+				DropIns:      c.KubeletConfigDir,
+			},
 		},
 	}
 	if c.RelayDir != "" {

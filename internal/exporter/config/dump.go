@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// YAML returns the effective settings, as a daemon/config.yaml that gives the same again.
-// Upstream's tools decode it into their own type, so each key that they know has the shape that it has there.
+// YAML returns the effective settings as a daemon/config.yaml that would give the same settings. Upstream's tools decode
+// it into their own type, so each key that they know is written in the form that they expect.
 func (c *Config) YAML() ([]byte, error) {
 	root := &yaml.Node{Kind: yaml.MappingNode}
 	for _, s := range c.settings() {
@@ -39,7 +39,7 @@ func scalarOf(v value) yaml.Node {
 	case kindString, kindList:
 		node.SetString(v.get())
 	case kindDuration:
-		// What a Duration prints, it can parse.
+		// This cannot fail, since the text comes from Duration.String.
 		duration, _ := time.ParseDuration(v.get())
 		node.Value = strconv.FormatInt(duration.Nanoseconds(), 10)
 		node.LineComment = v.get()

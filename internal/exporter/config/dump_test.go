@@ -17,7 +17,8 @@ func configured(t *testing.T) *Config {
 	return mustLoad(t, testfiles.Tree{extraFile: `
 resourceExclude: {worker-1: [example.com/gpu]}
 podExclude: [{namespacePattern: "kube-*", namePattern: "*"}]`}, nil,
-		"--hostname=worker-1", "--sleep-interval=30s", "--reference-container=rte/exporter-x7k2p/exporter", "--topology-manager-policy=restricted",
+		"--hostname=worker-1", "--sleep-interval=30s", "--reference-container=rte/exporter-x7k2p/exporter",
+		"--topology-manager-policy=restricted",
 		"--metrics-mode=httptls", "--metrics-tls-cipher-suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256")
 }
 
@@ -45,7 +46,8 @@ var upstreamKeys = map[string]string{
 		topologyExporter.timeUnitToLimitEvents topologyExporter.metricsPort`,
 	"string": `global.kubeconfig nrtUpdater.hostname resourceMonitor.namespace resourceMonitor.sysfsRoot
 		resourceMonitor.podSetFingerprintMethod resourceMonitor.podSetFingerprintStatusFile
-		topologyExporter.referenceContainer.namespace topologyExporter.referenceContainer.podName topologyExporter.referenceContainer.containerName
+		topologyExporter.referenceContainer.namespace topologyExporter.referenceContainer.podName
+		topologyExporter.referenceContainer.containerName
 		topologyExporter.topologyManagerPolicy topologyExporter.topologyManagerScope topologyExporter.kubeletConfigFile
 		topologyExporter.podResourcesSocketPath topologyExporter.notifyFilePath topologyExporter.metricsMode topologyExporter.metricsAddress
 		topologyExporter.metricsTLS.certsDir topologyExporter.metricsTLS.certFile topologyExporter.metricsTLS.keyFile

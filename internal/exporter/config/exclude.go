@@ -15,7 +15,7 @@ import (
 const maxPatterns = 100000
 
 func (l *loader) readResourceExclude(node *yaml.Node) error {
-	// This bounds the keys, and the library what aliases can make of them.
+	// Fields limits the number of keys. The YAML library limits how far aliases can expand.
 	if _, err := yamlfile.Fields(node); err != nil {
 		return err
 	}
@@ -45,7 +45,8 @@ func (l *loader) readPodExclude(file string, node *yaml.Node) error {
 	l.ExcludedPods = nil
 	for _, item := range items {
 		var namespace, name string
-		if err := l.readMapping(file, "", &item, schema{"namespacePattern": readText(&namespace), "namePattern": readText(&name)}); err != nil {
+		keys := schema{"namespacePattern": readText(&namespace), "namePattern": readText(&name)}
+		if err := l.readMapping(file, "", &item, keys); err != nil {
 			return err
 		}
 		for _, pattern := range []string{namespace, name} {
@@ -54,7 +55,8 @@ func (l *loader) readPodExclude(file string, node *yaml.Node) error {
 			}
 		}
 		if namespace == "" || name == "" {
-			l.Warnings = append(l.Warnings, fmt.Sprintf(`%s: line %d: this podExclude entry matches no pod: it needs both namespacePattern and namePattern, which may be "*"`, file, item.Line))
+			l.Warnings = append(l.Warnings, fmt.Sprintf(`%s: line %d: this podExclude entry matches no pod: `+
+				`it needs both namespacePattern and namePattern, which may be "*"`, file, item.Line))
 		}
 		// Pods and namespaces have lower-case names.
 		l.ExcludedPods = append(l.ExcludedPods, accounting.PodPattern{Namespace: strings.ToLower(namespace), Name: strings.ToLower(name)})

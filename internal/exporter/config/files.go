@@ -17,18 +17,18 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/yamlfile"
 )
 
-// Keys of the daemon's files that are more than a line in the table of settings.
+// The keys of the daemon's files that the code names, besides their rows in the table of settings.
 const (
 	policyKey          = "topologyExporter.topologyManagerPolicy"
 	scopeKey           = "topologyExporter.topologyManagerScope"
 	referenceKey       = "topologyExporter.referenceContainer"
 	resourceExcludeKey = "resourceMonitor.resourceExclude"
 	podExcludeKey      = "resourceMonitor.podExclude"
-	// Stored files also have the list under this key.
+	// Existing config files also have the list under this key.
 	podExcludeAlias = "topologyExporter.podExclude"
 )
 
-// schema maps the dotted keys that a mapping may hold to what reads each.
+// schema has the dotted keys that a mapping may hold, each with the function that reads its value.
 type schema map[string]func(*yaml.Node) error
 
 func (l *loader) daemonSchema(file string) schema {
@@ -42,13 +42,15 @@ func (l *loader) daemonSchema(file string) schema {
 			keys[s.key] = func(node *yaml.Node) error { return l.readSetting(s, node) }
 		}
 	}
-	// The reference is one text, as in the flag, or its three parts, as in a dump.
+	// The reference is either one string, as in the flag, or a mapping of its three parts, as in a dump.
 	readWhole := keys[referenceKey]
 	keys[referenceKey] = func(node *yaml.Node) error {
 		if node.Kind != yaml.MappingNode {
 			return readWhole(node)
 		}
-		parts := schema{"namespace": readText(&l.OwnPod.Namespace), "podName": readText(&l.OwnPod.Name), "containerName": readText(&l.ownContainer)}
+		parts := schema{
+			"namespace": readText(&l.OwnPod.Namespace), "podName": readText(&l.OwnPod.Name), "containerName": readText(&l.ownContainer),
+		}
 		return l.readMapping(file, "", node, parts)
 	}
 	return keys

@@ -13,10 +13,10 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// Load returns the settings. Flags beat files, and the environment fills what both leave unset.
-// extend, if not nil, adds a subcommand's own flags. A request for help gives flag.ErrHelp.
+// Load returns the settings. Flags override files, and the environment fills what both leave unset. extend, if not nil,
+// adds a subcommand's own flags. A request for help gives flag.ErrHelp.
 func Load(args []string, getenv func(string) string, extend func(*flag.FlagSet)) (*Config, error) {
-	// The flags name the files, yet beat them, so they are read before the files and again after.
+	// The flags are parsed twice: first to learn which files to read, and again afterwards to override those files.
 	early := newLoader()
 	root, err := early.parseFlags(args, extend)
 	if err != nil {

@@ -42,13 +42,15 @@ func dump(t *testing.T, c *Config) string {
 
 func TestFlagsBeatFilesWhichBeatTheEnvironment(t *testing.T) {
 	c := mustLoad(t, testfiles.Tree{
-		daemonFile:                 "nrtUpdater: {hostname: ''}\ntopologyExporter: {sleepInterval: 1s, metricsPort: 1, heartbeatInterval: 1s}",
+		daemonFile: "nrtUpdater: {hostname: ''}\ntopologyExporter: {sleepInterval: 1s, metricsPort: 1, " +
+			"heartbeatInterval: 1s}",
 		daemonFile + ".d/10.yaml":  "topologyExporter: {sleepInterval: 2s, heartbeatInterval: 2s}",
 		daemonFile + ".d/20.yaml":  "topologyExporter: {sleepInterval: 3000000000}",
 		daemonFile + ".d/.hidden~": "not: [yaml",
 		extraFile:                  "kubelet: {topologyManagerPolicy: restricted, topologyManagerScope: pod}",
 	}, environment{"NODE_NAME": "Worker-1", "METRICS_PORT": "2", "TOPOLOGY_MANAGER_POLICY": "banana", "REFERENCE_POD_NAME": "other"},
-		"-heartbeat-interval", "4s", "--topology-manager-scope=container", "--reference-container=ns/pod/c", "--logtostderr", "--vmodule=a=1")
+		"-heartbeat-interval", "4s", "--topology-manager-scope=container", "--reference-container=ns/pod/c",
+		"--logtostderr", "--vmodule=a=1")
 	if c.NodeName != "worker-1" || c.Metrics.Port != 1 || c.PollInterval != 3*time.Second || c.Heartbeat != 4*time.Second ||
 		c.TopologyPolicy != "restricted" || c.TopologyScope != "container" || c.OwnPod.String() != "ns/pod" || c.Warnings != nil {
 		t.Errorf("%+v", c)
@@ -71,11 +73,12 @@ const cleanDaemon = "nrtUpdater:\n  noPublish: true\ntopologyExporter:\n  sleepI
 var sameAsClean = map[string]string{
 	"CRLF and BOM":    "\ufeff" + strings.ReplaceAll(cleanDaemon, "\n", "\r\n"),
 	"empty documents": "---\n---\n# note\n" + cleanDaemon + "---\n",
-	"JSON":            "{\n\t\"nrtUpdater\": {\"noPublish\": true},\n\t\"topologyExporter\": {\"sleepInterval\": 3e+10, \"metricsMode\": \"http\"}\n}",
-	"upper case":      strings.ToUpper(cleanDaemon),
-	"yes and quotes":  strings.NewReplacer("true", "yes", "30s", "' 30s'").Replace(cleanDaemon),
-	"empty section":   cleanDaemon + "global:\n",
-	"dotted keys":     "nrtUpdater.noPublish: true\ntopologyExporter.sleepInterval: 30s\ntopologyExporter: {metricsMode: http}\n",
+	"JSON": "{\n\t\"nrtUpdater\": {\"noPublish\": true},\n\t\"topologyExporter\": {\"sleepInterval\": 3e+10, " +
+		"\"metricsMode\": \"http\"}\n}",
+	"upper case":     strings.ToUpper(cleanDaemon),
+	"yes and quotes": strings.NewReplacer("true", "yes", "30s", "' 30s'").Replace(cleanDaemon),
+	"empty section":  cleanDaemon + "global:\n",
+	"dotted keys":    "nrtUpdater.noPublish: true\ntopologyExporter.sleepInterval: 30s\ntopologyExporter: {metricsMode: http}\n",
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -152,9 +155,12 @@ func TestExclusionLists(t *testing.T) {
 }
 
 func TestDumpLoadsAsItself(t *testing.T) {
-	first := dump(t, mustLoad(t, testfiles.Tree{extraFile: exclusions}, nil, "--hostname=123", "--watch-namespace=null", "--metrics-tls-min-version=versiontls13",
-		"--metrics-tls-cipher-suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_AES_128_GCM_SHA256", "--reference-container=a/b/c", "--add-nrt-owner=false"))
-	if second := dump(t, mustLoad(t, testfiles.Tree{daemonFile: first}, nil)); second != first || !strings.Contains(first, "minTLSVersion: VersionTLS13") {
+	first := dump(t, mustLoad(t, testfiles.Tree{extraFile: exclusions}, nil, "--hostname=123", "--watch-namespace=null",
+		"--metrics-tls-min-version=versiontls13",
+		"--metrics-tls-cipher-suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_AES_128_GCM_SHA256",
+		"--reference-container=a/b/c", "--add-nrt-owner=false"))
+	if second := dump(t, mustLoad(t, testfiles.Tree{daemonFile: first}, nil)); second != first ||
+		!strings.Contains(first, "minTLSVersion: VersionTLS13") {
 		t.Errorf("%s\nbecame\n%s", first, second)
 	}
 }
@@ -203,7 +209,8 @@ func TestKAITurnsOffWhatOnlyACacheNeedsUnlessItIsSet(t *testing.T) {
 		t.Errorf("by default: %+v, %v", c, err)
 	}
 	root := testfiles.Tree{"daemon/config.yaml": "{scheduler: {name: kai}, topologyExporter: {heartbeatInterval: 5s}}"}.Write(t)
-	if c, err = Load([]string{"--pods-fingerprint", root}, noEnvironment, nil); err != nil || !c.Fingerprint || c.Heartbeat != 5*time.Second || c.Scheduler != "kai" {
+	if c, err = Load([]string{"--pods-fingerprint", root}, noEnvironment, nil); err != nil || !c.Fingerprint ||
+		c.Heartbeat != 5*time.Second || c.Scheduler != "kai" {
 		t.Errorf("when set: %+v, %v", c, err)
 	}
 }

@@ -34,7 +34,8 @@ func TestReferencePageListsEverySetting(t *testing.T) {
 	}
 	var want strings.Builder
 	for _, s := range defaults().settings() {
-		fmt.Fprintf(&want, "| %s | %s | %s | %s |\n", code("--", s.flag), strings.TrimSpace(code("", s.key)+" "+code("$", s.env)), code("", s.value.get()), s.help)
+		fmt.Fprintf(&want, "| %s | %s | %s | %s |\n", code("--", s.flag),
+			strings.TrimSpace(code("", s.key)+" "+code("$", s.env)), code("", s.value.get()), s.help)
 	}
 	page, err := os.ReadFile(referencePage)
 	testfiles.Must(t, err)

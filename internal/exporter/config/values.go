@@ -20,7 +20,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/choice"
 )
 
-// value is a setting's place in a Config, as a flag.Value.
+// value reads and writes the field of a Config that one setting belongs to.
 type value struct {
 	// kind names the type in the help.
 	kind kind
@@ -50,7 +50,7 @@ func checkedText(target *string, check func(string) error) value {
 	}}
 }
 
-// enumValue takes an empty text as no choice, which is what a manifest's unset variable gives.
+// enumValue ignores an empty text, which is what an unset variable in a manifest expands to.
 func enumValue[T ~string](target *T, set func(string) error) value {
 	return value{kindString, func() string { return string(*target) }, unlessEmpty(set)}
 }
@@ -96,7 +96,7 @@ func durationValue(target *time.Duration) value {
 		if nanoseconds, notNumber := strconv.ParseFloat(text, 64); notNumber == nil {
 			duration, err = time.ParseDuration(strconv.FormatFloat(nanoseconds, 'f', -1, 64) + "ns")
 		}
-		// Whoever writes 10 means seconds.
+		// A bare 10 would be 10 ns, where its author surely meant seconds, so anything below 1 ms is refused.
 		if err != nil || duration < 0 || duration > 0 && duration < time.Millisecond {
 			return fmt.Errorf("%.80q is not 0 or a duration of at least 1ms, such as 10s (a bare number is nanoseconds)", text)
 		}
@@ -196,7 +196,7 @@ func checkAddress(address string) error {
 	return nil
 }
 
-// unlessSet is for a variable that fills one part of another setting.
+// unlessSet is for an environment variable that gives one part of another setting, unless that setting has given it.
 func unlessSet(target *string) value {
 	return value{kindString, func() string { return *target }, func(text string) error {
 		*target = cmp.Or(*target, text)

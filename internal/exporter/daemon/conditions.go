@@ -18,7 +18,7 @@ type conditions struct {
 	writing *backoff.Task
 }
 
-// gates are the two conditions' statuses. An empty one is not known yet.
+// gates has the status of each of the two conditions. An empty one is not known yet.
 type gates struct {
 	fetched, updated corev1.ConditionStatus
 }

@@ -1,4 +1,5 @@
-// Package daemon wires the exporter's parts together and runs them.
+// Package daemon wires the exporter's parts together and runs them: the watches, the loop, its publishers, and the
+// metrics and health endpoints. Start with Run.
 package daemon
 
 import (
@@ -23,11 +24,11 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
 
-// backgroundNews wakes the loop for an answer that it has asked for itself. It is none of the public causes, so it
-// neither calls the kubelet nor makes a write reactive.
+// backgroundNews wakes the loop when a background task that it started has a result, such as the count of the nodes. It
+// is none of the public causes, so it neither calls the kubelet nor makes a write reactive.
 const backgroundNews notification.Cause = 1 << 7
 
-// daemon is the parts while they are put together.
+// daemon holds the parts while Run puts them together.
 type daemon struct {
 	*config.Config
 	log     *slog.Logger
@@ -64,7 +65,9 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	d.spawn = func(task func(context.Context)) { tasks.Go(func() { task(ctx) }) }
-	d.loop = exporter.Options{Log: log, Trigger: d.trigger, Cluster: kube.NoView, Scanner: scanner, Exclusions: cfg.Exclusions(), OneShot: cfg.OneShot}
+	d.loop = exporter.Options{
+		Log: log, Trigger: d.trigger, Cluster: kube.NoView, Scanner: scanner, Exclusions: cfg.Exclusions(), OneShot: cfg.OneShot,
+	}
 	d.writer = object.Options{
 		Log: log, Profile: cfg.Profile(), Store: &printer{name: cfg.NodeName, out: stdout}, OwnedByNode: cfg.OwnedByNode,
 		OwnPod: cfg.OwnPod, TouchLimit: d.touchLimit(), ExposeTiming: cfg.ExposeTiming, PollInterval: cfg.PollInterval,
@@ -110,7 +113,8 @@ func (d *daemon) touchLimit() rate.Limit {
 	return rate.Limit(float64(d.TouchesPerUnit) / d.TouchUnit.Seconds())
 }
 
-// addPublishers puts the annotator first, since it does not wait for its patches.
+// addPublishers adds the annotator and the object's writer. The annotator comes first, since it does not wait for its
+// patches.
 func (d *daemon) addPublishers() {
 	staysInCluster := !d.NoPublish && !d.OneShot
 	if staysInCluster && d.AnnotatePods {

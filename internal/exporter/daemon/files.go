@@ -10,7 +10,8 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
 )
 
-// watchFiles returns once a touch will be heard, or once it is known that none will for now.
+// watchFiles starts to watch the notification file and the kubelet's directory. It returns once the first attempt has
+// worked or failed, so that no touch after the first write is missed.
 func (d *daemon) watchFiles() {
 	attempted, warnings := make(chan struct{}), d.warnings()
 	signal := sync.OnceFunc(func() { close(attempted) })

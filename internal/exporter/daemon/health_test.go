@@ -7,13 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
 func TestReadinessAndConditionsFollowTheCycles(t *testing.T) {
 	const yes, no = corev1.ConditionTrue, corev1.ConditionFalse
-	starting, reported, failure := &exporter.Cycle{}, &exporter.Cycle{Report: &accounting.Report{}}, errors.New("refused")
+	starting, reported, failure := &exporter.Cycle{}, &exporter.Cycle{Report: &node.Report{}}, errors.New("refused")
 	ready, pod := new(readiness), &conditions{writing: backoff.NewTask()}
 	pod.wanted.Store(new(gates))
 	for _, step := range []struct {

@@ -16,7 +16,8 @@ import (
 type printer struct {
 	name string
 	out  io.Writer
-	// last starts empty rather than absent: an absent object would wait for its Node, as the garbage collector demands.
+	// last starts as an empty object and not as none, since the writer does not create an object while its Node is
+	// absent.
 	last v1alpha2.NodeResourceTopology
 }
 

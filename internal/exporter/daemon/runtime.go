@@ -1,10 +1,6 @@
 package daemon
 
-import (
-	"runtime"
-
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/timerslack"
-)
+import "runtime"
 
 // TuneRuntime fits the Go runtime to a process that does one small thing at a time. The environment overrides it.
 func TuneRuntime(getenv func(string) string) {
@@ -14,5 +10,4 @@ func TuneRuntime(getenv func(string) string) {
 	}
 	// Nothing reads the heap profile, whose table would grow with every new stack.
 	runtime.MemProfileRate = 0
-	timerslack.Widen()
 }

@@ -15,10 +15,12 @@ type account struct {
 	entry *node.PodResources
 	// isIdentified tells that the state files have that entry's holdings under the pod's UID.
 	isIdentified bool
-	// listed is what the pod is known to hold, its plain init containers aside. Once it is admitted, this never shrinks.
+	// listed is what the pod is known to hold, apart from its plain init containers. Once the pod is admitted this never
+	// shrinks, since the kubelet's List can be incomplete.
 	listed *node.PodResources
 	// recorded is what the state files have shown of it, even if they have since been deleted.
-	recorded []node.ContainerResources
+	recorded    []node.ContainerResources
+	readmission readmission
 
 	openedAt, doubtSince time.Time
 	hasStarted           bool
@@ -33,6 +35,7 @@ func (a *account) update(r *node.Reading, k *kubelet) {
 		a.startedAt = r.At
 	}
 	a.recorded = withRemembered(r.State.Pods[a.object.UID], a.recorded)
+	a.readmission.observe(r, k, a.openedAt, r.State.Pods[a.object.UID], a.entry)
 	last := a.phase
 	if !r.SkippedList && !last.isPastAdmission() {
 		a.listed = a.entry
@@ -44,7 +47,7 @@ func (a *account) update(r *node.Reading, k *kubelet) {
 	switch {
 	case !a.phase.isPastAdmission():
 	case last == replacing && !listIsOwn:
-		// What List showed may be the predecessor's.
+		// What List showed may belong to an earlier pod of the same name.
 		a.listed = a.recordedWithoutInit()
 	case !last.isPastAdmission():
 		a.listed = withGapsFilled(a.listed, a.recordedWithoutInit())
@@ -52,7 +55,7 @@ func (a *account) update(r *node.Reading, k *kubelet) {
 		a.listed = withGapsFilled(a.entry, a.listed)
 	}
 
-	// A row of doubts counts from the first.
+	// If one doubt follows another, the time counts from the first.
 	if a.phase == admitted {
 		a.doubtSince = time.Time{}
 	} else if last == admitted {
@@ -69,13 +72,14 @@ func (a *account) evidence(r *node.Reading, k *kubelet) evidence {
 		managersAreStarting: k.managersAreStarting(),
 		listMayBeShort:      k.mayListTooLittle(r.At),
 		hasStarted:          a.hasStarted,
+		awaitsReadmission:   a.readmission.isAwaited(),
 		heldBefore:          a.listed != nil && a.listed.Holds(),
 	}
 	// After the admission, the state files matter only for init containers.
 	if a.phase.isPastAdmission() && !a.object.HasRole(node.Init) {
 		return e
 	}
-	needs := needsOf(a.object, k.managers())
+	needs := needsOf(a.object.ForManagersOf(r.KubeletVersion), k.managers())
 	inFiles := holdingsOf(nil, a.recorded)
 	inBoth := holdingsOf(a.listed, a.recorded)
 	// A pod with pod-level resources gets less than it requests or, with a feature gate, all of it. Only its start tells.
@@ -87,7 +91,7 @@ func (a *account) evidence(r *node.Reading, k *kubelet) evidence {
 }
 
 // filesMayLack tells whether an init container may hold something which its state file has not shown.
-func (a *account) filesMayLack(n need, inFiles []Holding, state node.State, k *kubelet) bool {
+func (a *account) filesMayLack(n need, inFiles []node.Holding, state node.State, k *kubelet) bool {
 	switch {
 	case !state.Follows(n.file):
 		return false
@@ -96,7 +100,8 @@ func (a *account) filesMayLack(n need, inFiles []Holding, state node.State, k *k
 	case n.isMetBy(inFiles):
 		return false
 	}
-	// The kubelet may rightly pin nothing for it. Only a file that is newer than the admission proves that.
+	// The kubelet may rightly have pinned nothing for the init container. Only a file that is newer than the admission
+	// proves that.
 	isBehindList := showsPartOf(n.file, holdingsOf(a.entry, nil)) && !showsPartOf(n.file, inFiles)
 	return isBehindList || !state.Reaches(n.file, a.startedAt)
 }
@@ -104,10 +109,9 @@ func (a *account) filesMayLack(n need, inFiles []Holding, state node.State, k *k
 func (a *account) recordedWithoutInit() *node.PodResources {
 	pod := &node.PodResources{Name: a.object.Name}
 	for _, entry := range a.recorded {
-		isInit := func(c node.Container) bool { return c.Name == entry.Name && c.Role == node.Init }
 		if entry.Name == "" {
 			pod.Shared = entry.Resources
-		} else if !slices.ContainsFunc(a.object.Containers, isInit) {
+		} else if !a.object.IsInit(entry.Name) {
 			pod.Containers = append(pod.Containers, entry)
 		}
 	}
@@ -118,10 +122,13 @@ func (a *account) recordedWithoutInit() *node.PodResources {
 func (a *account) report(s *Statement, k *kubelet) {
 	recorded := a.recorded
 	// The kubelet writes its files one by one. Charging each step of an admission would cost a write for each.
-	if a.phase.doubt() == AwaitsAdmission && !a.hasStarted && !k.isRestoring {
+	if a.phase.doubt() == node.AwaitsAdmission && !a.hasStarted && !k.isRestoring {
 		recorded = nil
 	}
-	s.Pods = append(s.Pods, Pod{a.object.Name, a.object, holdingsOf(a.listed, recorded), a.phase.doubt(), a.doubtSince})
+	holdings := withoutReusedMemory(a.object, holdingsOf(a.listed, recorded))
+	s.Pods = append(s.Pods, node.ChargedPod{
+		Name: a.object.Name, Object: a.object, Holdings: holdings, Doubt: a.phase.doubt(), DoubtSince: a.doubtSince,
+	})
 
 	if a.phase != admitted {
 		s.FollowUp.Unsettled = true

@@ -53,12 +53,13 @@ func (n deviceNames) report(s *Statement, healthy node.Devices) {
 	}
 	for resource, isOnZone := range hasZone {
 		if !isOnZone {
-			delete(n, resource)
+			// The name is remembered on no zone. After a restart it would otherwise pass for one that needs no plugin.
+			n[resource] = &deviceName{zones: map[int]bool{node.NoZone: true}}
 			s.Zoneless = append(s.Zoneless, resource)
 		}
 	}
 	for resource, name := range n {
-		if !hasZone[resource] {
+		if _, isHealthy := hasZone[resource]; !isHealthy {
 			if name.missingSince.IsZero() {
 				name.missingSince = now
 			}

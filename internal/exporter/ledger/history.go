@@ -23,10 +23,10 @@ type History struct {
 func (l *Ledger) History(s *Statement) History {
 	h := History{Incomplete: s.Incomplete, CPUOff: s.CPUManagerOff, MemoryOff: s.MemoryManagerOff, DoubtSince: map[types.UID]time.Time{}}
 	for _, pod := range s.Pods {
-		if pod.Doubt != NoDoubt {
+		if pod.Doubt != node.NoDoubt {
 			h.DoubtSince[pod.Object.UID] = pod.DoubtSince
 		}
-		if pod.Doubt == Lost {
+		if pod.Doubt == node.Lost {
 			h.Lost = append(h.Lost, *l.accounts[keyOf(pod.Object)].listed)
 		}
 	}

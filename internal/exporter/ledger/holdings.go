@@ -6,20 +6,12 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// Holding is what one container holds, or the pod itself if Container is empty.
-type Holding struct {
-	Container string
-	// Hidden tells that only the state files show it, as for a plain init container.
-	Hidden bool
-	node.Resources
-}
-
 // holdingsOf joins what List shows of a pod, which may be nil, with its entries in the state files.
 // An init container's CPUs and devices overlap the app's, which is harmless since both count by id.
 // Its memory entry is only what it holds beyond the app's.
-func holdingsOf(listed *node.PodResources, entries []node.ContainerResources) []Holding {
-	var holdings []Holding
-	add := func(h Holding) {
+func holdingsOf(listed *node.PodResources, entries []node.ContainerResources) []node.Holding {
+	var holdings []node.Holding
+	add := func(h node.Holding) {
 		if !h.Empty() {
 			holdings = append(holdings, h)
 		}
@@ -27,19 +19,20 @@ func holdingsOf(listed *node.PodResources, entries []node.ContainerResources) []
 	if listed == nil {
 		listed = new(node.PodResources)
 	}
-	add(Holding{Resources: join(listed.Shared, node.HeldBy(entries, "")), Hidden: listed.Shared.Empty()})
+	add(node.Holding{Resources: join(listed.Shared, node.HeldBy(entries, "")), Hidden: listed.Shared.Empty()})
 	for _, c := range listed.Containers {
-		add(Holding{Container: c.Name, Resources: join(c.Resources, node.HeldBy(entries, c.Name)), Hidden: c.Empty()})
+		add(node.Holding{Container: c.Name, Resources: join(c.Resources, node.HeldBy(entries, c.Name)), Hidden: c.Empty()})
 	}
 	for _, entry := range entries {
 		if _, isListed := node.IndexOfContainer(listed.Containers, entry.Name); entry.Name != "" && !isListed {
-			add(Holding{Container: entry.Name, Resources: entry.Resources, Hidden: true})
+			add(node.Holding{Container: entry.Name, Resources: entry.Resources, Hidden: true})
 		}
 	}
 	return holdings
 }
 
-// join takes the CPUs and devices of both, since either may be the newer. Memory has no ids, so only one can count.
+// join merges one container's resources from List and from the state files. It takes the CPUs and devices of both, since
+// either may be the newer. Memory has no ids to merge by, so List's counts if there is any.
 func join(listed, entry node.Resources) node.Resources {
 	joined := listed.OrElse(entry)
 	if len(entry.CPUs) > 0 && !slices.Equal(joined.CPUs, entry.CPUs) {
@@ -64,8 +57,8 @@ func withGapsFilled(newer, older *node.PodResources) *node.PodResources {
 	return filled
 }
 
-// withRemembered returns a pod's entries in the state files, plus what only their earlier versions showed.
-// The memory manager takes back an init container's memory, so whatever memory the files show is all of it.
+// withRemembered returns a pod's entries in the state files, plus what only earlier versions of the files showed. Memory
+// is the exception, since the memory manager takes back an init container's: if the files show any, that is all of it.
 func withRemembered(entries, remembered []node.ContainerResources) []node.ContainerResources {
 	showsMemory := slices.ContainsFunc(entries, func(c node.ContainerResources) bool { return len(c.Memory) > 0 })
 	for _, c := range remembered {

@@ -16,14 +16,16 @@ const (
 
 // kubelet follows the kubelet through its restarts, during which it answers OK with nothing allocatable.
 type kubelet struct {
-	// socketTime tells one run of the kubelet from the next. started is that time, unless it lay in the future.
+	// socketTime is when the kubelet made its socket, which tells one run from the next. started is the same time,
+	// unless that lay in the future.
 	socketTime, started time.Time
 	// startingAt is the last time at which it was known to be starting.
 	startingAt  time.Time
 	cpu, memory manager
 	// awaitsAllocatable tells that this run of the kubelet has not been asked yet whether its managers are up.
 	awaitsAllocatable bool
-	// isRestoring lasts from the kubelet's end until its successor has the API server's pods. Until then it frees nothing.
+	// isRestoring lasts from the kubelet's end until its successor has the API server's pods. Until then the successor
+	// frees nothing of what its state files hold.
 	isRestoring bool
 	// allocatable is the last complete reply. hasReplied tells that there was one.
 	allocatable node.Resources
@@ -41,7 +43,8 @@ type manager struct {
 	hasWorked bool
 }
 
-// observe takes an allocatable reply. The policy that the manager wrote into its state file beats the configuration.
+// observe takes what one allocatable reply says of the manager. The policy that the manager wrote into its state file
+// counts for more than the configuration, which a flag can override.
 func (m *manager) observe(now time.Time, reports, configuredOff, fileSaysOn, fileSaysOff bool) {
 	switch {
 	case reports:
@@ -70,8 +73,9 @@ func (k *kubelet) managers() node.Managers {
 
 func (k *kubelet) managersAreStarting() bool { return k.isSilent() || k.awaitsAllocatable }
 
-// readmittedBy returns when the running kubelet had admitted a pod at the earliest, given since when the pod is known.
-// A kubelet admits every pod again when it starts. If its state files were deleted, it may choose other CPUs.
+// readmittedBy returns the time that a state file must have reached to show what the running kubelet gave a pod, given
+// since when the pod is known. A kubelet admits every pod again when it starts, and if its state files were deleted it
+// may choose other CPUs.
 func (k *kubelet) readmittedBy(knownSince time.Time) time.Time {
 	if knownSince.Before(k.started) {
 		return k.started.Add(startsWithin)
@@ -109,7 +113,8 @@ func (k *kubelet) observe(r *node.Reading) {
 func listsPodFromAPI(r *node.Reading) bool {
 	return slices.ContainsFunc(r.Listed, func(entry node.PodResources) bool {
 		object := r.PodObject(entry.Name)
-		// A mirror pod has two UIDs. A snapshot keeps only one.
+		// The kubelet has a static pod without the API server, and only the mirror of such a pod has two different UIDs.
+		// A snapshot does not keep Metadata.UID.
 		return object != nil && (object.Metadata.UID == object.UID || object.Metadata.UID == "")
 	})
 }
@@ -137,9 +142,10 @@ func (k *kubelet) report(s *Statement) {
 		s.FollowUp.KubeletIsStarting = true
 		s.FollowUp.ask(k.started)
 	}
-	// A manager's silence counts only beside a full List.
-	if k.isSilent() && slices.ContainsFunc(s.Pods, func(pod Pod) bool {
-		return pod.Doubt == Lost || pod.Doubt == NeverListed && !r.SkippedList && len(r.Listed) == 0
+	// A manager counts as off only if it reports nothing while List is complete. Otherwise the kubelet may still be
+	// starting.
+	if k.isSilent() && slices.ContainsFunc(s.Pods, func(pod node.ChargedPod) bool {
+		return pod.Doubt == node.Lost || pod.Doubt == node.NeverListed && !r.SkippedList && len(r.Listed) == 0
 	}) {
 		k.cpu.restartSilence(r.At)
 		k.memory.restartSilence(r.At)

@@ -3,13 +3,15 @@ package ledger
 import (
 	"slices"
 	"time"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // leak follows the CPUs that are neither in the CPU manager's defaultCpuSet nor in one of its entries.
 //
-// The kubelet moves a CPU between the two in two writes, so every pod leaks for a moment at its start and at its end.
-// A leak that lasts comes from a crash between them. So only a reading that asks the kubelet, as each does after a
-// restart, adds CPUs here.
+// The kubelet moves a CPU between the two in two writes, so every pod's CPUs look leaked for a moment at its start and
+// at its end. A leak that lasts comes from a crash between the writes. So CPUs are added here only by a reading that has
+// called the kubelet, as every reading after a restart has.
 type leak struct {
 	cpus  []int
 	since time.Time
@@ -36,7 +38,7 @@ func (l *leak) report(s *Statement) {
 		return
 	}
 	s.LeakedCPUs, s.LeakedSince = cpus, l.since
-	if overdue := l.since.Add(OverdueAfter); r.At.Before(overdue) {
+	if overdue := l.since.Add(node.OverdueAfter); r.At.Before(overdue) {
 		s.FollowUp.changesAt(overdue)
 	}
 }

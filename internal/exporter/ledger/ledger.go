@@ -8,7 +8,6 @@
 package ledger
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -27,9 +26,10 @@ type Ledger struct {
 	leak     leak
 	// lastEntries is what the state files said in the reading before.
 	lastEntries node.Entries
-	// occupied has the names under which the last List showed holdings. It is nil before the first List.
+	// occupied has the pod names under which the last List showed holdings. It is nil before the first List.
 	occupied map[node.PodName]bool
-	// isBlind is set when a pod may hold something unseen, until a List beside current Pod objects tells.
+	// isBlind tells that a pod may hold something that the ledger has not seen, because the watch of Pods was down or a
+	// pod was deleted during its admission. The next List beside current Pod objects clears it.
 	isBlind bool
 	// resumed is set only by Replay.
 	resumed *History
@@ -57,7 +57,7 @@ func (l *Ledger) Update(r *node.Reading) *Statement {
 	}
 	l.isBlind = r.PodObjectsAreStale || l.isBlind && r.SkippedList
 
-	s := &Statement{Reading: r, CanMatch: !l.isBlind, Pods: make([]Pod, 0, len(r.PodObjects)+len(l.orphans))}
+	s := &Statement{Reading: r, CanMatch: !l.isBlind, Pods: make([]node.ChargedPod, 0, len(r.PodObjects)+len(l.orphans))}
 	if l.isBlind && !r.PodObjectsAreStale {
 		s.FollowUp.ask(r.At)
 	}
@@ -69,7 +69,7 @@ func (l *Ledger) Update(r *node.Reading) *Statement {
 			a.update(r, &l.kubelet)
 			a.report(s, &l.kubelet)
 		} else {
-			s.Pods = append(s.Pods, Pod{Name: object.Name, Object: object})
+			s.Pods = append(s.Pods, node.ChargedPod{Name: object.Name, Object: object})
 		}
 	}
 	for i := range l.orphans {
@@ -78,7 +78,7 @@ func (l *Ledger) Update(r *node.Reading) *Statement {
 	if l.kubelet.isRestoring {
 		l.reportDeadEntries(s)
 	}
-	slices.SortStableFunc(s.Pods, func(a, b Pod) int { return a.Name.Compare(b.Name) })
+	slices.SortStableFunc(s.Pods, func(a, b node.ChargedPod) int { return a.Name.Compare(b.Name) })
 	l.kubelet.report(s)
 	l.names.report(s, l.kubelet.allocatable.Devices)
 	l.leak.report(s)
@@ -92,7 +92,10 @@ func (l *Ledger) followObjects(r *node.Reading) {
 		switch {
 		case object == nil || object.UID != key.uid:
 			// A pod that was deleted by force keeps its holdings until the kubelet hears of that.
-			l.orphans = append(l.orphans, orphan{key.name, key.uid, a.listed, a.recorded, r.At, a.phase.isFullyCharged()})
+			l.orphans = append(l.orphans, orphan{
+				name: key.name, uid: key.uid, listed: a.listed, recorded: a.recorded, since: r.At,
+				wasFullyCharged: a.phase.isFullyCharged(), readmission: a.readmission,
+			})
 			l.isBlind = l.isBlind || !a.phase.isPastAdmission()
 			delete(l.accounts, key)
 		case object.MayHold():
@@ -113,7 +116,7 @@ func (l *Ledger) followObjects(r *node.Reading) {
 func (l *Ledger) open(object *node.Pod, now time.Time) *account {
 	a := &account{object: object, phase: bound, openedAt: now, doubtSince: now}
 	isFirstReading := l.occupied == nil
-	// A predecessor may have been admitted since the last List.
+	// An earlier pod of the same name may have been admitted since the last List.
 	hasPredecessor := l.occupied[object.Name] || slices.ContainsFunc(l.orphans, func(o orphan) bool { return o.name == object.Name })
 	if isFirstReading || hasPredecessor {
 		a.phase = replacing
@@ -141,10 +144,8 @@ func (l *Ledger) reportDeadEntries(s *Statement) {
 	for _, o := range l.orphans {
 		isCharged[o.uid] = true
 	}
-	for _, uid := range slices.Sorted(maps.Keys(state.Pods)) {
-		if !isCharged[uid] {
-			s.Pods = append(s.Pods, Pod{Holdings: holdingsOf(nil, state.Pods[uid])})
-		}
+	for _, entries := range state.DeadEntries(func(uid types.UID) bool { return isCharged[uid] }) {
+		s.Pods = append(s.Pods, node.ChargedPod{Holdings: holdingsOf(nil, entries)})
 	}
 	if len(state.Stale) > 0 {
 		s.CanMatch = false

@@ -21,7 +21,7 @@ type history struct {
 
 func newHistory(t *testing.T) *history {
 	h := &history{t: t, ledger: New(), Reading: *nodetest.Idle(0, 1)}
-	h.expect("an idle node", true, NoDoubt)
+	h.expect("an idle node", true, node.NoDoubt)
 	return h
 }
 
@@ -56,9 +56,9 @@ func (h *history) read() *Statement {
 }
 
 // expect takes a reading, and checks the match, the doubt about the Pod object, and the CPUs that are charged.
-func (h *history) expect(when string, canMatch bool, doubt Doubt, cpus ...int) *Statement {
+func (h *history) expect(when string, canMatch bool, doubt node.Doubt, cpus ...int) *Statement {
 	h.t.Helper()
-	s, gotDoubt := h.read(), NoDoubt
+	s, gotDoubt := h.read(), node.NoDoubt
 	var charged []int
 	for _, pod := range s.Pods {
 		gotDoubt += pod.Doubt
@@ -75,20 +75,20 @@ func (h *history) expect(when string, canMatch bool, doubt Doubt, cpus ...int) *
 func TestOrdinaryLife(t *testing.T) {
 	h := newHistory(t)
 	pod := h.bind("one")
-	h.expect("bound", false, AwaitsAdmission)
+	h.expect("bound", false, node.AwaitsAdmission)
 	h.list(container("a", false, 2, 3))
-	h.expect("listed without its memory", false, AwaitsAdmission, 2, 3)
+	h.expect("listed without its memory", false, node.AwaitsAdmission, 2, 3)
 	h.list(container("a", true, 2, 3))
-	h.expect("listed with all", true, NoDoubt, 2, 3)
+	h.expect("listed with all", true, node.NoDoubt, 2, 3)
 	h.list(container("a", false))
-	h.expect("emptied", true, Lost, 2, 3)
+	h.expect("emptied", true, node.Lost, 2, 3)
 	h.Listed, h.At = nil, h.At.Add(time.Hour)
-	if s := h.expect("absent for an hour", true, Lost, 2, 3); !s.Pods[0].IsOverdue(h.At) {
+	if s := h.expect("absent for an hour", true, node.Lost, 2, 3); !s.Pods[0].IsOverdue(h.At) {
 		t.Error("the doubt is not overdue")
 	}
 	h.list(container("a", true, 2, 3))
 	pod.Phase = corev1.PodSucceeded
-	h.expect("finished, in the List of an older kubelet", true, NoDoubt)
+	h.expect("finished, in the List of an older kubelet", true, node.NoDoubt)
 }
 
 func TestStateFilesShowAnAdmissionWithNoCall(t *testing.T) {
@@ -97,13 +97,13 @@ func TestStateFilesShowAnAdmissionWithNoCall(t *testing.T) {
 	h.writeState("dead", container("a", true, 6, 7))
 	h.ledger.lastEntries = h.State.Pods
 	pod := h.bind("one")
-	if s := h.expect("bound", false, AwaitsAdmission); !s.FollowUp.AskSince.IsZero() {
+	if s := h.expect("bound", false, node.AwaitsAdmission); !s.FollowUp.AskSince.IsZero() {
 		t.Error("the kubelet is to be asked")
 	}
 	h.writeState("one", container("a", true, 2, 3))
-	h.expect("in the files", true, NoDoubt, 2, 3)
+	h.expect("in the files", true, node.NoDoubt, 2, 3)
 	pod.Phase = corev1.PodFailed
-	if s := h.expect("finished", true, NoDoubt); s.FollowUp != (FollowUp{}) {
+	if s := h.expect("finished", true, node.NoDoubt); s.FollowUp != (FollowUp{}) {
 		t.Errorf("there is a follow-up: %+v", s.FollowUp)
 	}
 }
@@ -111,13 +111,13 @@ func TestStateFilesShowAnAdmissionWithNoCall(t *testing.T) {
 func TestRefusalOrDeletionEndsTheDoubt(t *testing.T) {
 	h := newHistory(t)
 	pod := h.bind("refused")
-	h.expect("bound", false, AwaitsAdmission)
+	h.expect("bound", false, node.AwaitsAdmission)
 	pod.Phase = corev1.PodFailed
-	h.expect("refused", true, NoDoubt)
+	h.expect("refused", true, node.NoDoubt)
 	h.bind("deleted")
-	h.expect("bound again", false, AwaitsAdmission)
+	h.expect("bound again", false, node.AwaitsAdmission)
 	h.PodObjects = nil
-	h.expect("deleted", true, NoDoubt)
+	h.expect("deleted", true, node.NoDoubt)
 }
 
 func TestPodsThatGetLessThanTheyRequest(t *testing.T) {
@@ -131,13 +131,13 @@ func TestPodsThatGetLessThanTheyRequest(t *testing.T) {
 		pod := h.bind("one")
 		alter(pod)
 		h.list(container("a", false))
-		h.expect(name+", before the start time", false, AwaitsAdmission)
+		h.expect(name+", before the start time", false, node.AwaitsAdmission)
 		pod.HasStartTime, h.SkippedList = true, true
-		h.expect(name+", with an older List", false, AwaitsAdmission)
+		h.expect(name+", with an older List", false, node.AwaitsAdmission)
 		h.SkippedList = false
-		h.expect(name, true, NoDoubt)
+		h.expect(name, true, node.NoDoubt)
 		h.Listed = nil
-		h.expect(name+", at its end", true, NoDoubt)
+		h.expect(name+", at its end", true, node.NoDoubt)
 	}
 }
 
@@ -145,41 +145,42 @@ func TestPodsThatNeedNoDevice(t *testing.T) {
 	h := newHistory(t)
 	pod := h.bind("zero")
 	pod.Guaranteed, pod.Containers[0].Extended = false, []node.Request{{Name: nodetest.NIC}}
-	h.expect("a request for zero devices", true, NoDoubt)
+	h.expect("a request for zero devices", true, node.NoDoubt)
 	pod = h.bind("dra")
-	pod.Guaranteed, pod.Containers[0].Extended, pod.ServedByDRA = false, []node.Request{{Name: nodetest.NIC, Count: 1}}, []corev1.ResourceName{nodetest.NIC}
+	pod.Guaranteed, pod.Containers[0].Extended, pod.ServedByDRA = false, []node.Request{{Name: nodetest.NIC, Count: 1}},
+		[]corev1.ResourceName{nodetest.NIC}
 	h.list(container("a", false))
-	h.expect("a request that DRA serves", true, NoDoubt)
+	h.expect("a request that DRA serves", true, node.NoDoubt)
 }
 
 func TestStartedPodThatWasNeverListedIsChargedFromTheStateFiles(t *testing.T) {
 	h := newHistory(t)
 	h.bind("one").Phase = corev1.PodRunning
 	h.writeState("one", container("a", true, 2, 3))
-	h.expect("absent", false, NeverListed, 2, 3)
+	h.expect("absent", false, node.NeverListed, 2, 3)
 	h.SkippedList = true
-	h.expect("with no new List", false, NeverListed, 2, 3)
+	h.expect("with no new List", false, node.NeverListed, 2, 3)
 }
 
 func TestPredecessorInListDoesNotAdmitItsNamesake(t *testing.T) {
 	h := newHistory(t)
 	h.bind("old")
 	h.list(container("a", true, 2, 3))
-	h.expect("the first pod", true, NoDoubt, 2, 3)
+	h.expect("the first pod", true, node.NoDoubt, 2, 3)
 	pod := h.bind("new")
-	h.expect("recreated", false, AwaitsAdmission, 2, 3)
+	h.expect("recreated", false, node.AwaitsAdmission, 2, 3)
 	pod.HasStartTime = true
 	h.list(container("a", true, 4, 5))
-	h.expect("started", true, NoDoubt, 4, 5)
+	h.expect("started", true, node.NoDoubt, 4, 5)
 }
 
 func TestPredecessorThatWasNeverListedDoesNotAdmitItsNamesake(t *testing.T) {
 	h := newHistory(t)
 	h.bind("old")
-	h.expect("the first pod", false, AwaitsAdmission)
+	h.expect("the first pod", false, node.AwaitsAdmission)
 	h.bind("new")
 	h.list(container("a", true, 2, 3))
-	h.expect("recreated just after its admission", false, AwaitsAdmission, 2, 3)
+	h.expect("recreated just after its admission", false, node.AwaitsAdmission, 2, 3)
 }
 
 func TestListOfAStartingKubeletDoesNotProveThatAPodHoldsNothing(t *testing.T) {
@@ -188,12 +189,12 @@ func TestListOfAStartingKubeletDoesNotProveThatAPodHoldsNothing(t *testing.T) {
 	h.bind("one").Phase = corev1.PodRunning
 	h.list(container("a", false))
 	h.KubeletStarted, h.SkippedAllocatable = h.At, true
-	h.expect("before it is asked for allocatable", false, AwaitsAdmission)
+	h.expect("before it is asked for allocatable", false, node.AwaitsAdmission)
 	h.Allocatable, h.SkippedAllocatable = node.Resources{}, false
-	h.expect("while nothing is allocatable", false, AwaitsAdmission)
+	h.expect("while nothing is allocatable", false, node.AwaitsAdmission)
 	h.Allocatable = allocatable
 	h.list(container("a", true, 2, 3))
-	h.expect("once it has started", true, NoDoubt, 2, 3)
+	h.expect("once it has started", true, node.NoDoubt, 2, 3)
 }
 
 func TestStartedPodIsChargedFromTheStateFilesWhileTheKubeletIsDown(t *testing.T) {
@@ -201,7 +202,7 @@ func TestStartedPodIsChargedFromTheStateFilesWhileTheKubeletIsDown(t *testing.T)
 	h.bind("one").Phase = corev1.PodRunning
 	h.writeState("one", container("a", false, 2, 3))
 	h.SkippedList, h.SkippedAllocatable = true, true
-	h.expect("no List", false, AwaitsAdmission, 2, 3)
+	h.expect("no List", false, node.AwaitsAdmission, 2, 3)
 }
 
 func TestStaleObjectDoesNotHideItsSuccessor(t *testing.T) {
@@ -209,10 +210,10 @@ func TestStaleObjectDoesNotHideItsSuccessor(t *testing.T) {
 	h.bind("old").Phase = corev1.PodFailed
 	h.list(container("a", true, 2, 3))
 	h.PodObjectsAreStale = true
-	h.expect("the watch is cut", false, NoDoubt, 2, 3)
+	h.expect("the watch is cut", false, node.NoDoubt, 2, 3)
 	h.PodObjectsAreStale = false
 	h.writeState("new", container("a", true, 2, 3), container("init", false, 2, 3, 4, 5))
-	h.expect("the watch lags unseen", true, NoDoubt, 2, 3, 4, 5)
+	h.expect("the watch lags unseen", true, node.NoDoubt, 2, 3, 4, 5)
 }
 
 func TestInitContainerKeepsTheMatchBackUntilItsStateFileShowsIt(t *testing.T) {
@@ -221,25 +222,25 @@ func TestInitContainerKeepsTheMatchBackUntilItsStateFileShowsIt(t *testing.T) {
 	pod := h.bind("one")
 	pod.Containers, pod.Phase = append(pod.Containers, node.Container{Name: "init", Role: node.Init, MilliCPU: 3000}), corev1.PodRunning
 	h.list(container("a", true, 2, 3))
-	h.expect("the file is behind", false, NotInStateFiles, 2, 3)
+	h.expect("the file is behind", false, node.NotInStateFiles, 2, 3)
 	h.writeState("one", container("a", true, 2, 3), container("init", false, 1, 2, 3))
-	h.expect("the file has caught up", true, NoDoubt, 1, 2, 3)
+	h.expect("the file has caught up", true, node.NoDoubt, 1, 2, 3)
 }
 
 func TestWithoutObjectsARestartedKubeletIsNotBelievedAtOnce(t *testing.T) {
 	h := newHistory(t)
 	h.HasPodObjects = false
 	h.list(container("a", true, 2, 3))
-	h.expect("before", true, NoDoubt, 2, 3)
+	h.expect("before", true, node.NoDoubt, 2, 3)
 	complete := h.Allocatable
 	h.KubeletStarted, h.Listed, h.Allocatable = h.At, nil, node.Resources{}
-	if s := h.expect("empty replies", true, NoDoubt, 2, 3); len(s.Allocatable.CPUs) != 7 || s.CPUManagerOff {
+	if s := h.expect("empty replies", true, node.NoDoubt, 2, 3); len(s.Allocatable.CPUs) != 7 || s.CPUManagerOff {
 		t.Errorf("allocatable is %v", s.Allocatable)
 	}
 	h.Allocatable = complete
-	h.expect("a short List", true, NoDoubt, 2, 3)
+	h.expect("a short List", true, node.NoDoubt, 2, 3)
 	h.At = h.At.Add(startsWithin)
-	h.expect("a List that stays short", true, NoDoubt)
+	h.expect("a List that stays short", true, node.NoDoubt)
 }
 
 func TestManagerIsOff(t *testing.T) {
@@ -281,4 +282,89 @@ func TestDeviceNameLeavesAfterFiveMinutes(t *testing.T) {
 			t.Errorf("at %s the names are %v; the change was announced for %s", h.At, names, expiry)
 		}
 	}
+}
+
+// largeInit is a pod whose init container has four CPUs and 2Gi, and whose app has two CPUs and 1Gi.
+func (h *history) largeInit(uid types.UID) *node.Pod {
+	pod := h.bind(uid)
+	pod.Containers = slices.Insert(pod.Containers, 0, node.Container{
+		Name: "init", Role: node.Init, MilliCPU: 4000, MemoryBytes: 2 * nodetest.Gi,
+	})
+	return pod
+}
+
+func TestMemoryThatTheAppReusesIsChargedOnce(t *testing.T) {
+	initWith := func(bytes int64) node.ContainerResources {
+		return node.ContainerResources{Name: "init", Resources: node.Resources{CPUs: []int{4, 5, 6, 7}, Memory: nodetest.Memory(bytes, 0)}}
+	}
+	h := newHistory(t)
+	h.largeInit("one")
+	h.list(container("a", true, 4, 5))
+	for _, step := range []struct {
+		when    string
+		entries []node.ContainerResources
+		want    int64
+	}{
+		{"List is ahead of the file", []node.ContainerResources{container("a", false, 4, 5), initWith(2 * nodetest.Gi)}, 2 * nodetest.Gi},
+		{"the file has both in full", []node.ContainerResources{container("a", true, 4, 5), initWith(2 * nodetest.Gi)}, 2 * nodetest.Gi},
+		{"the file has the cut", []node.ContainerResources{container("a", true, 4, 5), initWith(nodetest.Gi)}, 2 * nodetest.Gi},
+		{"the app has started", []node.ContainerResources{container("a", true, 4, 5), container("init", false, 4, 5, 6, 7)}, nodetest.Gi},
+	} {
+		h.writeState("one", step.entries...)
+		var charged int64
+		for _, held := range h.expect(step.when, true, node.NoDoubt, 4, 5, 6, 7).Pods[0].Holdings {
+			for _, block := range held.Memory {
+				charged += block.Bytes
+			}
+		}
+		if charged != step.want {
+			t.Errorf("%s: %d bytes are charged, want %d", step.when, charged, step.want)
+		}
+	}
+}
+
+func TestNoMatchUntilEveryPodIsAdmittedAgain(t *testing.T) {
+	h := newHistory(t)
+	nodetest.AddPod(&h.Reading, "first", corev1.PodRunning, container("a", true, 2, 3).Resources)
+	nodetest.AddPod(&h.Reading, "second", corev1.PodRunning, container("a", true, 4, 5).Resources)
+	h.writeState("first", container("a", true, 2, 3))
+	h.State.Pods["second"] = []node.ContainerResources{container("a", true, 4, 5)}
+	h.expect("before", true, node.NoDoubt, 2, 3, 4, 5)
+
+	listed := func(name string, cpus ...int) node.PodResources {
+		return node.PodResources{Name: nodetest.Named(name), Containers: []node.ContainerResources{container("a", true, cpus...)}}
+	}
+	h.KubeletStarted = h.At.Add(time.Second)
+	h.Listed = []node.PodResources{listed("second", 2, 3)}
+	h.writeState("second", container("a", true, 2, 3))
+	h.expect("the second has the first's CPUs", false, node.NotInStateFiles, 2, 3)
+	h.At = h.At.Add(time.Minute)
+	h.expect("the kubelet is slow", false, node.NotInStateFiles, 2, 3)
+
+	h.State.Pods = node.Entries{"first": {container("a", true, 4, 5)}, "second": h.State.Pods["second"]}
+	h.SkippedList = true
+	h.expect("only the files have the first", false, node.NotInStateFiles, 2, 3, 4, 5)
+	h.SkippedList = false
+	h.Listed = []node.PodResources{listed("first", 4, 5), listed("second", 2, 3)}
+	h.expect("both are back", true, node.NoDoubt, 2, 3, 4, 5)
+}
+
+func TestNameWithoutZonesOutlivesARestart(t *testing.T) {
+	h := newHistory(t)
+	h.Allocatable.Devices = nodetest.NICs(node.NoZone, "a")
+	h.read()
+	h.Allocatable.Devices = nil
+	if names := h.read().DeviceNames; !slices.Equal(names, []node.ZoneDevice{{Zone: node.NoZone, Resource: nodetest.NIC}}) {
+		t.Error(names)
+	}
+}
+
+func TestEntryWithoutAPodStaysChargedWhileTheKubeletStarts(t *testing.T) {
+	h := &history{t: t, ledger: New(), Reading: *nodetest.Idle(0, 1)}
+	h.KubeletStarted = h.At
+	h.writeState("static", container("a", true, 2, 3))
+	h.bind("one").Phase = corev1.PodRunning
+	h.expect("List is short", false, node.NeverListed, 2, 3)
+	h.list(container("a", true, 4, 5))
+	h.expect("List is whole", true, node.NoDoubt, 4, 5)
 }

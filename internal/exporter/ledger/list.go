@@ -26,7 +26,8 @@ func (l *Ledger) applyList(r *node.Reading) {
 		object := r.PodObject(entry.Name)
 		uid := owners.of(entry, object)
 		j := slices.IndexFunc(former, func(last orphan) bool { return l.isSamePod(last, entry, uid, r) })
-		// Until its successor has started, a pod that was deleted by force is the likelier owner of what it held.
+		// A pod that was deleted by force can have a successor of the same name. Until that has started, the holdings
+		// under the name are more likely the old pod's.
 		isPredecessor := j >= 0 && former[j].holds() && uid == "" && object != nil && !object.HasStarted()
 		if object != nil && !isPredecessor && l.assign(entry, uid, object, r.PodObjectsAreStale) {
 			continue
@@ -44,7 +45,8 @@ func (l *Ledger) applyList(r *node.Reading) {
 	l.orphans = append(l.orphans, slices.DeleteFunc(former, func(o orphan) bool { return !l.mayRemain(o, r) })...)
 }
 
-// assign tells whether the Pod object of its name accounts for a listed pod. uid is empty if it is not known.
+// assign gives a listed pod to the Pod object of its name, and tells whether that object accounts for it. uid is the
+// listed pod's, or empty if it is not known.
 func (l *Ledger) assign(entry *node.PodResources, uid types.UID, object *node.Pod, objectIsStale bool) bool {
 	if uid != "" && uid != object.UID {
 		return false
@@ -54,7 +56,8 @@ func (l *Ledger) assign(entry *node.PodResources, uid types.UID, object *node.Po
 		a.isIdentified = uid != ""
 		return true
 	}
-	// Kubelets before 1.34 list finished pods, with what they once held. But a stale object may have a successor.
+	// Kubelets before 1.34 list finished pods, with what they once held. But while the watch is down, the entry may be
+	// that of a successor which the exporter has not seen.
 	return !entry.Holds() || object.Finished() && (uid != "" || !objectIsStale)
 }
 
@@ -82,12 +85,27 @@ func (l *Ledger) mayRemain(o orphan, r *node.Reading) bool {
 		// Just after a restart the kubelet lists too few pods, and nothing tells which are missing.
 		return l.kubelet.mayListTooLittle(r.At) && (r.PodObject(o.name) == nil || !l.occupied[o.name])
 	}
-	// List does not show an init container's CPUs, so it cannot always tell whose entry has them.
-	// If the owner is dead, the CPU manager removes the entry within seconds.
+	// An exporter that starts beside a starting kubelet knows a static pod only from the state files, until List is whole.
+	if l.kubelet.mayListTooLittle(r.At) && (l.kubelet.managersAreStarting() || l.listLacksAStartedPod()) {
+		return true
+	}
+	// The orphan is known only from the state files. List does not show an init container's CPUs, so the entry may
+	// belong to a listed pod that could not be identified. If its pod is dead instead, the CPU manager removes it within
+	// seconds.
 	entries := r.State.Pods[o.uid]
 	inFiles := holdingsOf(nil, entries)
 	mayOwnIt := func(other orphan) bool {
 		return holdsTheSame(other.listed, entries) || other.uid == "" && !showsPartOf(node.MemoryFile, inFiles)
 	}
 	return showsPartOf(node.CPUFile, inFiles) && slices.ContainsFunc(l.orphans, mayOwnIt)
+}
+
+// listLacksAStartedPod tells that the last List is known to be incomplete.
+func (l *Ledger) listLacksAStartedPod() bool {
+	for _, a := range l.accounts {
+		if a.entry == nil && a.object.HasStarted() {
+			return true
+		}
+	}
+	return false
 }

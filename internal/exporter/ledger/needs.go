@@ -55,8 +55,9 @@ func fileOf(resource corev1.ResourceName) node.StateFile {
 	return node.DeviceFile
 }
 
-// areMet passes over an init container whose state file cannot be had, since nothing would ever show what it holds.
-func areMet(needs []need, holdings []Holding, state node.State) bool {
+// areMet tells whether the holdings show all needs. It passes over an init container whose state file cannot be read,
+// since nothing would ever show what that holds.
+func areMet(needs []need, holdings []node.Holding, state node.State) bool {
 	return !slices.ContainsFunc(needs, func(n need) bool {
 		return !n.isMetBy(holdings) && (!n.isInit || state.Follows(n.file))
 	})
@@ -68,22 +69,23 @@ func filesWillShow(needs []need, state node.State) bool {
 	return state.ShowsAdmissions() && len(needs) > 0 && !slices.ContainsFunc(needs, lacksFile)
 }
 
-// isMetBy compares no amounts: each manager assigns to a container in one step, and a resize changes the request first.
-func (n need) isMetBy(holdings []Holding) bool {
-	return slices.ContainsFunc(holdings, func(h Holding) bool {
+// isMetBy tells whether the holdings show that the kubelet has served a need. It compares no amounts, since each manager
+// serves a container in one step, and a resize changes the request before the holding.
+func (n need) isMetBy(holdings []node.Holding) bool {
+	return slices.ContainsFunc(holdings, func(h node.Holding) bool {
 		if !slices.Contains(n.shownBy, h.Container) {
 			return false
 		}
 		if n.file == node.DeviceFile {
 			return slices.ContainsFunc(h.Devices, func(d node.DevicePool) bool { return d.Resource == n.resource })
 		}
-		return showsPartOf(n.file, []Holding{h})
+		return showsPartOf(n.file, []node.Holding{h})
 	})
 }
 
 // showsPartOf tells whether the holdings include anything of the kind that a state file records.
-func showsPartOf(file node.StateFile, holdings []Holding) bool {
-	return slices.ContainsFunc(holdings, func(h Holding) bool {
+func showsPartOf(file node.StateFile, holdings []node.Holding) bool {
+	return slices.ContainsFunc(holdings, func(h node.Holding) bool {
 		switch file {
 		case node.CPUFile:
 			return len(h.CPUs) > 0

@@ -18,8 +18,10 @@ type orphan struct {
 	listed   *node.PodResources
 	recorded []node.ContainerResources
 	since    time.Time
-	// wasFullyCharged tells that it had an account, which knew all that it holds.
+	// wasFullyCharged tells that the pod had an account before its object went away, and that all it holds was known
+	// then.
 	wasFullyCharged bool
+	readmission     readmission
 }
 
 func (o *orphan) holds() bool { return o.listed != nil && o.listed.Holds() }
@@ -27,12 +29,14 @@ func (o *orphan) holds() bool { return o.listed != nil && o.listed.Holds() }
 func (o *orphan) report(s *Statement, k *kubelet) {
 	r := s.Reading
 	o.recorded = withRemembered(r.State.Pods[o.uid], o.recorded)
-	s.Pods = append(s.Pods, Pod{Name: o.name, Holdings: holdingsOf(o.listed, o.recorded)})
-	if slices.ContainsFunc(node.StateFiles, func(file node.StateFile) bool { return o.mayBeMissingFrom(file, r.State, k) }) {
+	s.Pods = append(s.Pods, node.ChargedPod{Name: o.name, Holdings: holdingsOf(o.listed, o.recorded)})
+	o.readmission.observe(r, k, o.since, r.State.Pods[o.uid], o.listed)
+	mayBeMissing := func(file node.StateFile) bool { return o.mayBeMissingFrom(file, r.State, k) }
+	if o.readmission.isAwaited() || slices.ContainsFunc(node.StateFiles, mayBeMissing) {
 		s.CanMatch = false
 		s.FollowUp.Unsettled = true
 	}
-	// No event marks the end of such a pod.
+	// No event marks the end of a pod without an object, so only another List shows it.
 	if r.TrustsPodObjects() {
 		s.FollowUp.ask(o.since)
 	}
@@ -50,8 +54,8 @@ func (o *orphan) mayBeMissingFrom(file node.StateFile, state node.State, k *kube
 	return state.IsStale(file) || o.holds() && o.uid == ""
 }
 
-// noteUnknownEntries charges a state file's new entry whose pod has no object, until a List tells more.
-// Entries that do not grow are of no interest: those of dead pods linger.
+// noteUnknownEntries makes an orphan of each new entry in the state files whose pod has no object, so that it is charged
+// until a List tells more. It ignores entries that have not grown, since those of dead pods linger.
 func (l *Ledger) noteUnknownEntries(r *node.Reading) {
 	for uid, entries := range r.State.Pods {
 		if countParts(entries) <= countParts(l.lastEntries[uid]) || hasObject(r, uid) {

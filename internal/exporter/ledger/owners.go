@@ -13,9 +13,10 @@ import (
 // owners finds the UID of a listed pod, by looking for its holdings in the state files.
 type owners struct {
 	state node.State
-	// known has the UIDs of the orphans whose names are known too.
+	// known has the UID of each orphan whose name and UID are both known.
 	known map[node.PodName]types.UID
-	// unclaimed has the other UIDs in the state files that no Pod object has, and no listed pod so far.
+	// unclaimed has the UIDs in the state files that belong to no Pod object, and that no listed pod has been matched
+	// with yet.
 	unclaimed []types.UID
 }
 
@@ -52,7 +53,7 @@ func hasObject(r *node.Reading, uid types.UID) bool {
 	return false
 }
 
-// of returns "" if the state files do not tell. object is the Pod of the same name, or nil.
+// of returns the UID of a listed pod, or "" if the state files do not tell. object is the Pod of the same name, or nil.
 func (o *owners) of(entry *node.PodResources, object *node.Pod) types.UID {
 	hasEntry := func(uid types.UID) bool { return holdsTheSame(entry, o.state.Pods[uid]) }
 	switch {
@@ -76,7 +77,8 @@ func (o *owners) claim(uid types.UID) types.UID {
 	return uid
 }
 
-// holdsTheSame compares the most telling thing that a listed pod holds. No two live pods share a CPU or a device.
+// holdsTheSame tells whether a listed pod and some containers in the state files are the same pod. One CPU or device is
+// enough to tell, since no two live pods share one. Only a pod with neither is compared by its memory.
 func holdsTheSame(entry *node.PodResources, containers []node.ContainerResources) bool {
 	for _, listed := range entry.Containers {
 		other := node.HeldBy(containers, listed.Name)
@@ -87,9 +89,10 @@ func holdsTheSame(entry *node.PodResources, containers []node.ContainerResources
 			_, _, found := other.Devices.Find(listed.Devices[0].Resource, listed.Devices[0].IDs[0])
 			return found
 		case len(listed.Memory) > 0:
-			return len(other.CPUs)+len(other.Devices) == 0 && slices.EqualFunc(listed.Memory, other.Memory, func(a, b node.MemoryBlock) bool {
-				return a.Resource == b.Resource && a.Bytes == b.Bytes && slices.Equal(a.Zones, b.Zones)
-			})
+			return len(other.CPUs)+len(other.Devices) == 0 &&
+				slices.EqualFunc(listed.Memory, other.Memory, func(a, b node.MemoryBlock) bool {
+					return a.Resource == b.Resource && a.Bytes == b.Bytes && slices.Equal(a.Zones, b.Zones)
+				})
 		}
 	}
 	return false

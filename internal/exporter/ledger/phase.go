@@ -1,16 +1,19 @@
 package ledger
 
+import "github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+
 // phase is how far the ledger has followed a pod that may hold something. The architecture page has the same table.
 type phase int
 
 const (
-	// replacing is bound, while List may still show an earlier pod of the same name. List has no UIDs.
+	// replacing is like bound, but List may still show an earlier pod of the same name. List has no UIDs to tell them
+	// apart.
 	replacing phase = iota
 	// bound awaits its admission.
 	bound
 	// neverListed has started, and List has never shown it.
 	neverListed
-	// unrecorded is admitted, and the state files may lack what its init containers hold.
+	// unrecorded is admitted, and the state files may lack what its init containers hold, or have lost all of it.
 	unrecorded
 	// admitted is charged for all that it holds.
 	admitted
@@ -38,17 +41,20 @@ type evidence struct {
 	filesShowAll, bothShowAll bool
 	// filesMayLackInit tells that its init containers may hold more than the state files have shown.
 	filesMayLackInit bool
+	// awaitsReadmission tells that a new kubelet has lost the pod's entries, and has yet to allocate to it again.
+	awaitsReadmission bool
 	// heldBefore tells that it was known to hold something which List shows.
 	heldBefore bool
 }
 
-// next is every transition between the phases.
+// next returns the phase after one reading. Every transition is here.
 func (p phase) next(e evidence) phase {
 	if p == replacing && e.hasList && (e.isIdentified || !e.listsHoldings && !e.listMayBeShort) {
 		p = bound
 	}
 	if !p.isPastAdmission() {
-		// The kubelet sets the start time after the admission. So a later List needs no guess at what it pins.
+		// The kubelet sets the start time after the admission. So a List made after that shows all that the pod got, and
+		// there is no need to predict what the kubelet pins.
 		isListAfterStart := e.hasList && e.hasStarted
 		switch {
 		case isListAfterStart && !e.isListed:
@@ -61,7 +67,7 @@ func (p phase) next(e evidence) phase {
 		}
 	}
 	switch {
-	case e.filesMayLackInit:
+	case e.filesMayLackInit, e.awaitsReadmission:
 		return unrecorded
 	case p.isPastAdmission() && e.hasList && e.heldBefore && !e.listsHoldings:
 		return lost
@@ -76,13 +82,13 @@ func (p phase) isPastAdmission() bool { return p >= unrecorded }
 // isFullyCharged tells that the pod holds no more than it is charged for, so that the fingerprint may match.
 func (p phase) isFullyCharged() bool { return p >= admitted }
 
-func (p phase) doubt() Doubt {
-	return [...]Doubt{
-		replacing:   AwaitsAdmission,
-		bound:       AwaitsAdmission,
-		neverListed: NeverListed,
-		unrecorded:  NotInStateFiles,
-		admitted:    NoDoubt,
-		lost:        Lost,
+func (p phase) doubt() node.Doubt {
+	return [...]node.Doubt{
+		replacing:   node.AwaitsAdmission,
+		bound:       node.AwaitsAdmission,
+		neverListed: node.NeverListed,
+		unrecorded:  node.NotInStateFiles,
+		admitted:    node.NoDoubt,
+		lost:        node.Lost,
 	}[p]
 }

@@ -8,14 +8,11 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// OverdueAfter is how long a doubt or a leak may last before it is reported. Short ones are part of every pod's life.
-const OverdueAfter = 15 * time.Second
-
 // Statement is what the ledger knows after one reading.
 type Statement struct {
 	Reading *node.Reading
 	// Pods has every Pod object, and every pod that holds something without one, in order of name.
-	Pods []Pod
+	Pods []node.ChargedPod
 	// CanMatch is false while some pod may hold more than it is charged for.
 	CanMatch bool
 	// Incomplete is set until the kubelet has said enough to publish anything.
@@ -26,7 +23,8 @@ type Statement struct {
 	// Allocatable is the kubelet's last complete reply.
 	Allocatable                     node.Resources
 	CPUManagerOff, MemoryManagerOff bool
-	// DeviceNames are the names that zones list, even with no device. Zoneless are those that no zone may list.
+	// DeviceNames are the device names that a plugin has served lately, by zone, even if they have no device now.
+	// Zoneless are the names whose devices have no topology, which no zone may list.
 	DeviceNames []node.ZoneDevice
 	Zoneless    []corev1.ResourceName
 	// LeakedCPUs are the allocatable CPUs that the CPU manager has lost track of, since LeakedSince.
@@ -38,7 +36,8 @@ type Statement struct {
 
 // FollowUp tells what the ledger needs of later readings.
 type FollowUp struct {
-	// AskSince is when the latest question arose that only the kubelet's API can answer, or zero if there is none.
+	// AskSince is when the ledger last began to wait for something that only the kubelet's API can tell. It is zero if
+	// the ledger waits for nothing.
 	AskSince time.Time
 	// Unsettled tells that something is in doubt which an event should settle. An occasional List covers a lost event.
 	Unsettled bool
@@ -58,50 +57,6 @@ func (f *FollowUp) changesAt(at time.Time) {
 	if f.ChangesAt.IsZero() || at.Before(f.ChangesAt) {
 		f.ChangesAt = at
 	}
-}
-
-// Pod is one pod and what it is charged for.
-type Pod struct {
-	// Name is empty for a pod that only the state files show.
-	Name node.PodName
-	// Object is nil for a pod that the API does not show, such as a static pod before its mirror exists.
-	Object *node.Pod
-	// Holdings is empty for a finished pod.
-	Holdings   []Holding
-	Doubt      Doubt
-	DoubtSince time.Time
-}
-
-// Live tells whether the pod can hold anything.
-func (p Pod) Live() bool {
-	return p.Object == nil || !p.Object.Finished()
-}
-
-// IsOverdue tells whether the pod has been in doubt for long enough to report it.
-func (p Pod) IsOverdue(now time.Time) bool {
-	return p.Doubt != NoDoubt && now.Sub(p.DoubtSince) >= OverdueAfter
-}
-
-// Doubt is why the ledger is not sure what a pod holds.
-type Doubt string
-
-// The doubts. All but Lost keep the fingerprint from matching.
-const (
-	NoDoubt         Doubt = ""
-	AwaitsAdmission Doubt = "awaits_admission"
-	NeverListed     Doubt = "never_listed"
-	NotInStateFiles Doubt = "not_in_state_files"
-	Lost            Doubt = "lost"
-)
-
-// Explain says for people what is wrong, and what follows from it.
-func (d Doubt) Explain() string {
-	return map[Doubt]string{
-		AwaitsAdmission: "it is bound, but the kubelet has not admitted it, so the fingerprint cannot match",
-		NeverListed:     "it has started, but the kubelet does not list it, so the fingerprint cannot match",
-		NotInStateFiles: "the kubelet's state files do not show what its init containers hold, so the fingerprint cannot match",
-		Lost:            "the kubelet no longer lists what it held, which stays charged until the API shows its end",
-	}[d]
 }
 
 // Reason classifies an incomplete reply.

@@ -19,9 +19,10 @@ const (
 	beat
 )
 
-// situation is all that the decision to write depends on.
-type situation struct {
-	// storedDiffers compares the new content with the stored object, and nodeChanged with what was last published.
+// writeInputs is all that the decision to write depends on.
+type writeInputs struct {
+	// storedDiffers tells that the new content differs from the stored object, and nodeChanged that it differs from what
+	// the exporter last published. If only the first is set, someone else has changed the object.
 	storedDiffers, nodeChanged bool
 	// isTouched tells that a touch awaits its acknowledgement, and hasListed that this cycle asked the kubelet.
 	isTouched, hasListed bool
@@ -36,13 +37,14 @@ type decision struct {
 }
 
 // decide picks the first purpose that calls for a write and is allowed now.
-func decide(s situation, now time.Time) decision {
+func decide(s writeInputs, now time.Time) decision {
 	var d decision
 	for _, option := range []struct {
 		purpose
 		applies   bool
 		allowedAt time.Time
-		// vouches tells that the write changes no number, and only says that they are still right. It needs a new List.
+		// vouches tells that the write changes no number, and only says that they are still right. So it needs a new
+		// List first.
 		vouches bool
 	}{
 		{publishChange, s.storedDiffers && s.nodeChanged, s.changeAt, false},

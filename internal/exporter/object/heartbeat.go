@@ -21,17 +21,17 @@ const (
 // changes, so the cluster needs one write per interval, and each of N nodes need only write every N intervals.
 type heartbeat struct {
 	interval time.Duration
-	// counting counts the nodes in the background, and leaves the result in census.
-	counting *backoff.Task
-	census   atomic.Pointer[census]
+	// counting counts the nodes in the background, and leaves the result in lastCount.
+	counting  *backoff.Task
+	lastCount atomic.Pointer[nodeCount]
 
 	// since is the last write, and share is how far into the range of possible waits the next beat lies, from 0 to 1.
 	since time.Time
 	share float64
 }
 
-// census is the last attempt to count the nodes.
-type census struct {
+// nodeCount is the result of an attempt to count the nodes.
+type nodeCount struct {
 	at    time.Time
 	nodes int64
 	err   error
@@ -39,28 +39,30 @@ type census struct {
 
 func newHeartbeat(interval time.Duration) *heartbeat {
 	h := &heartbeat{interval: interval, counting: backoff.NewTask()}
-	h.census.Store(new(census))
+	h.lastCount.Store(new(nodeCount))
 	return h
 }
 
 // restart begins the wait for the next beat.
 func (h *heartbeat) restart(now time.Time) {
 	h.share = rand.Float64()
-	// A fleet that starts together would beat at half its rate at first. So the first wait is drawn like the rest
-	// of one that is already under way, in which short remainders are likelier.
+	// Nodes that start together would at first beat at half their rate. So the first wait is drawn like the remainder of
+	// a wait that is already under way, for which short times are likelier.
 	if h.since.IsZero() {
 		h.share = 1 - math.Sqrt(h.share)
 	}
 	h.since = now
 }
 
-// dueAt returns zero if there is no heartbeat, or while one waits for the nodes to be counted. If the cluster has
-// grown, that puts it off. The mean wait is one interval for each node.
+// dueAt returns when the next heartbeat is due. The mean wait is one interval for each node.
+//
+// It returns zero if there is no heartbeat. It also does so while a heartbeat that is due waits for the nodes to be
+// counted again, since a cluster that has grown puts it off.
 func (h *heartbeat) dueAt(now time.Time) time.Time {
 	if h.interval == 0 || h.since.IsZero() {
 		return time.Time{}
 	}
-	counted := h.census.Load()
+	counted := h.lastCount.Load()
 	longest := min(float64(2*counted.nodes-1)*float64(h.interval), float64(longestSilence))
 	due := h.since.Add(h.interval + time.Duration(h.share*max(0, longest-float64(h.interval))))
 	if !due.After(now) && counted.at.Before(due) {
@@ -76,9 +78,9 @@ func (w *Writer) CountNodes(ctx context.Context, count func(context.Context) (in
 	h.counting.Run(ctx, func(ctx context.Context) error {
 		nodes, err := count(ctx)
 		if err != nil {
-			nodes = cmp.Or(h.census.Load().nodes, assumedNodes)
+			nodes = cmp.Or(h.lastCount.Load().nodes, assumedNodes)
 		}
-		h.census.Store(&census{time.Now(), nodes, err})
+		h.lastCount.Store(&nodeCount{time.Now(), nodes, err})
 		wake()
 		return err
 	})

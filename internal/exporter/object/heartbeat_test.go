@@ -13,7 +13,7 @@ func TestNewFleetBeatsOnceInAnIntervalFromTheStart(t *testing.T) {
 	end := start.Add(window)
 	for range nodes {
 		h := newHeartbeat(interval)
-		h.census.Store(&census{at: end, nodes: nodes})
+		h.lastCount.Store(&nodeCount{at: end, nodes: nodes})
 		for h.restart(start); h.dueAt(start).Before(end); h.restart(h.dueAt(start)) {
 			beats++
 		}

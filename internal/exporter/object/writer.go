@@ -1,4 +1,5 @@
-// Package object publishes the node's NodeResourceTopology. It writes only when there is a reason to.
+// Package object publishes the node's NodeResourceTopology. It writes only when there is a reason to: a change, someone
+// else's edit, a touch or the heartbeat. Start with Writer.Publish, and with decide for the reasons.
 package object
 
 import (
@@ -12,11 +13,11 @@ import (
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	"golang.org/x/time/rate"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/health"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/logging"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/notification"
@@ -30,7 +31,8 @@ const (
 	changesAtOnce    = 250
 )
 
-var errNoNode = errors.New("there is no Node of this name, so the object is not created: the garbage collector would delete it (is --hostname right?)")
+var errNoNode = errors.New("there is no Node of this name, so the object is not created: " +
+	"the garbage collector would delete it (is --hostname right?)")
 
 // Store is where the object is kept.
 type Store interface {
@@ -42,7 +44,7 @@ type Store interface {
 // Options are the writer's parts and settings.
 type Options struct {
 	Log     *slog.Logger
-	Profile consumer.Profile
+	Profile nrt.Profile
 	Store   Store
 	// Observers are told of each cycle, and must not block.
 	Observers []func(Result)
@@ -71,7 +73,7 @@ const (
 
 // Result is what the writer made of one cycle.
 type Result struct {
-	Fingerprint consumer.Fingerprint
+	Fingerprint nrt.Fingerprint
 	// Wrote is empty if nothing was written, and so is the rest.
 	Wrote  Operation
 	Reason nrtupdater.Reason
@@ -80,12 +82,14 @@ type Result struct {
 	Latency time.Duration
 }
 
-// Writer is an exporter.Publisher. It carries out what decide decides, and spares an API server that fails.
+// Writer is the exporter.Publisher of the object. It writes when decide says so, and backs off while the API server
+// fails.
 type Writer struct {
 	options Options
 	// published is the last object known to be right, or nil before the first cycle that worked.
 	published *v1alpha2.NodeResourceTopology
-	// pending has the causes since the last cycle that left nothing to do, and touch those that await an acknowledgement.
+	// pending has the causes of the cycles since the object was last up to date. touch has the touches that await an
+	// acknowledgement.
 	pending, touch notification.Wakeup
 
 	changes, touches *rate.Limiter
@@ -93,7 +97,7 @@ type Writer struct {
 	heartbeat        *heartbeat
 	warnings         logging.Warnings
 
-	// err is repeated, with no request, until retryAt.
+	// err is the last failure. It is returned again, without a request, until retryAt.
 	err         error
 	outage      backoff.Outage
 	retryAt     time.Time
@@ -128,7 +132,7 @@ func (w *Writer) Stored(ctx context.Context, c *exporter.Cycle) (*v1alpha2.NodeR
 	// One request is enough to find out when the server is back.
 	case c.Cluster.Node.Status == kube.Failing:
 		err = c.Cluster.Node.Err
-	// Pods that were never listed are not even a guess.
+	// Without a first list of Pods, the fingerprint would be that of an empty node.
 	case c.Cluster.Pods.Status == kube.Failing && !c.Cluster.Pods.WasListed:
 		err = c.Cluster.Pods.Err
 	default:
@@ -182,10 +186,10 @@ func (w *Writer) publish(ctx context.Context, c *exporter.Cycle, content nrtupda
 		w.published = stored
 	}
 
-	decided := decide(w.situation(c, content, isUpToDate), c.Began)
+	decided := decide(w.writeInputs(c, content, isUpToDate), c.Began)
 	if decided.write != noWrite {
 		err := w.write(ctx, c, content, decided.write, result)
-		// An edit that crossed ours is no fault, unless it happens again.
+		// A conflict with someone else's edit is no failure, unless it happens twice in a row.
 		if errors.Is(err, nrtupdater.ErrChanged) && !w.hadConflict {
 			w.hadConflict = true
 			return exporter.Due{CycleAt: c.Began}, exporter.ErrTryAgain
@@ -197,7 +201,7 @@ func (w *Writer) publish(ctx context.Context, c *exporter.Cycle, content nrtupda
 			result.Wrote = Create
 		}
 		isUpToDate = true
-		decided = decide(w.situation(c, content, isUpToDate), c.Began)
+		decided = decide(w.writeInputs(c, content, isUpToDate), c.Began)
 	}
 	w.hadConflict = false
 	w.outage.End()
@@ -207,8 +211,8 @@ func (w *Writer) publish(ctx context.Context, c *exporter.Cycle, content nrtupda
 	return decided.due, nil
 }
 
-func (w *Writer) situation(c *exporter.Cycle, content nrtupdater.Content, isUpToDate bool) situation {
-	return situation{
+func (w *Writer) writeInputs(c *exporter.Cycle, content nrtupdater.Content, isUpToDate bool) writeInputs {
+	return writeInputs{
 		storedDiffers: !isUpToDate,
 		nodeChanged:   !isUpToDate && !content.Matches(w.published),
 		isTouched:     w.touch.Causes != 0,
@@ -239,7 +243,8 @@ func (w *Writer) write(ctx context.Context, c *exporter.Cycle, content nrtupdate
 		return err
 	}
 	*result = Result{result.Fingerprint, Update, stamp.Reason, time.Since(began), time.Since(cmp.Or(causes.Since, c.Began))}
-	w.options.Log.Debug("wrote the object", "reason", stamp.Reason, "resourceVersion", written.ResourceVersion, "fingerprint", result.Fingerprint.Value)
+	w.options.Log.Debug("wrote the object", "reason", stamp.Reason,
+		"resourceVersion", written.ResourceVersion, "fingerprint", result.Fingerprint.Value)
 
 	switch why {
 	case publishChange:
@@ -258,7 +263,7 @@ func (w *Writer) write(ctx context.Context, c *exporter.Cycle, content nrtupdate
 	return nil
 }
 
-// ReasonOf tells whether some causes are more than the passing of time.
+// ReasonOf returns "reactive" if an event is among the causes of a cycle, and otherwise "periodic".
 func ReasonOf(wakeup notification.Wakeup) nrtupdater.Reason {
 	if wakeup.Causes.Has(notification.Touch | notification.Kubelet | notification.Cluster) {
 		return nrtupdater.RTEUpdateReactive
@@ -269,13 +274,16 @@ func ReasonOf(wakeup notification.Wakeup) nrtupdater.Reason {
 func (w *Writer) warn(cluster kube.ViewState) {
 	var warnings []string
 	if cluster.Topology.Status == kube.Forbidden {
-		warnings = append(warnings, "the role allows no watch of noderesourcetopologies: a deleted or edited object is restored at the next poll")
+		warnings = append(warnings,
+			"the role allows no watch of noderesourcetopologies: a deleted or edited object is restored at the next poll")
 	}
-	if counted := w.heartbeat.census.Load(); counted.err != nil {
-		warnings = append(warnings, fmt.Sprintf("noderesourcetopologies cannot be listed to count the nodes: the heartbeat assumes %d", counted.nodes))
+	if counted := w.heartbeat.lastCount.Load(); counted.err != nil {
+		warnings = append(warnings, fmt.Sprintf("noderesourcetopologies cannot be listed to count the nodes: the heartbeat assumes %d",
+			counted.nodes))
 	}
 	if w.rival.IsActive(time.Now()) {
-		warnings = append(warnings, "someone keeps overwriting the object, so restoring it backs off: is another exporter running on this node?")
+		warnings = append(warnings,
+			"someone keeps overwriting the object, so restoring it backs off: is another exporter running on this node?")
 	}
 	w.warnings.Set(warnings...)
 }

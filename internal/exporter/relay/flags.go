@@ -16,6 +16,8 @@ import (
 var passedFlags = []string{
 	volume.ConfigFlag, volume.ConfigDirFlag, volume.TopologyPolicyFlag, volume.TopologyScopeFlag,
 	volume.TopologyOptionsFlag, volume.CPUPolicyFlag, volume.CPUOptionsFlag, volume.MemoryPolicyFlag,
+	volume.ReservedCPUsFlag, volume.ReservedMemoryFlag, volume.KubeReservedFlag, volume.SystemReservedFlag, volume.KubeCgroupFlag,
+	volume.SystemCgroupFlag, volume.EvictionHardFlag, volume.FeatureGatesFlag, volume.MaxPodsFlag, volume.PodsPerCoreFlag,
 }
 
 // kubeletFlags finds the kubelet among the node's processes, and returns those of its flags that are passed on.

@@ -20,7 +20,8 @@ import (
 
 const (
 	devicePluginsDir = "device-plugins"
-	// draftFile is outside the directories that the exporter watches, which then see one event for each copy.
+	// draftFile is where a copy is written before it is renamed into place. The exporter does not watch that directory, so
+	// it gets one event for each copy.
 	draftFile = volume.PrivateDir + "/draft"
 )
 
@@ -48,7 +49,7 @@ func (o *output) close() { o.heartbeat.Close() }
 
 func (o *output) path(name string) string { return filepath.Join(o.dir, name) }
 
-// lock shows that the relay runs, until close.
+// lock takes the lock by which the exporter knows that the relay runs. It is held until close.
 func (o *output) lock() error {
 	return os.NewSyscallError("flock", unix.Flock(int(o.heartbeat.Fd()), unix.LOCK_EX))
 }
@@ -65,7 +66,7 @@ func (o *output) beat(problem string, began time.Time) error {
 	return os.Chtimes(o.heartbeat.Name(), began, began)
 }
 
-// signal gives the exporter one event.
+// signal causes one file event for the exporter, which then scans the node.
 func (o *output) signal() error {
 	return o.replace(volume.EventFile, strings.NewReader(""))
 }
@@ -85,7 +86,7 @@ func (o *output) replace(name string, content io.Reader) error {
 	}
 	_, err = io.Copy(draft, content)
 	if err := cmp.Or(err, draft.Close()); err != nil {
-		// It would only take up the volume's memory.
+		// Remove the partial copy, because the volume is in memory.
 		return errors.Join(fmt.Errorf("copy %s: %w", name, err), o.remove(draftFile))
 	}
 	return os.Rename(draft.Name(), o.path(name))

@@ -1,10 +1,10 @@
 //go:build linux
 
-// Package relay copies a fixed list of the kubelet's files into a volume, as they change.
+// Package relay copies a fixed list of the kubelet's files into a volume, as they change. Start at Run.
 //
-// The kubelet replaces its state files by rename, so only a mount of their directory can follow them, and that
-// directory holds every pod's Secrets. The relay has that mount so that the exporter, with its API token and its open
-// ports, does not need it. It runs on every node, so it imports as little as it can.
+// The kubelet replaces its state files by rename, so only a mount of their directory can follow them, and that directory
+// holds every pod's Secrets. The relay has that mount so that the exporter, with its API token and its open ports, does
+// not need it. It runs on every node, so it imports as little as it can.
 package relay
 
 import (
@@ -34,7 +34,7 @@ type Options struct {
 	ConfigFile, ConfigDir, ProcDir string
 }
 
-// relay is the state of the one loop.
+// relay is the state of Run's loop.
 type relay struct {
 	Options
 	log    *slog.Logger
@@ -70,7 +70,7 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 	if err := r.heartbeat(); err != nil {
 		return err
 	}
-	// The exporter trusts the copies from here on.
+	// The exporter trusts the copies once the lock is held, so the lock is taken only after the first copy.
 	if err := errors.Join(out.lock(), out.signal()); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func Run(ctx context.Context, options Options, log *slog.Logger) error {
 		case event := <-events.Events:
 			err = r.handle(event)
 		case <-events.Errors:
-			// Events were lost.
+			// inotify has lost events, so look at everything again.
 			err = errors.Join(r.heartbeat(), out.signal())
 		case <-beats:
 			err = r.heartbeat()

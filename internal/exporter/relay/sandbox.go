@@ -14,7 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// GiveUpNetwork has the kernel refuse this process any new socket and any other program, for good.
+// GiveUpNetwork makes the kernel refuse this process any new socket, and the start of any other program. It cannot be
+// undone.
 func GiveUpNetwork() error {
 	arch, known := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	if !known {
@@ -36,7 +37,8 @@ func GiveUpNetwork() error {
 		{Code: load, K: numberOffset}, {Code: unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K, K: x32, Jf: 1}, refuse,
 	}
 	// io_uring can make sockets too.
-	for _, call := range []uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR, unix.SYS_IO_URING_SETUP, unix.SYS_EXECVE, unix.SYS_EXECVEAT, unix.SYS_PTRACE} {
+	calls := []uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR, unix.SYS_IO_URING_SETUP, unix.SYS_EXECVE, unix.SYS_EXECVEAT, unix.SYS_PTRACE}
+	for _, call := range calls {
 		filter = append(filter, unix.SockFilter{Code: ifEqual, K: call, Jf: 1}, refuse)
 	}
 	filter = append(filter, unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW})
@@ -45,14 +47,17 @@ func GiveUpNetwork() error {
 		return err
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC,
+		uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
 		return os.NewSyscallError("seccomp", errno)
 	}
 	return nil
 }
 
-// GiveUpOtherFiles has the kernel refuse this process every file but those that the options name, and every write
-// outside the volume, for good. A read-only mount does not do the latter: what is mounted below it stays writable.
+// GiveUpOtherFiles makes the kernel refuse this process any file outside the directories in the options, and any write
+// outside the volume. It cannot be undone. A read-only mount would not prevent all writes, because what is mounted below
+// it stays writable.
 func GiveUpOtherFiles(o Options) error {
 	const (
 		read  = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
@@ -71,7 +76,8 @@ func GiveUpOtherFiles(o Options) error {
 	case version == 2:
 		attributes.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes.Handled_access_fs), 0)
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attributes)),
+		unsafe.Sizeof(attributes.Handled_access_fs), 0)
 	if errno != 0 {
 		return os.NewSyscallError("landlock_create_ruleset", errno)
 	}
@@ -107,13 +113,15 @@ func allow(ruleset uintptr, dir string, rights uint64) error {
 	}
 	defer unix.Close(fd)
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
-	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH,
+		uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	if errno != 0 {
 		return os.NewSyscallError("landlock_add_rule", errno)
 	}
 	return nil
 }
 
-// giveUpNewPrivileges is what the kernel asks of a process before it may restrict itself.
+// giveUpNewPrivileges sets no_new_privs, which the kernel requires before a process may restrict itself.
 func giveUpNewPrivileges() error {
 	if _, _, errno := syscall.AllThreadsSyscall6(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0, 0); errno != 0 {
 		return os.NewSyscallError("prctl", errno)

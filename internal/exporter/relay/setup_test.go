@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -18,7 +19,8 @@ import (
 func addProcess(files testfiles.Tree, ids, uid, name, args string) {
 	dir := "/proc/" + strings.Fields(ids)[0]
 	files[dir+"/comm"] = name + "\n"
-	files[dir+"/status"] = "Name:\t" + name + "\nUid:" + strings.Repeat("\t"+uid, 4) + "\nNSpid:\t" + strings.ReplaceAll(ids, " ", "\t") + "\n"
+	files[dir+"/status"] = "Name:\t" + name + "\nUid:" + strings.Repeat("\t"+uid, 4) + "\nNSpid:\t" +
+		strings.ReplaceAll(ids, " ", "\t") + "\n"
 	files[dir+"/cmdline"] = strings.ReplaceAll(name+" "+args+" ", " ", "\x00")
 }
 
@@ -35,7 +37,8 @@ func TestOnlyThePolicyFlagsOfTheNodesKubeletArePassedOn(t *testing.T) {
 	addProcess(files, "10 1", "0", "kubelet", "--topology-manager-policy=none")
 	addProcess(files, "11", "1000", "kubelet", "--topology-manager-policy=none")
 	addProcess(files, "12", "0", "grep", "--topology-manager-policy=none")
-	addProcess(files, "20", "0", "kubelet", "--config /etc/kubelet.yaml --manifest-url-header="+secret+" --cpu_manager_policy_options=a=b --v 2")
+	addProcess(files, "20", "0", "kubelet",
+		"--config /etc/kubelet.yaml --manifest-url-header="+secret+" --cpu_manager_policy_options=a=b --v 2")
 	n := startNode(t, files)
 	want := []volume.Flag{{Name: "config", Value: "/etc/kubelet.yaml"}, {Name: "cpu-manager-policy-options", Value: "a=b"}}
 	if diff := cmp.Diff(want, n.kubelet().Flags); diff != "" {
@@ -43,14 +46,17 @@ func TestOnlyThePolicyFlagsOfTheNodesKubeletArePassedOn(t *testing.T) {
 	}
 
 	n.write("/proc/20/comm", "other\n")
-	testfiles.Must(t, os.Chtimes(filepath.Join(n.Root, kubeletDir, "pod-resources/kubelet.sock"), n.kubelet().Started, n.kubelet().Started.Add(1e9)))
+	testfiles.Must(t, os.Chtimes(filepath.Join(n.Root, kubeletDir, "pod-resources/kubelet.sock"), n.kubelet().Started,
+		n.kubelet().Started.Add(1e9)))
 	n.await("a search after the restart", func() bool { return strings.Contains(n.kubelet().FlagsProblem, "no process named kubelet") })
 	n.expectNoSecret()
 }
 
 func TestConfigurationIsPassedOnByTheNodesPaths(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, testfiles.Tree{"/etc/kubelet.yaml": "main", "/etc/kubelet.d/2.conf": "two", "/etc/kubelet.d/1/x.conf": "one", "/etc/kubelet.d/key.pem": secret})
+	n := startNode(t, testfiles.Tree{
+		"/etc/kubelet.yaml": "main", "/etc/kubelet.d/2.conf": "two", "/etc/kubelet.d/1/x.conf": "one", "/etc/kubelet.d/key.pem": secret,
+	})
 	before := n.kubelet()
 	want := []volume.File{
 		{Path: "/etc/kubelet.yaml", Content: []byte("main")},
@@ -65,7 +71,29 @@ func TestConfigurationIsPassedOnByTheNodesPaths(t *testing.T) {
 	testfiles.Must(t, os.Remove(filepath.Join(n.Root, "/etc/kubelet.d/1/x.conf")))
 	n.replace("/etc/kubelet.yaml", func(draft string) error { return os.Symlink("kubelet.d/key.pem", draft) })
 	n.await("the refusal of the link", func() bool { return strings.Contains(n.kubelet().Main.Problem, "symbolic link") })
-	if after := n.kubelet(); len(after.Main.Files) > 0 || len(after.DropIns.Files) != 1 || !after.DropIns.Modified.After(before.DropIns.Modified) {
+	if after := n.kubelet(); len(after.Main.Files) > 0 || len(after.DropIns.Files) != 1 ||
+		!after.DropIns.Modified.After(before.DropIns.Modified) {
 		t.Errorf("after a link and a removal: %+v", after)
+	}
+}
+
+func TestFilesThatTheKubeletStartedWithArePassedOnAfterAnEdit(t *testing.T) {
+	t.Parallel()
+	const socket = kubeletDir + "/pod-resources/kubelet.sock"
+	n := startNode(t, testfiles.Tree{"/etc/kubelet.yaml": "first", socket: ""})
+	restartAt := func(at time.Time) {
+		testfiles.Must(t, os.Chtimes(filepath.Join(n.Root, socket), at, at))
+		n.await("the kubelet's start", func() bool { return n.kubelet().Started.Equal(at) })
+	}
+	later := time.Now().Add(time.Hour)
+	restartAt(later)
+	n.replace("/etc/kubelet.yaml", func(draft string) error { return os.WriteFile(draft, []byte("second"), 0o600) })
+	n.await("the edit", func() bool { return string(n.kubelet().Main.Files[0].Content) == "second" })
+	if atStart := n.kubelet().AtStart; atStart == nil || string(atStart.Main.Files[0].Content) != "first" {
+		t.Errorf("after the edit: %+v", atStart)
+	}
+	restartAt(later.Add(time.Hour))
+	if atStart := n.kubelet().AtStart; atStart != nil {
+		t.Errorf("after the next start: %+v", atStart)
 	}
 }

@@ -29,22 +29,24 @@ var (
 	patternLimit   = limit{10_000_000, "pairs of a pod and a podExclude pattern"}
 )
 
-// listLimits holds for each kind of list, wherever in a snapshot it stands.
+// listLimits has the limit for each type of list. It applies wherever in a snapshot such a list is.
 var listLimits = map[reflect.Type]limit{
 	reflect.TypeFor[[]node.Pod]():                podLimit,
 	reflect.TypeFor[[]node.PodResources]():       podLimit,
+	reflect.TypeFor[[]node.PodName]():            podLimit,
 	reflect.TypeFor[node.Entries]():              podLimit,
 	reflect.TypeFor[[]node.Container]():          containerLimit,
 	reflect.TypeFor[[]node.ContainerResources](): containerLimit,
 	reflect.TypeFor[[]node.Request]():            resourceLimit,
 	reflect.TypeFor[[]node.HugePages]():          resourceLimit,
 	reflect.TypeFor[[]node.MemoryBlock]():        {1024, "blocks of memory in a list"},
+	reflect.TypeFor[[]node.ConfigFile]():         {1024, "drop-ins"},
 	reflect.TypeFor[[]corev1.ResourceName]():     resourceLimit,
 	reflect.TypeFor[map[string]string]():         resourceLimit,
 }
 
-// sentences are the fields whose strings are no names.
-var sentences = []string{"Missing", "Problems", "Detail", "Source"}
+// sentences are the fields that hold free text, to which the limit for names does not apply.
+var sentences = []string{"Missing", "Problems", "Detail", "Source", "Problem", "Unread", "Content", "Flags"}
 
 func (l limit) check(found int) error {
 	if l.most > 0 && found > l.most {
@@ -63,7 +65,8 @@ func (s *Snapshot) checkLimits() error {
 	return cmp.Or(err, resourceLimit.check(len(resources)), patternLimit.check(pods*len(s.Settings.ExcludedPods)))
 }
 
-// checkValue holds a value and all within it to the limits, and gathers the names of resources.
+// checkValue checks a value and everything in it against the limits. It adds the resource names that it meets to
+// resources.
 func checkValue(v reflect.Value, resources map[string]bool) (err error) {
 	switch v.Kind() {
 	case reflect.String:

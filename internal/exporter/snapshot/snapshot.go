@@ -1,4 +1,5 @@
-// Package snapshot takes one look at a node, and keeps it in a file for a bug report.
+// Package snapshot reads a node once and stores the result in a file, so that inspect, fit and preflight can answer for
+// that node on any machine. Start at Snapshot for the format, and at Collector for how one is taken.
 package snapshot
 
 import (
@@ -15,10 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/escape"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 )
@@ -27,11 +28,12 @@ const (
 	kind = "ResourceTopologySnapshot"
 	// formatVersion rises when an older release would misread a file. Every earlier version must stay readable.
 	// Version 2 added cores, CPU manager options, leaked CPUs, start times and what the kubelet needs to admit a pod.
-	formatVersion = 2
+	// Version 3 added the kubelet's files and flags, stopped containers with devices, and pods that no longer match the Node.
+	formatVersion = 3
 )
 
-// Snapshot is one reading, and what it takes to explain the result.
-// Its JSON is a stored format, and that includes the JSON of every type within.
+// Snapshot is one reading of a node, with the settings and history that are needed to work out its object again. Users
+// keep these files, so the JSON names of Snapshot and of every type within it must not change.
 type Snapshot struct {
 	Kind    string `json:"kind"`
 	Version int    `json:"version"`
@@ -42,12 +44,13 @@ type Snapshot struct {
 	Owner types.UID `json:"owner,omitempty"`
 	// NodeResources are the names in the Node's allocatable.
 	NodeResources []corev1.ResourceName `json:"nodeResources,omitempty"`
-	// Missing has a line for each source that could not be read, with what that costs.
+	// Missing has a line for each source that could not be read, which also says what is lost without it.
 	Missing  []string       `json:"missing,omitempty"`
 	Reading  *node.Reading  `json:"reading"`
 	History  ledger.History `json:"verdict"`
 	Settings Settings       `json:"settings"`
-	// Published are the device names that the stored object listed.
+	// Published has the device resources that the stored object listed on each zone. They stay listed while their plugin
+	// is down.
 	Published []node.ZoneDevice `json:"published,omitempty"`
 	// DRADevices is set only with --dra-devices.
 	DRADevices []node.DRADevice `json:"draDevices,omitempty"`
@@ -55,12 +58,12 @@ type Snapshot struct {
 
 // Settings are the operator's choices that bear on the object.
 type Settings struct {
-	consumer.Profile
+	nrt.Profile
 	accounting.Exclusions
 }
 
 // Report returns what each zone has left, and who holds the rest.
-func (s *Snapshot) Report() *accounting.Report {
+func (s *Snapshot) Report() *node.Report {
 	return accounting.Build(ledger.Replay(s.Reading, s.History, s.Published), s.Settings.Exclusions)
 }
 
@@ -83,7 +86,7 @@ func Decode(content []byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	// This comes before decoding, since three bytes of JSON can stand for a pod of some hundred.
+	// Count the values before decoding them: the three bytes "{}," would become a pod that takes hundreds of bytes.
 	if err := valueLimit.check(bytes.Count(content, []byte(","))); err != nil {
 		return nil, err
 	}
@@ -113,7 +116,7 @@ func Decode(content []byte) (*Snapshot, error) {
 	return &s, s.Reading.Machine.Check()
 }
 
-// restoreOrder gives a file that was edited the order that the ledger relies on.
+// restoreOrder sorts the lists that the ledger searches, in case the file was edited by hand.
 func (s *Snapshot) restoreOrder() {
 	r := s.Reading
 	slices.SortFunc(r.PodObjects, func(a, b node.Pod) int { return a.Name.Compare(b.Name) })

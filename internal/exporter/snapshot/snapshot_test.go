@@ -2,6 +2,7 @@ package snapshot_test
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,13 +19,13 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/inspect"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/snapshot"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
 
 // stored returns a file of testdata. Each snapshot and its object were taken together, by the release that had that
-// format: version 1 on the node of make e2e, and version 2 beside the simulated kubelet.
+// format: version 1 on the node of make e2e, and the others beside the simulated kubelet.
 func stored(t testing.TB, name string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join("testdata", name))
@@ -34,10 +35,13 @@ func stored(t testing.TB, name string) string {
 
 func load(t testing.TB, content string) (*snapshot.Snapshot, error) {
 	t.Helper()
-	return command.Process{}.LoadSnapshot(filepath.Join(testfiles.Tree{"snapshot.json": content}.Write(t), "snapshot.json"))
+	p := command.Process{Stderr: screen.Screen{Out: io.Discard}}
+	return p.LoadSnapshot(filepath.Join(testfiles.Tree{"snapshot.json": content}.Write(t), "snapshot.json"))
 }
 
-var versions = []string{"v1", "v2"}
+func isInventory(a v1alpha2.AttributeInfo) bool { return a.Name == nrt.InventoryAttribute }
+
+var versions = []string{"v1", "v2", "v3"}
 
 func TestEachVersionGivesTheObjectThatItsNodePublished(t *testing.T) {
 	for _, version := range versions {
@@ -55,12 +59,13 @@ func TestEachVersionGivesTheObjectThatItsNodePublished(t *testing.T) {
 			t.Run(version+" "+name, func(t *testing.T) {
 				loaded, err := load(t, content)
 				testfiles.Must(t, err)
-				// The inventory came later, and every format has what it takes.
+				// The objects of the first two formats predate the inventory, but it can be worked out from every format.
 				got := loaded.Content()
-				if !consumer.Read(&v1alpha2.NodeResourceTopology{Attributes: got.Attributes, Zones: got.Zones}).NamesPods() {
+				if !nrt.Read(&v1alpha2.NodeResourceTopology{Attributes: got.Attributes, Zones: got.Zones}).NamesPods() {
 					t.Errorf("no inventory in %v", got.Attributes)
 				}
-				got.Attributes = slices.DeleteFunc(got.Attributes, func(a v1alpha2.AttributeInfo) bool { return a.Name == consumer.InventoryAttribute })
+				got.Attributes = slices.DeleteFunc(got.Attributes, isInventory)
+				published.Attributes = slices.DeleteFunc(published.Attributes, isInventory)
 				if !got.Matches(&published) {
 					t.Errorf("got %+v, want %+v", got, published)
 				}
@@ -90,7 +95,7 @@ func TestWrongFileIsRefusedByCause(t *testing.T) {
 	for cause, content := range map[string]string{
 		"not the JSON":         saved[:len(saved)/2],
 		`the kind is ""`:       `{}`,
-		"version is 3":         edited(`"version": 1`, `"version": 3`),
+		"version is 4":         edited(`"version": 1`, `"version": 4`),
 		"1000000 values":       edited(`"objects": \[`, `"objects": [`+strings.Repeat("{},", 2_000_000)),
 		"20000 pods":           edited(`"listed": \[`, `"listed": [`+strings.Repeat("{},", 100_000)),
 		"256 containers":       edited(`"containers": \[`, `"containers": [`+strings.Repeat("{},", 300)),
@@ -103,6 +108,29 @@ func TestWrongFileIsRefusedByCause(t *testing.T) {
 			_, err := load(t, content)
 			testfiles.Refused(t, err, "snapshot.json", cause)
 		})
+	}
+}
+
+func TestResourceRenamedByHandIsNamed(t *testing.T) {
+	for _, version := range versions {
+		loaded, err := load(t, stored(t, version+".json"))
+		testfiles.Must(t, err)
+		if mismatches := loaded.Mismatches(); len(mismatches) > 0 {
+			t.Errorf("%s as it was saved: %q", version, mismatches)
+		}
+	}
+	const name = "example.com/nic"
+	saved := stored(t, "v2.json")
+	for _, at := range regexp.MustCompile(name).FindAllStringIndex(saved, -1) {
+		var warnings strings.Builder
+		p := command.Process{
+			Stdin: strings.NewReader(saved[:at[0]] + "example.com/gpu" + saved[at[1]:]), Stderr: screen.Screen{Out: &warnings},
+		}
+		_, err := p.LoadSnapshot(command.Stdin)
+		testfiles.Must(t, err)
+		if !strings.Contains(warnings.String(), "the resource example.com/") {
+			t.Errorf("the edit at byte %d gives the warnings %q", at[0], &warnings)
+		}
 	}
 }
 

@@ -12,13 +12,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	podresourcesv1 "k8s.io/kubelet/pkg/apis/podresources/v1"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kubeletconfig"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/simkubelet"
 )
@@ -49,9 +49,11 @@ func TestCapturesOfARealKubelet(t *testing.T) {
 }
 
 // replay serves a capture over gRPC, and scans it once.
-func replay(t *testing.T, dir, kubeletDir string) *accounting.Report {
+func replay(t *testing.T, dir, kubeletDir string) *node.Report {
 	t.Helper()
-	replies := simkubelet.Replies{List: new(podresourcesv1.ListPodResourcesResponse), Allocatable: new(podresourcesv1.AllocatableResourcesResponse)}
+	replies := simkubelet.Replies{
+		List: new(podresourcesv1.ListPodResourcesResponse), Allocatable: new(podresourcesv1.AllocatableResourcesResponse),
+	}
 	for file, reply := range map[string]proto.Message{"list.json": replies.List, "allocatable.json": replies.Allocatable} {
 		content, err := os.ReadFile(filepath.Join(dir, file))
 		testfiles.Must(t, err)
@@ -79,13 +81,13 @@ func replay(t *testing.T, dir, kubeletDir string) *accounting.Report {
 	return accounting.Build(statement, accounting.Exclusions{})
 }
 
-func amountsOf(report *accounting.Report) amounts {
+func amountsOf(report *node.Report) amounts {
 	all := amounts{}
 	for id, zone := range report.Zones {
-		all[consumer.ZoneName(id)] = map[corev1.ResourceName]struct{ Allocatable, Available int64 }{}
+		all[nrt.ZoneName(id)] = map[corev1.ResourceName]struct{ Allocatable, Available int64 }{}
 		for _, r := range zone.Resources {
 			if r.Allocatable > 0 {
-				all[consumer.ZoneName(id)][r.Name] = struct{ Allocatable, Available int64 }{r.Allocatable, r.Available}
+				all[nrt.ZoneName(id)][r.Name] = struct{ Allocatable, Available int64 }{r.Allocatable, r.Available}
 			}
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kube"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/source/kubeletconfig"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
@@ -24,11 +23,12 @@ type configzReader struct {
 }
 
 type configzAnswer struct {
-	policy node.Policy
-	err    error
+	found kubeletconfig.Found
+	err   error
 }
 
-// request asks again. Only the first answer is waited for: the scheduler does not filter a node with no policy.
+// request asks /configz again. It waits only for the first reply ever, because the scheduler does not filter a node whose
+// object has no policy.
 func (c *configzReader) request(ctx context.Context, nodes []kube.Node) {
 	c.nodes.Store(&nodes)
 	if c.answer.Load() != nil || c.read(ctx) != nil {
@@ -40,18 +40,18 @@ func (c *configzReader) read(ctx context.Context) error {
 	var answer configzAnswer
 	switch nodes := *c.nodes.Load(); {
 	case c.url != ConfigzOfNode:
-		answer.policy, answer.err = c.client.Read(ctx, c.url)
+		answer.found, answer.err = c.client.Read(ctx, c.url)
 	case len(nodes) == 0 || nodes[0].Address == "" || nodes[0].KubeletPort == 0:
 		answer.err = errors.New("no Node object tells the kubelet's address and port for /configz")
 	default:
-		answer.policy, answer.err = c.client.Read(ctx, kubeletconfig.ConfigzURL(nodes[0].Address, nodes[0].KubeletPort))
+		answer.found, answer.err = c.client.Read(ctx, kubeletconfig.ConfigzURL(nodes[0].Address, nodes[0].KubeletPort))
 	}
 	c.answer.Store(&answer)
 	return answer.err
 }
 
-// FollowConfigz answers the scanner's requests for /configz until ctx ends, and calls changed when there is news.
-// It returns at once if the policies come from elsewhere.
+// FollowConfigz makes the scanner's requests to /configz until ctx ends, and calls changed when the result differs from
+// the last. It returns at once if the policies come from elsewhere.
 func (s *Scanner) FollowConfigz(ctx context.Context, changed func()) {
 	c := s.policy.configz
 	if c == nil {
@@ -60,7 +60,7 @@ func (s *Scanner) FollowConfigz(ctx context.Context, changed func()) {
 	c.task.Run(ctx, func(ctx context.Context) error {
 		last := c.answer.Load()
 		err := c.read(ctx)
-		if (err == nil) != (last.err == nil) || !samePolicy(last.policy, c.answer.Load().policy) {
+		if (err == nil) != (last.err == nil) || !samePolicy(last.found.Policy, c.answer.Load().found.Policy) {
 			changed()
 		}
 		return err

@@ -14,7 +14,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/backoff"
 )
 
-// PolicySources are the places that the kubelet's policies can be learned from, strongest first.
+// PolicySources are the places that the kubelet's policies can be read from. An earlier one overrides a later one.
 type PolicySources struct {
 	// Topology and Scope are the operator's own settings.
 	Topology node.TopologyPolicy
@@ -27,8 +27,8 @@ type PolicySources struct {
 	Files    kubeletconfig.Files
 }
 
-// policyKeeper follows the policy that the kubelet runs with. A kubelet reads its files only when it starts, so that
-// may not be what they say now.
+// policyKeeper follows the policy that the kubelet runs with. A kubelet reads its files only when it starts, so after an
+// edit the files no longer tell.
 type policyKeeper struct {
 	PolicySources
 	// configz is nil unless Configz is set.
@@ -39,11 +39,12 @@ type policyKeeper struct {
 	last node.Policy
 	// waiting is what the files say, if the kubelet has yet to be restarted for it.
 	waiting *node.Policy
-	// inForceSince is the start of the kubelet that is known to run with last, or zero.
+	// inForceSince is the start time of the kubelet that is known to run with the policy last. It is zero if none is.
 	inForceSince time.Time
 	// err is why the configuration could not be read, and unconfirmed why what was read may not be in force.
 	err         error
 	unconfirmed *kubeletconfig.Unconfirmed
+	written     writtenConfig
 }
 
 func newPolicyKeeper(sources PolicySources) policyKeeper {
@@ -62,15 +63,15 @@ func (k *policyKeeper) refresh(ctx context.Context, started time.Time, nodes []k
 	k.update(started)
 }
 
-// catchUp takes an answer that has come since the last refresh.
+// catchUp takes a reply of /configz, or files from the relay, that have arrived since the last refresh.
 func (k *policyKeeper) catchUp(started time.Time) {
 	if k.isEarly() || k.configz != nil && k.configz.answer.Load() != nil {
 		k.update(started)
 	}
 }
 
-// isEarly tells that the answer is on its way. A restarted kubelet opens its HTTPS port, and the relay sees its flags,
-// at another moment than we see its socket.
+// isEarly tells that the last read failed for a reason that soon passes. After a restart, the kubelet's socket can appear
+// before its HTTPS port is open, and before the relay has seen its flags.
 func (k *policyKeeper) isEarly() bool {
 	return k.err != nil && (k.configz != nil || errors.Is(k.err, kubeletconfig.ErrRelayBehind))
 }
@@ -81,7 +82,7 @@ func (k *policyKeeper) update(started time.Time) {
 
 	edited := !started.IsZero() && found.Modified.After(started)
 	if (edited || k.isEarly()) && k.last.Topology == "" && k.published.Topology != "" {
-		// An earlier exporter saw what the files said before.
+		// The files cannot tell the running kubelet's policy, but an earlier exporter has published it.
 		k.last = withGapsFilled(k.published, found.Policy)
 		k.last.Source = "the stored object"
 		if edited {
@@ -93,23 +94,28 @@ func (k *policyKeeper) update(started time.Time) {
 	case known && !samePolicy(k.last, found.Policy) && k.configz == nil:
 		k.waiting = &found.Policy
 		k.unconfirmed = &kubeletconfig.Unconfirmed{
-			Reason: "the kubelet has not been restarted since its configuration changed (" + found.Policy.Source + "), so the policies that it started with stay published",
+			Reason: "the kubelet has not been restarted since its configuration changed (" + found.Policy.Source +
+				"), so the policies that it started with stay published",
 			Remedy: "Restart the kubelet, or undo the change.",
 		}
 	case edited && !known:
 		k.last = found.Policy
 		k.unconfirmed = &kubeletconfig.Unconfirmed{
-			Reason: "the kubelet's configuration (" + found.Policy.Source + ") changed after it started, so it may run with other policies than those published",
+			Reason: "the kubelet's configuration (" + found.Policy.Source +
+				") changed after it started, so it may run with other policies than those published",
 			Remedy: "Restart the kubelet.",
 		}
 	default:
 		k.last, k.inForceSince = found.Policy, started
 	}
+	k.written.update(k.withSettings(found, err), started, k.inForceSince.Equal(started))
 }
 
-// withGapsFilled completes the policy of an object whose writer published fewer attributes than this exporter does.
+// withGapsFilled completes a policy from a stored object, since other exporters publish fewer attributes than this one.
 func withGapsFilled(policy, from node.Policy) node.Policy {
-	policy.Scope, policy.CPU, policy.Memory = cmp.Or(policy.Scope, from.Scope), cmp.Or(policy.CPU, from.CPU), cmp.Or(policy.Memory, from.Memory)
+	policy.Scope = cmp.Or(policy.Scope, from.Scope)
+	policy.CPU = cmp.Or(policy.CPU, from.CPU)
+	policy.Memory = cmp.Or(policy.Memory, from.Memory)
 	return policy
 }
 
@@ -122,14 +128,14 @@ func (k *policyKeeper) read(started time.Time) (kubeletconfig.Found, error) {
 	switch {
 	case k.configz != nil:
 		answer := k.configz.answer.Load()
-		return kubeletconfig.Found{Policy: answer.policy}, answer.err
+		return answer.found, answer.err
 	case k.RelayDir != "":
 		return kubeletconfig.ReadRelayed(k.RelayDir, started)
 	}
 	return k.Files.Read()
 }
 
-// policy lays the operator's settings over what was read.
+// policy returns what was read, overridden by the exporter's own settings.
 func (k *policyKeeper) policy() node.Policy {
 	policy := k.last
 	if k.Topology == "" && k.Scope == "" {
@@ -143,8 +149,8 @@ func (k *policyKeeper) policy() node.Policy {
 	return policy
 }
 
-// problem returns why the kubelet's configuration was not read, unless nobody expected it to be there.
-// If it was read but may not be in force, the error is a *kubeletconfig.Unconfirmed.
+// problem returns why the kubelet's configuration could not be read. A missing default file is no problem if the settings
+// give the policy. If the configuration was read but may not be in force, the error is a *kubeletconfig.Unconfirmed.
 func (k *policyKeeper) problem() error {
 	switch {
 	case k.Topology != "" && k.Files.MainOptional && k.Files.DropIns == "" && errors.Is(k.err, fs.ErrNotExist):
@@ -162,7 +168,8 @@ func (k *policyKeeper) warnings() []string {
 	case k.err == nil:
 		return []string{err.Error()}
 	case k.policy().Topology == "":
-		return []string{"the topology manager's policy and scope are unknown and left out, so the scheduler does not filter this node: " + err.Error()}
+		return []string{"the topology manager's policy and scope are unknown and left out, so the scheduler does not filter this node: " +
+			err.Error()}
 	default:
 		return []string{"the kubelet's configuration cannot be read, so the policies stay as they are: " + err.Error()}
 	}

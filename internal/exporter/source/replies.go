@@ -77,7 +77,9 @@ func convert(cpus []int64, memory []*podresourcesv1.ContainerMemory, devices []*
 		for _, zone := range block.GetTopology().GetNodes() {
 			zones = append(zones, int(zone.GetID()))
 		}
-		set.Memory = append(set.Memory, node.MemoryBlock{Resource: corev1.ResourceName(block.GetMemoryType()), Bytes: int64(min(block.GetSize(), math.MaxInt64)), Zones: zones})
+		set.Memory = append(set.Memory, node.MemoryBlock{
+			Resource: corev1.ResourceName(block.GetMemoryType()), Bytes: int64(min(block.GetSize(), math.MaxInt64)), Zones: zones,
+		})
 	}
 	set.Devices = poolDevices(devices)
 	set.Sort()

@@ -1,7 +1,9 @@
-// Package source takes readings of a node, for the daemon and the subcommands alike.
+// Package source reads a node, for the daemon and the subcommands alike. Each source has a package below this one. Start
+// at Scanner, which combines them into a node.Reading.
 //
-// A scan has two steps. Look reads what costs nothing, and tells which calls that cannot stand in for. Ask calls the
-// kubelet. The caller decides when, since the kubelet limits the calls of all its clients together.
+// A scan has two steps. Look reads the state files and the cached API objects, which is cheap, and tells which calls to
+// the kubelet are needed besides. Ask makes those calls. The caller decides when, because the kubelet has one rate limit
+// for all of its clients.
 package source
 
 import (
@@ -19,7 +21,7 @@ import (
 // Sources is a set of things for Ask to read.
 type Sources uint8
 
-// The sources. Each comes with List.
+// The sources. Ask calls List whichever of them it is given.
 const (
 	List Sources = 1 << iota
 	Allocatable
@@ -29,9 +31,9 @@ const (
 	Everything = List | Allocatable | Configuration
 )
 
-// Relay is what keeps the copies of the kubelet's files current.
+// Relay is the container that copies the kubelet's files to where the exporter can read them.
 type Relay interface {
-	// LastBeat returns up to when the copies are known to be current, or why they cannot be taken as such. It must not block.
+	// LastBeat returns the time up to which the copies are known to be current, or why they are not. It must not block.
 	LastBeat() (time.Time, error)
 }
 
@@ -70,7 +72,9 @@ func New(options Options) *Scanner {
 
 // NewWithKubelet is New with another way to reach the kubelet than its socket.
 func NewWithKubelet(options Options, kubelet Kubelet) *Scanner {
-	return &Scanner{options: options, kubelet: kubelet, files: checkpoint.NewReader(options.KubeletDir), policy: newPolicyKeeper(options.Policy)}
+	return &Scanner{
+		options: options, kubelet: kubelet, files: checkpoint.NewReader(options.KubeletDir), policy: newPolicyKeeper(options.Policy),
+	}
 }
 
 // Close drops the connection to the kubelet.
@@ -80,21 +84,23 @@ func (s *Scanner) Close() error {
 
 // RecallPolicy takes the policy that an earlier run published, and when. Call it before the first scan.
 func (s *Scanner) RecallPolicy(published node.Policy, at time.Time) {
-	// An older one is that of an earlier kubelet.
+	// An object that is older than the running kubelet has the policy of an earlier one.
 	if at.After(s.kubelet.Started()) {
 		s.policy.published = published
 	}
 }
 
-// HasNewKubelet tells whether the socket is another than the one that last answered.
+// HasNewKubelet tells whether the socket has been replaced since the kubelet last answered, as happens at a restart.
 func (s *Scanner) HasNewKubelet() bool {
 	return !s.kubelet.Started().Equal(s.last.KubeletStarted)
 }
 
-// Look begins a scan, and returns what the kubelet has to be asked. hadEvent tells that it has changed some file.
+// Look begins a scan, and returns what the kubelet has to be asked. hadEvent tells that a file in the kubelet's directory
+// has changed.
 //
-// The state files are read every time, after the Pod objects were taken. A file's event can come after the Pod's,
-// and a finished pod would then free what a successor of its name holds.
+// The state files are read every time, even without an event, and after the Pod objects. The event for a file can arrive
+// later than that for a Pod. With an old file, a finished pod would seem to free what a new pod of the same name already
+// holds.
 func (s *Scanner) Look(cluster kube.ViewState, hadEvent bool) Sources {
 	r := &s.last
 	r.PodObjects = cluster.Pods.Items
@@ -112,7 +118,7 @@ func (s *Scanner) Look(cluster kube.ViewState, hadEvent bool) Sources {
 		return Everything
 	case change == checkpoint.PluginsChanged, nodeChanged, hadEvent && !r.State.ShowsAdmissions():
 		return List | Allocatable
-	// Nothing else would tell of a pod that was deleted by force.
+	// Without current Pod objects, only List shows that a pod was deleted by force.
 	case !r.TrustsPodObjects():
 		return List
 	}
@@ -128,6 +134,7 @@ func (s *Scanner) readNode(nodes []kube.Node) (changed bool) {
 	for _, object := range nodes {
 		s.last.NodeAllocatable = object.Allocatable
 		s.last.KubeletVersion = object.KubeletVersion
+		s.last.BootID = object.BootID
 	}
 	return changed
 }
@@ -148,11 +155,12 @@ func (s *Scanner) readState() (change checkpoint.Change) {
 	state.AsOf = map[node.StateFile]time.Time{}
 	for _, file := range node.StateFiles {
 		state.AsOf[file] = s.relayedAt
-		if goodAt, isDamaged := damaged[file]; isDamaged && goodAt.Before(s.relayedAt) {
-			state.AsOf[file] = goodAt
+		// A damaged copy keeps what it last said, which is only as new as the relay's heartbeat was then.
+		if _, isDamaged := damaged[file]; isDamaged {
+			state.AsOf[file] = s.last.State.AsOf[file]
 		}
 	}
-	// A file that has not been copied yet may well be on the node.
+	// While the relay is down, a file that has no copy may still exist on the node, so all of them count as stale.
 	if s.relayErr != nil {
 		state.Stale = node.StateFiles
 		state.Problems = []string{s.relayErr.Error()}
@@ -161,11 +169,12 @@ func (s *Scanner) readState() (change checkpoint.Change) {
 	return change
 }
 
-// Ask adds the kubelet's replies to the scan. If it fails, the reading goes without them, since Pods still come and go.
+// Ask adds the kubelet's replies to the scan. If it fails, the scan is still of use, because it has the new Pod objects.
 func (s *Scanner) Ask(ctx context.Context, sources Sources) error {
 	r := &s.last
 	allocatable := r.Allocatable
-	// A kubelet that has filled this reply has restored what pods hold. So it comes before List.
+	// Ask this before List. A starting kubelet fills this reply only after it has restored what pods hold, so a List that
+	// follows a full reply can be trusted.
 	if sources&Allocatable != 0 {
 		reply, err := s.kubelet.Allocatable(ctx)
 		if err != nil {
@@ -196,7 +205,7 @@ func (s *Scanner) readMachine() error {
 	if err != nil {
 		return err
 	}
-	// The cores take several files for each CPU, and change only with the CPUs.
+	// Reading the cores opens several files for each CPU, so it is done only when the online CPUs have changed.
 	machine.Cores = s.last.Machine.Cores
 	if !slices.EqualFunc(machine.Zones, s.last.Machine.Zones, func(a, b node.Zone) bool { return slices.Equal(a.CPUs, b.CPUs) }) {
 		machine.Cores, err = sysfs.ReadCores(s.options.SysfsRoot, machine)
@@ -208,12 +217,14 @@ func (s *Scanner) readMachine() error {
 	return nil
 }
 
-// Reading ends a scan. What it has not read is taken from earlier ones.
+// Reading ends a scan. A source that this scan did not read has its value from an earlier one.
 func (s *Scanner) Reading() *node.Reading {
 	reading := s.last
 	reading.At = time.Now()
 	reading.Policy = s.policy.policy()
 	reading.WaitingPolicy = s.policy.waiting
+	reading.Config = s.policy.written.config
+	reading.ConfigEdit = s.policy.written.edit
 	return &reading
 }
 
@@ -234,12 +245,12 @@ func (s *Scanner) Warnings() []string {
 		return append(warnings, "the copies of the kubelet's state files are stale, so the kubelet is asked instead: "+s.relayErr.Error())
 	}
 	for _, problem := range s.last.State.Problems {
-		warnings = append(warnings, "a state file of the kubelet cannot be read, so it counts as it last was, if it ever could be: "+problem)
+		warnings = append(warnings, "a state file of the kubelet cannot be read, so its last readable content is used, if any: "+problem)
 	}
 	return warnings
 }
 
-// Policy reads the kubelet's policies alone. With an error, it still returns what the settings tell.
+// Policy reads only the kubelet's policies. With an error, it still returns those that the exporter's own settings give.
 func (s *Scanner) Policy(ctx context.Context, nodes []kube.Node) (node.Policy, error) {
 	s.policy.refresh(ctx, s.last.KubeletStarted, nodes)
 	return s.policy.policy(), s.policy.problem()

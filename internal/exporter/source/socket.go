@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -30,8 +29,6 @@ type Kubelet interface {
 type socket struct {
 	*podres.Client
 	path string
-	// devices is how many the last allocatable reply had.
-	devices int
 }
 
 func newSocket(path string, hungUp func()) *socket {
@@ -41,7 +38,7 @@ func newSocket(path string, hungUp func()) *socket {
 	return &socket{Client: client, path: path}
 }
 
-// isDown tells a kubelet that is not there from one that fails a call.
+// isDown tells whether an error means that no kubelet listens, and not that a running one failed the call.
 func isDown(err error) bool {
 	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
 }
@@ -56,26 +53,10 @@ func (s *socket) Started() time.Time {
 
 func (s *socket) List(ctx context.Context) ([]node.PodResources, time.Time, error) {
 	reply, err := s.ReadPods(ctx)
-	pods := FromList(reply.Pods)
-	started := reply.Started
-	s.collectLargeReply()
-	return pods, started, err
+	return FromList(reply.Pods), reply.Started, err
 }
 
 func (s *socket) Allocatable(ctx context.Context) (node.Resources, error) {
 	reply, err := s.ReadAllocatable(ctx)
-	allocatable := FromAllocatable(reply.Allocatable)
-	s.devices = len(reply.Allocatable.GetDevices())
-	s.collectLargeReply()
-	return allocatable, err
-}
-
-// collectLargeReply frees a decoded reply at once, where that is most of the heap. The collector would take its size
-// for the usual one, and let the heap grow well past it. With 60,000 device ids, this takes the peak RSS from up to
-// 96 MiB to 78.
-func (s *socket) collectLargeReply() {
-	const manyDevices = 10_000
-	if s.devices > manyDevices {
-		runtime.GC()
-	}
+	return FromAllocatable(reply.Allocatable), err
 }

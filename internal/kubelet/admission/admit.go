@@ -8,38 +8,33 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// attempt is one course of an admission.
+// attempt is one way in which an admission can go. There are several where something is unknown or left to chance.
 type attempt struct {
 	*search
 	supply
 	pod    *node.Pod
 	policy node.TopologyPolicy
 	scope  node.Scope
-	// oldest and newest are the versions that the kubelet can be on this course.
+	// oldest and newest bound the kubelet's version. If that is not known, each rule that depends on it narrows them.
 	oldest, newest node.KubeletVersion
-	// chanceZones has, for each device resource, the zones that a choice which was not followed could have fallen on.
+	// chanceZones has, for each device resource, the zones that its devices may be on because the choice among them was
+	// left open.
 	chanceZones map[corev1.ResourceName]node.ZoneSet
 
-	// placements has an entry for each container so far. blocks has the memory that they took.
+	// placements has an entry for each container that has been served, and blocks has the memory that they took.
 	placements   []Placement
 	blocks       []node.MemoryShare
 	isMisaligned bool
-	// hints and taken are room for one container's hints and CPUs.
-	hints []hints
-	taken []int
+	// requiresAlignment is set only for a new pod, since a kubelet that restarts keeps a running one, aligned or not.
+	// misalignment is then set at the first container that best-effort could not align.
+	requiresAlignment bool
+	misalignment      *Rejection
 }
 
-// begin starts the next course. Nothing of a bare one is kept, so that takes over the memory of the last.
+// begin starts the next attempt.
 func (s *search) begin(n *Node, pod *node.Pod) *attempt {
-	if s.course == nil || !s.isBare {
-		s.course = new(attempt)
-	}
 	s.next = 0
-	a := s.course
-	*a = attempt{
-		search: s, supply: n.supply(a.supply), pod: pod, oldest: oldestKubelet, newest: newestKubelet,
-		placements: a.placements[:0], blocks: a.blocks[:0], hints: a.hints, taken: a.taken,
-	}
+	a := &attempt{search: s, supply: n.supply(), pod: pod, oldest: oldestKubelet, newest: newestKubelet}
 	if n.Version > 0 {
 		a.oldest = n.Version
 		a.newest = n.Version
@@ -48,11 +43,21 @@ func (s *search) begin(n *Node, pod *node.Pod) *attempt {
 }
 
 func (a *attempt) admit() *Rejection {
+	if rejection := a.checkAnnotation(); rejection != nil {
+		return rejection
+	}
+	a.requiresAlignment = a.pod.RequiresAlignment
 	a.choosePolicy()
 	if rejection := a.serveContainers(a.align, a.place); rejection != nil {
 		return rejection
 	}
-	return a.checkAllocatable()
+	if rejection := a.checkOS(); rejection != nil {
+		return rejection
+	}
+	if rejection := a.checkAllocatable(); rejection != nil {
+		return rejection
+	}
+	return a.checkRequiredAlignment()
 }
 
 func (a *attempt) place(container int, wanted []node.Request, chosen affinity) *Rejection {
@@ -60,14 +65,16 @@ func (a *attempt) place(container int, wanted []node.Request, chosen affinity) *
 	return a.allocate(container, wanted, chosen, &a.placements[container])
 }
 
-// serveContainers follows the topology manager's order, for a new pod and a running one alike. It aligns once for the
-// pod or once for each container, and has the managers allocate to each in turn.
+// serveContainers follows the topology manager's order, for a new pod and a running one alike. It chooses zones once for
+// the pod or once for each container, depending on the scope, and then has the managers allocate to each container in
+// turn.
 func (a *attempt) serveContainers(
 	align func(wanted []node.Request, containers []node.Container) (affinity, *Rejection),
 	allocate func(container int, wanted []node.Request, chosen affinity) *Rejection,
 ) *Rejection {
 	var chosen affinity
 	var rejection *Rejection
+	managed := a.managedPod()
 	if a.scope == node.PodScope {
 		chosen, rejection = align(a.podRequests(), a.pod.Containers)
 		if rejection != nil {
@@ -75,9 +82,12 @@ func (a *attempt) serveContainers(
 		}
 	}
 	for i, c := range a.pod.Containers {
-		wanted := a.pinned(a.pod, c)
+		wanted := a.pinned(managed, c)
 		if a.scope == node.ContainerScope {
 			chosen, rejection = align(wanted, a.pod.Containers[i:i+1])
+			if a.misalignment != nil && a.misalignment.Container == "" {
+				a.misalignment.Container = c.Name
+			}
 		}
 		if rejection == nil {
 			rejection = allocate(i, wanted, chosen)
@@ -93,7 +103,8 @@ func (a *attempt) serveContainers(
 func (a *attempt) choosePolicy() {
 	a.policy = a.Policy.Topology
 	if a.policy == "" {
-		a.policy = oneOf(a.search, "the kubelet's topology policy, which is not known", node.SingleNUMANode, node.Restricted, node.BestEffort, node.TopologyNone)
+		a.policy = oneOf(a.search, "the kubelet's topology policy, which is not known",
+			node.SingleNUMANode, node.Restricted, node.BestEffort, node.TopologyNone)
 	}
 	a.scope = a.Policy.Scope
 	if a.scope == "" {
@@ -101,9 +112,17 @@ func (a *attempt) choosePolicy() {
 	}
 }
 
+// managedPod returns the pod as the CPU and memory managers see it on this attempt.
+func (a *attempt) managedPod() *node.Pod {
+	if len(a.pod.PodLevel) == 0 || !a.pod.Guaranteed || a.has(skipsPodLevel) {
+		return a.pod
+	}
+	return a.pod.ForManagersOf(a.newest)
+}
+
 // podRequests returns what the topology manager aligns under the pod scope.
 func (a *attempt) podRequests() []node.Request {
-	wanted := a.pinnedAtOnce(a.pod)
+	wanted := a.AllocatedAtOnce(a.managedPod())
 	isNotAnApps := func(request node.Request) bool {
 		return node.IsMemory(request.Name) && !slices.ContainsFunc(a.pod.Containers, func(c node.Container) bool {
 			_, isRequested := node.LookUp(c.Requests(), request.Name)
@@ -127,7 +146,8 @@ func (a *attempt) allocate(container int, wanted []node.Request, chosen affinity
 		}
 	}
 	if cpus := node.AmountOf(wanted, corev1.ResourceCPU); cpus > 0 {
-		if rejection := a.allocateCPUs(container, node.Request{Name: corev1.ResourceCPU, Count: cpus}, chosen.zones, placement); rejection != nil {
+		request := node.Request{Name: corev1.ResourceCPU, Count: cpus}
+		if rejection := a.allocateCPUs(container, request, chosen.zones, placement); rejection != nil {
 			return rejection
 		}
 	}
@@ -142,14 +162,14 @@ func (a *attempt) isInit(container int) bool { return a.pod.Containers[container
 // isWantedAfter tells whether a later container has a resource pinned.
 func (a *attempt) isWantedAfter(container int, name corev1.ResourceName) bool {
 	return slices.ContainsFunc(a.pod.Containers[container+1:], func(c node.Container) bool {
-		_, isWanted := node.LookUp(a.Pinned(a.pod, c), name)
+		_, isWanted := node.LookUp(a.Pinned(a.managedPod(), c), name)
 		return isWanted
 	})
 }
 
-// reject spares a bare search the explanation.
+// reject returns a rejection for want of room on the zones. It explains it only if more than the verdict is wanted.
 func (a *attempt) reject(reason Reason, wanted []node.Request, explain func() string) *Rejection {
-	if a.isBare {
+	if a.isVerdictOnly {
 		return &Rejection{Reason: reason}
 	}
 	wanted = only(wanted, a.hasZones)

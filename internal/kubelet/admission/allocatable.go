@@ -32,8 +32,8 @@ func (a *attempt) isLeftToDRA(request node.Request) bool {
 
 // isServedByDRA tells whether a pod on the node got a resource from DRA.
 func (n *Node) isServedByDRA(name corev1.ResourceName) bool {
-	return slices.ContainsFunc(n.Tenants, func(tenant node.Tenant) bool {
-		return tenant.Pod != nil && slices.Contains(tenant.Pod.ServedByDRA, name)
+	return slices.ContainsFunc(n.AssignedPods, func(assigned node.AssignedPod) bool {
+		return assigned.Pod != nil && slices.Contains(assigned.Pod.ServedByDRA, name)
 	})
 }
 
@@ -47,7 +47,8 @@ func (n *Node) shortOfAllocatable(pod *node.Pod) []node.Request {
 	}
 	return slices.DeleteFunc(pod.Requests(), func(request node.Request) bool {
 		free, isOffered := node.LookUp(n.unrequested, request.Name)
-		// The kubelet takes an extended resource that its Node lacks for one of the cluster's.
+		// The kubelet ignores an extended resource that its Node does not list, since it may be one of the cluster as a
+		// whole.
 		isClusters := !isOffered && node.IsExtended(request.Name)
 		// The Node lags behind a plugin that has just registered. The kubelet then goes by the devices that it has allocated.
 		isLagging := n.hasPlugin(request.Name) && node.AmountOf(n.Allocatable, request.Name) == 0
@@ -65,13 +66,19 @@ func (n *Node) Lacks(pod *node.Pod) []node.Request {
 }
 
 // HasAllocatableFor tells whether the other pods' requests leave room for the pod's, whatever the zones.
-func (n *Node) HasAllocatableFor(pod *node.Pod) bool {
-	return len(n.Lacks(pod)) == 0
+// coming has pods that are not on the node yet, and are to be counted too.
+func (n *Node) HasAllocatableFor(pod *node.Pod, coming ...*node.Pod) bool {
+	after := *n
+	for _, other := range coming {
+		after.unrequested = less(after.unrequested, other.Requests())
+	}
+	return len(after.Lacks(pod)) == 0
 }
 
-// firstReported returns the shortage that the kubelet names.
+// firstReported returns the shortage that the kubelet puts into the pod's status, which has room for only one.
 func (a *attempt) firstReported(short []node.Request) node.Request {
-	for _, name := range []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
+	order := []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
+	for _, name := range order {
 		if count, isShort := node.LookUp(short, name); isShort {
 			return node.Request{Name: name, Count: count}
 		}

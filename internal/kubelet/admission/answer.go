@@ -16,7 +16,7 @@ type Verdict string
 const (
 	Admitted Verdict = "admitted"
 	Rejected Verdict = "rejected"
-	// Uncertain means that either can happen, or that there were too many ways to try.
+	// Uncertain means that the kubelet may admit or reject the pod, or that there were too many possibilities to try.
 	Uncertain Verdict = "uncertain"
 )
 
@@ -27,7 +27,7 @@ type Answer struct {
 	// It is empty on a machine of so many zones that only the verdict could be worked out.
 	Placements [][]Placement
 	Rejections []Rejection
-	// DependsOn names what decides between the ways.
+	// DependsOn names what decides which of these ways the admission takes.
 	DependsOn []string
 }
 
@@ -58,10 +58,10 @@ func (s *search) answer(n *Node, pod *node.Pod) Answer {
 	return a
 }
 
-func (a *Answer) add(course *attempt, rejection *Rejection) {
+func (a *Answer) add(tried *attempt, rejection *Rejection) {
 	if rejection == nil {
-		if !slices.ContainsFunc(a.Placements, func(known []Placement) bool { return reflect.DeepEqual(known, course.placements) }) {
-			a.Placements = append(a.Placements, course.placements)
+		if !slices.ContainsFunc(a.Placements, func(known []Placement) bool { return reflect.DeepEqual(known, tried.placements) }) {
+			a.Placements = append(a.Placements, tried.placements)
 		}
 	} else if !slices.ContainsFunc(a.Rejections, func(known Rejection) bool { return known.Reason == rejection.Reason }) {
 		rejection.Short = rejection.shortages()
@@ -82,12 +82,13 @@ type Placement struct {
 type DevicePlacement struct {
 	Resource corev1.ResourceName
 	Count    int64
-	// Zones is where the devices are. With ByChance they are on some of these, since the kubelet or the plugin is free to choose.
+	// Zones is where the devices are. With ByChance they are on only some of these zones, and the kubelet or the plugin
+	// is free to choose which.
 	Zones    node.ZoneSet
 	ByChance bool
 }
 
-// Reason is the status.reason of a pod that the kubelet rejected.
+// Reason is the status.reason of a pod that the kubelet rejected. required.go adds two reasons of our own.
 type Reason string
 
 // The reasons of the resource managers. OutOf gives the others.
@@ -106,10 +107,11 @@ type Rejection struct {
 	// Container is empty if the pod is judged as a whole.
 	Container string
 	Detail    string
-	// Wanted is what could not be placed, and Rooms what there was of it at that step of the admission.
+	// Wanted is what could not be placed. Rooms has how much of that each zone had free at that step of the admission.
 	Wanted []node.Request
 	Rooms  []Room
-	// Short names what ran out: the resources that no room has enough of, or else those that some room lacks.
+	// Short names what ran out: the resources that no zone has enough of or, if there are none, those that some zone
+	// lacks.
 	Short []corev1.ResourceName
 }
 

@@ -9,9 +9,10 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// cpuHints counts reserved CPUs towards a zone's size, as the CPU manager does. It also overlooks full-pcpus-only.
+// cpuHints returns the CPU manager's hints. Like the kubelet, it counts reserved CPUs towards a zone's size, and takes
+// no account of full-pcpus-only.
 func (a *attempt) cpuHints(count int64) hints {
-	a.meetCPUOptions()
+	a.noteUnknownCPUOptions()
 	withCPUs := a.cpusPerZone.Zones()
 	tiedTo := a.zonesOfCPUs(a.reusableCPUs)
 	h := hints{
@@ -29,13 +30,13 @@ func (a *attempt) cpuHints(count int64) hints {
 	return h
 }
 
-func (a *attempt) meetCPUOptions() {
+func (a *attempt) noteUnknownCPUOptions() {
 	for _, option := range a.unknownForCPUs {
 		a.cannotFollow(option)
 	}
 }
 
-// isOnFewestSockets is the test of align-by-socket.
+// isOnFewestSockets tells whether align-by-socket prefers a hint: its zones are on as few sockets as the request needs.
 func (n *Node) isOnFewestSockets(zones node.ZoneSet, preferredSize int) bool {
 	zonesPerSocket := n.cpusPerZone.Zones().Count() / len(n.socketZones)
 	sockets, _ := n.socketsOf(zones)
@@ -57,23 +58,21 @@ func (a *attempt) allocateCPUs(container int, wanted node.Request, zones node.Zo
 	if free := a.freeOn(a.zones, wanted.Name); free < wanted.Count {
 		return rejectOnNode(UnexpectedAdmissionError, "the CPU manager has too few CPUs left on the whole node", wanted, free)
 	}
-	a.meetCPUOptions()
+	a.noteUnknownCPUOptions()
 	chosen := zones
 	if a.bySocket {
 		_, zones = a.socketsOf(zones)
 	}
 	count := int(wanted.Count / node.MilliPerCPU)
-	a.taken = a.taken[:0]
-	a.pick(container, zones, min(count, int(a.cpusOn(zones))), chosen)
-	a.pick(container, a.zones&^zones, count-len(a.taken), 0)
-	taken := a.taken
+	taken := a.pick(container, zones, min(count, int(a.cpusOn(zones))), chosen)
+	taken = append(taken, a.pick(container, a.zones&^zones, count-len(taken), 0)...)
 	a.free.TakeCPUs(taken)
 	a.reusableCPUs = slices.DeleteFunc(a.reusableCPUs, func(i int) bool { return slices.Contains(taken, i) })
 	if a.isInit(container) {
 		a.reusableCPUs = append(a.reusableCPUs, taken...)
 	}
 	placement.CPUZones = a.zonesOfCPUs(taken)
-	if a.isBare {
+	if a.isVerdictOnly {
 		return nil
 	}
 	for _, i := range taken {
@@ -83,28 +82,27 @@ func (a *attempt) allocateCPUs(container int, wanted node.Request, zones node.Zo
 	return nil
 }
 
-// pick adds some free or reusable CPUs on the zones to those taken. chosen is the topology manager's choice.
-func (a *attempt) pick(container int, zones node.ZoneSet, count int, chosen node.ZoneSet) {
+// pick returns some free or reusable CPUs on the zones. chosen is the topology manager's choice.
+func (a *attempt) pick(container int, zones node.ZoneSet, count int, chosen node.ZoneSet) []int {
 	if count == 0 {
-		return
+		return nil
 	}
 	matters := a.choiceOfCPUsMatters(container)
-	if a.skipsZones || a.isBare && !matters {
-		a.taken = a.appendCandidates(a.taken, zones, count)
-		return
+	if a.skipsZones || a.isVerdictOnly && !matters {
+		return a.candidates(zones, count)
 	}
 	if matters && a.byCache && !a.KnowsCaches {
 		a.cannotFollow("the machine's uncore caches, which are not known")
 	}
 	if matters && a.acrossZones && a.bySocket && a.has(distributesBySocket) {
-		a.cannotFollow("how kubelets from " + distributesBySocket.since.String() + " combine " + node.AcrossZonesOption + " with " + node.AlignBySocketOption)
+		a.cannotFollow("how kubelets from " + distributesBySocket.since.String() + " combine " +
+			node.AcrossZonesOption + " with " + node.AlignBySocketOption)
 	}
-	candidates := a.appendCandidates(nil, zones, int(a.cpusOn(zones)))
+	candidates := a.candidates(zones, int(a.cpusOn(zones)))
 	if a.acrossZones {
-		a.taken = append(a.taken, a.distribute(candidates, count, chosen)...)
-	} else {
-		a.taken = append(a.taken, a.pack(candidates, count)...)
+		return a.distribute(candidates, count, chosen)
 	}
+	return a.pack(candidates, count)
 }
 
 // choiceOfCPUsMatters tells whether a later container's fate can depend on which CPUs this one gets, and not only on how many.
@@ -113,10 +111,10 @@ func (a *attempt) choiceOfCPUsMatters(container int) bool {
 	return !countsAreEnough && a.isWantedAfter(container, corev1.ResourceCPU)
 }
 
-// appendCandidates adds the indexes of the first free or reusable CPUs on some zones.
-func (s *supply) appendCandidates(indexes []int, zones node.ZoneSet, count int) []int {
-	indexes = slices.Grow(indexes, count)
-	for i, end := 0, len(indexes)+count; len(indexes) < end; i++ {
+// candidates returns the indexes of the first free or reusable CPUs on some zones.
+func (s *supply) candidates(zones node.ZoneSet, count int) []int {
+	indexes := make([]int, 0, count)
+	for i := 0; len(indexes) < count; i++ {
 		if zones.Has(int(s.CPUs[i].Zone)) && (s.free.IsFree[i] || slices.Contains(s.reusableCPUs, i)) {
 			indexes = append(indexes, i)
 		}
@@ -134,7 +132,8 @@ func (a *attempt) checkWholeCores(wanted node.Request) *Rejection {
 		return &Rejection{Reason: SMTAlignmentError, Detail: detail, Wanted: []node.Request{wanted}}
 	}
 	if free := a.free.UsableCPUs.Sum(a.zones) * node.MilliPerCPU; free < wanted.Count {
-		const detail = "too few whole cores are free on the node; those of a reserved CPU, and those of the pod's own init containers, do not count"
+		const detail = "too few whole cores are free on the node; " +
+			"those of a reserved CPU, and those of the pod's own init containers, do not count"
 		return rejectOnNode(SMTAlignmentError, detail, wanted, free)
 	}
 	return nil

@@ -8,39 +8,41 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// stocksOf returns the indexes of a resource's devices in the inventory.
-func (n *Node) stocksOf(name corev1.ResourceName) []int {
-	stocks := make([]int, 0, len(n.Devices))
-	for i, stock := range n.Devices {
-		if stock.Resource == name {
-			stocks = append(stocks, i)
+// deviceKindsOf returns the indexes in Inventory.Devices that are of one resource.
+func (n *Node) deviceKindsOf(name corev1.ResourceName) []int {
+	kinds := make([]int, 0, len(n.Devices))
+	for i, kind := range n.Devices {
+		if kind.Resource == name {
+			kinds = append(kinds, i)
 		}
 	}
-	return stocks
+	return kinds
 }
 
 // devicesOn counts the devices of a resource that are close to some zones, free or not.
 func (n *Node) devicesOn(zones node.ZoneSet, name corev1.ResourceName) (total int64) {
-	for _, stock := range n.Devices {
-		if stock.Zones&zones != 0 && stock.Resource == name {
-			total += stock.Total
+	for _, kind := range n.Devices {
+		if kind.Zones&zones != 0 && kind.Resource == name {
+			total += kind.Total
 		}
 	}
 	return total
 }
 
-// deviceHints counts a device on two zones in either. One on no zone counts nowhere.
+// deviceHints returns the device manager's hints. A device on two zones counts in either, and one on no zone counts
+// nowhere.
 func (a *attempt) deviceHints(wanted node.Request) hints {
 	h := hints{resource: wanted.Name, zones: a.zones, open: a.zones}
-	stocks := a.stocksOf(wanted.Name)
+	kinds := a.deviceKindsOf(wanted.Name)
 	var withDevices node.ZoneSet
-	for _, i := range stocks {
+	for _, i := range kinds {
 		withDevices |= a.Devices[i].Zones
 		if a.reusableDevices[i] > 0 {
 			h.tiedTo |= a.Devices[i].Zones
 		}
 	}
-	// A preferred hint for one device or more has no zone without such devices anyway.
+	// The change matters only for hints that are not preferred, or for a request of zero devices. Any other preferred
+	// hint has only zones with such devices anyway.
 	if withDevices != a.zones && (a.policy == node.BestEffort || wanted.Count == 0) && a.has(hintsOnDeviceZones) {
 		h.zones = withDevices
 		h.open = withDevices
@@ -48,7 +50,7 @@ func (a *attempt) deviceHints(wanted node.Request) hints {
 	h.hadRoom = func(zones node.ZoneSet) bool { return a.devicesOn(zones, wanted.Name) >= wanted.Count }
 	h.hasRoom = func(zones node.ZoneSet) bool {
 		var free int64
-		for _, i := range stocks {
+		for _, i := range kinds {
 			if on := a.Devices[i].Zones; on&zones != 0 {
 				free += a.free.Devices[i] + a.reusableDevices[i]
 			} else if on != 0 && a.reusableDevices[i] > 0 {
@@ -65,19 +67,20 @@ func (a *attempt) allocateDevices(container int, wanted node.Request, zones node
 	if free := a.freeOn(a.zones, wanted.Name); free < wanted.Count {
 		return rejectOnNode(UnexpectedAdmissionError, "the device manager has too few healthy devices left on the whole node", wanted, free)
 	}
-	stocks := a.stocksOf(wanted.Name)
-	aligned := slices.DeleteFunc(slices.Clone(stocks), func(i int) bool { return a.Devices[i].Zones&zones == 0 })
-	d := draw{attempt: a, resource: wanted.Name, needed: wanted.Count, taken: make([]int64, len(a.Devices))}
+	kinds := a.deviceKindsOf(wanted.Name)
+	aligned := slices.DeleteFunc(slices.Clone(kinds), func(i int) bool { return a.Devices[i].Zones&zones == 0 })
+	d := deviceChoice{attempt: a, resource: wanted.Name, needed: wanted.Count, taken: make([]int64, len(a.Devices))}
 	// The choice of devices matters only if it can change the hints for a later container.
-	d.followsChoices = a.policy != node.TopologyNone && !a.skipsZones && a.scope == node.ContainerScope && a.isWantedAfter(container, wanted.Name)
-	d.from(a.reusableDevices, stocks)
+	d.followsChoices = a.policy != node.TopologyNone && !a.skipsZones && a.scope == node.ContainerScope &&
+		a.isWantedAfter(container, wanted.Name)
+	d.from(a.reusableDevices, kinds)
 	d.from(a.free.Devices, aligned)
-	d.from(a.free.Devices, stocks)
+	d.from(a.free.Devices, kinds)
 
-	// Once one choice was left open, so is what remains for the later containers.
+	// If an earlier container's devices were left to chance, then so is which devices remain for this one.
 	byChance := a.chanceZones[wanted.Name]
 	placed := DevicePlacement{Resource: wanted.Name, Count: wanted.Count, Zones: byChance, ByChance: byChance != 0}
-	for _, i := range stocks {
+	for _, i := range kinds {
 		if d.taken[i] > 0 {
 			placed.Zones |= a.Devices[i].Zones
 		}
@@ -89,8 +92,8 @@ func (a *attempt) allocateDevices(container int, wanted node.Request, zones node
 	return nil
 }
 
-// draw takes devices for one container.
-type draw struct {
+// deviceChoice is the choice of one container's devices of one resource, while it is under way.
+type deviceChoice struct {
 	*attempt
 	resource       corev1.ResourceName
 	needed         int64
@@ -98,11 +101,12 @@ type draw struct {
 	followsChoices bool
 }
 
-// from takes what is still needed from some stocks. Where they have more, the plugin or chance picks among them.
-func (d *draw) from(left []int64, stocks []int) {
+// from takes what is still needed from some kinds of devices. If they have more than that, the plugin or chance picks
+// among them.
+func (d *deviceChoice) from(left []int64, kinds []int) {
 	var rest, choices int64
 	var zones node.ZoneSet
-	for _, i := range stocks {
+	for _, i := range kinds {
 		if left[i] > 0 {
 			rest += left[i]
 			zones |= d.Devices[i].Zones
@@ -115,7 +119,7 @@ func (d *draw) from(left []int64, stocks []int) {
 		}
 		d.chanceZones[d.resource] |= zones
 	}
-	for _, i := range stocks {
+	for _, i := range kinds {
 		rest -= left[i]
 		count := min(left[i], d.needed)
 		if d.followsChoices {

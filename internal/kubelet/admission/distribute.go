@@ -5,18 +5,21 @@ import (
 	"slices"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/combinations"
 )
 
 // distribution is an even split of one request, under distribute-cpus-across-numa.
 type distribution struct {
 	*search
-	// zones has those with candidates, in the CPU manager's order. free counts the candidates.
+	// zones has the zones with free CPUs, in the CPU manager's order, and free counts those CPUs.
 	zones []int
 	free  node.PerZone
-	// step is what is never split: one CPU, or under full-pcpus-only a core.
+	// count is the number of CPUs to place. step is the unit that is never split: one CPU, or a core under
+	// full-pcpus-only.
 	count, step int64
 
-	// best is the split so far that leaves the zones most alike, and imbalance its standard deviation.
+	// best is the split so far that leaves the zones with the most equal numbers of free CPUs. imbalance is the standard
+	// deviation of those numbers.
 	best      split
 	imbalance float64
 }
@@ -46,14 +49,16 @@ func (a *attempt) distribute(candidates []int, count int, chosen node.ZoneSet) [
 		fewest = chosen.Count()
 	}
 	for size := fewest; size <= most && d.best.zones == nil && d.count%d.step == 0; size++ {
-		eachCombination(d.zones, size, nil, d.try)
+		combinations.Each(d.zones, size, d.try)
 	}
 	if d.best.zones == nil {
 		return a.pack(candidates, count)
 	}
 	var taken []int
 	takeFrom := func(zone int, count int64) {
-		onZone := slices.DeleteFunc(slices.Clone(candidates), func(i int) bool { return int(a.CPUs[i].Zone) != zone || slices.Contains(taken, i) })
+		onZone := slices.DeleteFunc(slices.Clone(candidates), func(i int) bool {
+			return int(a.CPUs[i].Zone) != zone || slices.Contains(taken, i)
+		})
 		taken = append(taken, a.pack(onZone, int(count))...)
 	}
 	for _, zone := range d.best.zones {
@@ -84,7 +89,7 @@ func (d *distribution) try(zones []int) bool {
 		d.rate(split{zones: zones, share: share}, left)
 	}
 	for size := len(roomy); rest > 0 && size > 0; size-- {
-		eachCombination(roomy, size, nil, func(givers []int) bool {
+		combinations.Each(roomy, size, func(givers []int) bool {
 			after := slices.Clone(left)
 			if extra := d.deal(rest, givers, after); extra != nil {
 				d.rate(split{zones, extra, share}, after)

@@ -19,7 +19,8 @@ func (a *attempt) explain(all []hints, sizes []int) string {
 		tiedTo |= h.tiedTo
 		switch {
 		case h.isEmpty() && a.hasStrays(h.resource):
-			return fmt.Sprintf("the plugin of %s reports devices on a zone that this machine lacks, and those can never be aligned", h.resource)
+			return fmt.Sprintf("the plugin of %s reports devices on a zone that this machine lacks, and those can never be aligned",
+				h.resource)
 		case h.isEmpty():
 			return fmt.Sprintf("all zones together have too little %s free", h.resource)
 		case sizes[i] == 0:
@@ -27,14 +28,20 @@ func (a *attempt) explain(all []hints, sizes []int) string {
 		}
 		needs = append(needs, fmt.Sprintf("%d for %s", sizes[i], h.resource))
 	}
+	rule := "the restricted policy"
+	if a.policy == node.BestEffort {
+		rule = "alignment"
+	}
 	detail := "no single zone has all that it needs"
 	switch {
 	case slices.Min(sizes) != slices.Max(sizes):
-		return "the restricted policy wants every resource on the same zones, and on as few as it needs, but that is " + strings.Join(slices.Compact(needs), ", ")
+		return rule + " wants every resource on the same zones, and on as few as it needs, but that is " +
+			strings.Join(slices.Compact(needs), ", ")
 	case sizes[0] > 1:
-		detail = fmt.Sprintf("no %d zones together have all that it needs, and the restricted policy allows no more than an empty node would take", sizes[0])
-	case a.policy == node.Restricted:
-		detail += ", and the restricted policy allows no more zones than an empty node would take"
+		detail = fmt.Sprintf("no %d zones together have all that it needs, and %s allows no more than an empty node would take",
+			sizes[0], rule)
+	case a.policy != node.SingleNUMANode:
+		detail += ", and " + rule + " allows no more zones than an empty node would take"
 	}
 	if tiedTo != 0 {
 		detail += "; it must also stay with what its init container " + a.tyingInit() + " got, on zone " + cpulist.Format(tiedTo.IDs())
@@ -42,7 +49,7 @@ func (a *attempt) explain(all []hints, sizes []int) string {
 	return detail
 }
 
-// tyingInit names the first init container that has left CPUs or devices for reuse.
+// tyingInit names the first init container whose CPUs or devices are reusable. Later containers must stay on its zones.
 func (a *attempt) tyingInit() string {
 	for i, placed := range a.placements {
 		if a.isInit(i) && (len(a.reusableCPUs) > 0 && placed.CPUZones != 0 || len(placed.Devices) > 0) {
@@ -53,5 +60,5 @@ func (a *attempt) tyingInit() string {
 }
 
 func (n *Node) hasStrays(name corev1.ResourceName) bool {
-	return slices.ContainsFunc(n.Devices, func(stock node.DeviceStock) bool { return stock.Resource == name && stock.IsStray })
+	return slices.ContainsFunc(n.Devices, func(kind node.DeviceKind) bool { return kind.Resource == name && kind.IsStray })
 }

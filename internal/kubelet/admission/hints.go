@@ -10,19 +10,21 @@ import (
 )
 
 // hints describes the sets of zones on which a manager could serve a request. The kubelet lists them all, which takes
-// 2^n steps. This answers the same questions without the list.
+// 2^n steps for n zones. This type answers the same questions without that list.
 type hints struct {
 	resource corev1.ResourceName
-	// zones is all that the manager knows. A hint is any subset of open, or one of groups, that has room.
+	// zones has every zone that the manager knows. A hint is a set of zones that has room, and that is either a subset
+	// of open or one of groups. Only the memory manager has groups.
 	zones, open node.ZoneSet
 	groups      []node.ZoneSet
 	// hasRoom tells whether some zones can serve the request now, and hadRoom whether they could on an empty node.
 	hasRoom, hadRoom func(node.ZoneSet) bool
-	// atLeast is a number of zones below which hadRoom need not be asked.
+	// atLeast is a lower bound on the number of zones that the request needs. It only saves work.
 	atLeast int
-	// isAlsoPreferred, if set, picks preferred hints beside those of the preferred size, which it is given.
+	// isAlsoPreferred, if set, makes further hints preferred beside those of the preferred size. align-by-socket needs
+	// it.
 	isAlsoPreferred func(zones node.ZoneSet, preferredSize int) bool
-	// tiedTo has the zones of what an init container left for reuse. It is for explanations.
+	// tiedTo has the zones of what an init container left for reuse. It is used only to explain a rejection.
 	tiedTo node.ZoneSet
 }
 
@@ -41,7 +43,7 @@ func (s *search) preferredSize(h hints, most int) int {
 	return s.first(h.zones, 0, h.atLeast, most, h.hadRoom).Count()
 }
 
-// fewestZones returns how many zones a request needs at the very least, going by the largest.
+// fewestZones returns how many zones a request would need if all were as large as the largest.
 func fewestZones(count int64, sizes node.PerZone) int {
 	var largest int64
 	for _, size := range sizes {

@@ -1,17 +1,16 @@
 package admission
 
 import (
-	"sync"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// Judgement is a verdict without CPU ids or amounts, for those who ask thousands of nodes.
+// Judgement is a verdict without CPU ids or amounts, for a caller that asks thousands of nodes.
 type Judgement struct {
 	Verdict Verdict
-	// Reason is set if any course ends in a rejection. IsNodeFull then tells that no choice of zones would mend it.
+	// Reason is set if the pod is rejected, or may be. IsNodeFull then tells that the node as a whole lacks room, so
+	// that no choice of zones would help.
 	Reason     Reason
 	IsNodeFull bool
 	// IsAligned tells that each container gets its resources together, on as few zones as on an empty node.
@@ -20,26 +19,17 @@ type Judgement struct {
 	Fill float64
 }
 
-// spareSearches lets verdicts reuse each other's memory. The gate asks thousands of nodes for each pod, and its
-// collector then sets its worst times. This takes what it allocates for each node from 2.3 kB to 0.8.
-var spareSearches = sync.Pool{New: func() any { return newBareSearch() }}
-
 // Judge returns the verdict of Admit, in a fraction of its time.
 func (n *Node) Judge(pod *node.Pod) Judgement {
-	s := spareSearches.Get().(*search)
-	defer spareSearches.Put(s)
-	spent := s.course
-	*s = *newBareSearch()
-	s.course = spent
-	return s.judge(n, pod)
+	return newVerdictSearch().judge(n, pod)
 }
 
 func (s *search) judge(n *Node, pod *node.Pod) Judgement {
 	j := Judgement{IsAligned: true}
-	verdict, isComplete := s.follow(n, pod, func(course *attempt, rejection *Rejection) {
-		j.IsAligned = j.IsAligned && rejection == nil && !course.isMisaligned
+	verdict, isComplete := s.follow(n, pod, func(tried *attempt, rejection *Rejection) {
+		j.IsAligned = j.IsAligned && rejection == nil && !tried.isMisaligned
 		if rejection == nil {
-			j.Fill = course.fill()
+			j.Fill = tried.fill()
 		} else if j.Reason == "" {
 			j.Reason = rejection.Reason
 			j.IsNodeFull = len(rejection.Rooms) == 1 && rejection.Rooms[0].Zone == node.NoZone
@@ -55,7 +45,7 @@ func (s *search) judge(n *Node, pod *node.Pod) Judgement {
 	return j
 }
 
-// fill is Judgement.Fill for a course that has admitted the pod.
+// fill returns Judgement.Fill for an attempt that has admitted the pod.
 func (a *attempt) fill() float64 {
 	var shares, kinds float64
 	add := func(free, total int64) {

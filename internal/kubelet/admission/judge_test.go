@@ -17,9 +17,10 @@ func TestShortCutsAgreeWithTheWholeWork(t *testing.T) {
 	random, seen := rand.New(rand.NewPCG(6, 6)), map[Verdict]int{}
 	for round := range 2000 {
 		n := randomNode(random)
-		// With carries a vacancy forward, where New counts it from the tenants.
+		// With carries the free resources forward, where New counts them from the assigned pods.
 		afresh := New(n.Inventory)
-		if diff := cmp.Diff(afresh.vacancy, n.vacancy, cmpopts.IgnoreUnexported(node.Vacancy{})) + cmp.Diff(afresh.unrequested, n.unrequested); diff != "" {
+		if diff := cmp.Diff(afresh.available, n.available, cmpopts.IgnoreUnexported(node.FreeResources{})) +
+			cmp.Diff(afresh.unrequested, n.unrequested); diff != "" {
 			t.Fatalf("round %d: %s", round, diff)
 		}
 		pod := podOf(randomContainers(random))

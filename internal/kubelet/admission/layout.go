@@ -12,7 +12,8 @@ type layout struct {
 	cpusPerZone node.PerZone
 	// socketZones has the zones of each socket.
 	socketZones []node.ZoneSet
-	// outer and inner are the sockets and the zones. The outer ones are those of which there are fewer.
+	// outer and inner are the sockets and the zones, in the order in which the CPU manager takes them whole. The outer
+	// level is the one with fewer parts, such as the sockets where each has several zones.
 	outer, inner, caches, cores level
 	// zoneOrder and socketOrder are the levels by which the CPU manager ranks a zone or a socket.
 	zoneOrder, socketOrder []level
@@ -22,7 +23,7 @@ type layout struct {
 
 // level is one kind of part of a machine, such as its zones or its cores.
 type level struct {
-	// partOf numbers the part of a CPU, which it takes by index. sizes counts the CPUs of each part.
+	// partOf returns the number of the part that a CPU is in, given the CPU's index. sizes counts the CPUs of each part.
 	partOf func(cpu int) int32
 	sizes  []int32
 }

@@ -11,7 +11,7 @@ import (
 
 const groupRule = "a zone that has given memory alone cannot give it together with others, nor the reverse"
 
-// memoryAmong returns the memory and hugepages among pinned requests, where they are neighbours.
+// memoryAmong returns the memory and hugepages among a container's pinned requests. They stand next to each other there.
 func memoryAmong(pinned []node.Request) []node.Request {
 	for len(pinned) > 0 && !node.IsMemory(pinned[0].Name) {
 		pinned = pinned[1:]
@@ -34,8 +34,8 @@ func (s *supply) memoryHints(wanted []node.Request) hints {
 		}
 	}
 	for _, request := range wanted {
-		if stock := s.MemoryStockOf(request.Name); stock >= 0 {
-			h.atLeast = max(h.atLeast, fewestZones(request.Count, s.Memory[stock].Allocatable))
+		if kind := s.MemoryKindOf(request.Name); kind >= 0 {
+			h.atLeast = max(h.atLeast, fewestZones(request.Count, s.Memory[kind].Allocatable))
 		}
 	}
 	h.hadRoom = func(zones node.ZoneSet) bool { return covers(s.allocatableMemoryOn, zones, wanted) }
@@ -44,8 +44,8 @@ func (s *supply) memoryHints(wanted []node.Request) hints {
 }
 
 func (n *Node) allocatableMemoryOn(zones node.ZoneSet, name corev1.ResourceName) int64 {
-	if stock := n.MemoryStockOf(name); stock >= 0 {
-		return n.Memory[stock].Allocatable.Sum(zones)
+	if kind := n.MemoryKindOf(name); kind >= 0 {
+		return n.Memory[kind].Allocatable.Sum(zones)
 	}
 	return 0
 }
@@ -64,7 +64,8 @@ func (s *supply) breaksGroups(zones node.ZoneSet) bool {
 	return false
 }
 
-// allocateMemory widens the topology manager's zones if they have no room.
+// allocateMemory takes a container's memory on the topology manager's zones, and adds further zones if those have no
+// room.
 func (a *attempt) allocateMemory(container int, wanted []node.Request, chosen affinity, placement *Placement) *Rejection {
 	if a.pod.Containers[container].HasFractionalMemory {
 		const detail = "the memory manager takes only whole bytes, and this request has a fraction of one, as 1.2Gi has"
@@ -95,12 +96,12 @@ func (a *attempt) allocateMemory(container int, wanted []node.Request, chosen af
 	return nil
 }
 
-// takeMemory first uses up what an init container left on the same zones.
+// takeMemory takes one block. It first uses up what an init container has left on the same zones.
 func (a *attempt) takeMemory(container int, request node.Request, zones node.ZoneSet) {
 	key := memoryKey{zones, request.Name}
 	reusable := a.reusableMemory[key]
-	if stock := a.MemoryStockOf(request.Name); stock >= 0 {
-		block := node.MemoryShare{Stock: stock, Zones: zones, Bytes: max(0, request.Count-reusable)}
+	if kind := a.MemoryKindOf(request.Name); kind >= 0 {
+		block := node.MemoryShare{Kind: kind, Zones: zones, Bytes: max(0, request.Count-reusable)}
 		a.free.TakeMemory(block)
 		a.blocks = append(a.blocks, block)
 	}
@@ -121,5 +122,6 @@ func (a *attempt) explainMemory(wanted []node.Request, chosen node.ZoneSet) stri
 	case a.memoryHints(wanted).isEmpty():
 		return "no zone has the memory alone, and " + groupRule
 	}
-	return "the memory manager has no room on zone " + cpulist.Format(chosen.IDs()) + ", which the topology manager chose, and cannot add other zones to it"
+	return "the memory manager has no room on zone " + cpulist.Format(chosen.IDs()) +
+		", which the topology manager chose, and cannot add other zones to it"
 }

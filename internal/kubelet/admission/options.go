@@ -8,7 +8,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// options is the managers' options, looked up once.
+// options has the policy options of the CPU and topology managers, so that an admission need not look them up.
 type options struct {
 	wholeCores, acrossZones, acrossCores, bySocket, byCache, prefersClosest bool
 	// unknownForCPUs and unknownForZones describe the options of the CPU and topology managers that are not modelled.

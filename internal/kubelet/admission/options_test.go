@@ -67,11 +67,14 @@ func TestVersions(t *testing.T) {
 			machine(2, 8, node.BestEffort, node.ContainerScope).with("cpu=1 memory=1Gi"), "cpu=1500m memory=9Gi", 32, [2]Verdict{Admitted, Rejected},
 		},
 		"hints of a device": {
-			machine(2, 8, node.BestEffort, node.ContainerScope).with("cpu=1 memory=6Gi").edited(func(inv *node.Inventory) { inv.Devices = inv.Devices[:1] }),
+			machine(2, 8, node.BestEffort, node.ContainerScope).with("cpu=1 memory=6Gi").edited(func(inv *node.Inventory) {
+				inv.Devices = inv.Devices[:1]
+			}),
 			"cpu=2 memory=4Gi nic=1", 36, [2]Verdict{Admitted, Rejected},
 		},
 		"CPUs over all chosen zones": {
-			machine(2, 8, node.BestEffort, node.ContainerScope).ofSockets().withOptions(node.AcrossZonesOption), "cpu=4 nic=4", 37, [2]Verdict{Admitted, Admitted},
+			machine(2, 8, node.BestEffort, node.ContainerScope).ofSockets().withOptions(node.AcrossZonesOption),
+			"cpu=4 nic=4", 37, [2]Verdict{Admitted, Admitted},
 		},
 		"a name at zero": {
 			machine(2, 8, node.BestEffort, node.ContainerScope).edited(func(inv *node.Inventory) {
@@ -99,7 +102,8 @@ func TestBestEffortHasAVerdictOnAnyMachine(t *testing.T) {
 			inv.CPUs[i].Reserved = true
 		}
 	})
-	for pod, want := range map[string]Verdict{"cpu=100 memory=1Gi nic=9": Admitted, "cpu=100 memory=1Gi nic=81": Rejected, "cpu=161 memory=1Gi": Rejected} {
+	for pod, want := range map[string]Verdict{"cpu=100 memory=1Gi nic=9": Admitted,
+		"cpu=100 memory=1Gi nic=81": Rejected, "cpu=161 memory=1Gi": Rejected} {
 		if answer := n.Admit(podOf(pod)); answer.Verdict != want || n.Judge(podOf(pod)).Verdict != want || len(answer.Placements) > 0 {
 			t.Errorf("%s: %+v", pod, answer)
 		}
@@ -107,9 +111,16 @@ func TestBestEffortHasAVerdictOnAnyMachine(t *testing.T) {
 }
 
 func TestResizedPodIsChargedWhatItHas(t *testing.T) {
-	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Resources: corev1.ResourceRequirements{Requests: listOf("cpu=9 memory=1Gi")}}}}}
+	pod := &corev1.Pod{
+		Spec: corev1.PodSpec{
+			Containers: []corev1.Container{{Name: "a", Resources: corev1.ResourceRequirements{Requests: listOf("cpu=9 memory=1Gi")}}},
+		},
+	}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{
-		{Name: "a", AllocatedResources: listOf("cpu=2 memory=1Gi"), Resources: &corev1.ResourceRequirements{Requests: listOf("cpu=1 memory=3Gi")}},
+		{
+			Name: "a", AllocatedResources: listOf("cpu=2 memory=1Gi"),
+			Resources: &corev1.ResourceRequirements{Requests: listOf("cpu=1 memory=3Gi")},
+		},
 	}
 	want := []node.Request{{Name: "cpu", Count: 2000}, {Name: "memory", Count: 3 * nodetest.Gi}, {Name: "pods", Count: 1}}
 	if got := new(node.TrimPod(pod)).Requests(); !slices.Equal(got, want) {

@@ -6,8 +6,11 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// bestOverlap is best-effort's last resort. The kubelet takes one hint of each resource, in every combination, and
-// keeps the overlap whose size comes closest to the widest need. So the result need not have room for anything.
+// bestOverlap returns the zones that best-effort chooses when no set of zones is preferred by every resource.
+//
+// The kubelet takes one hint of each resource, in every combination, and intersects them. It keeps the intersection
+// whose size is closest to the number of zones that the widest resource needs. The result need not have room for
+// anything.
 func (a *attempt) bestOverlap(all []hints) node.ZoneSet {
 	all = slices.DeleteFunc(all, hints.isEmpty)
 	if len(all) == 0 {
@@ -20,7 +23,7 @@ func (a *attempt) bestOverlap(all []hints) node.ZoneSet {
 	}
 	isOverlap := func(zones node.ZoneSet) bool { return a.canOverlapIn(zones, all, make([]node.ZoneSet, 0, len(all))) }
 	for rank := range max(widestNeed, within.Count()) {
-		// An overlap that is too narrow beats one that is too wide.
+		// The kubelet tries the needed size first, then narrower ones, and only then wider ones.
 		size := rank + 1
 		if rank < widestNeed {
 			size = widestNeed - rank
@@ -32,8 +35,8 @@ func (a *attempt) bestOverlap(all []hints) node.ZoneSet {
 	return a.zones
 }
 
-// canOverlapIn tells whether some hints, one of each resource, have exactly the target in common.
-// It starts from the widest hints. chosen has those of the first resources.
+// canOverlapIn tells whether there are hints, one of each resource, whose intersection is exactly the target. It picks a
+// widest hint for each resource in turn, and chosen has those picked so far. canNarrowTo then narrows them.
 func (s *search) canOverlapIn(target node.ZoneSet, all []hints, chosen []node.ZoneSet) bool {
 	if len(chosen) == len(all) {
 		return s.canNarrowTo(target, all, chosen)
@@ -54,7 +57,8 @@ func (s *search) canNarrowTo(target node.ZoneSet, all []hints, chosen []node.Zon
 	if surplus == 0 {
 		return true
 	}
-	// A zone that no resource can do without ends the search, before the others are tried in every way.
+	// If every resource needs one of the surplus zones, the target cannot be reached. Finding that out first saves
+	// trying the other zones in every order.
 	for zone := range surplus.All() {
 		isSpare := false
 		for i, h := range all {

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// picking is a choice of CPUs that is under way. CPUs are indexes into the inventory's.
+// picking is the choice of one container's CPUs, while it is under way. CPUs are indexes into Inventory.CPUs.
 type picking struct {
 	*attempt
 	candidates, taken []int
@@ -33,7 +33,7 @@ func (a *attempt) pack(candidates []int, count int) []int {
 	return append(p.taken, p.candidates[:p.needed]...)
 }
 
-// takeWhole takes each part that is all free, and that the rest of the request fills.
+// takeWhole takes each zone, socket, cache or core that is wholly free, and no larger than what is still needed.
 func (p *picking) takeWhole(parts level, order []level) {
 	if !slices.ContainsFunc(parts.sizes, func(size int32) bool { return size > 0 && int(size) <= p.needed }) {
 		return
@@ -61,7 +61,8 @@ func (p *picking) take(isChosen func(cpu int) bool) {
 	p.candidates = slices.DeleteFunc(p.candidates, isChosen)
 }
 
-// takeCaches takes whole uncore caches, and then the rest from the first cache whose lowest cores have exactly that.
+// takeCaches follows prefer-align-cpus-by-uncorecache. It takes whole uncore caches, and then the rest from the first
+// cache whose lowest free cores add up to exactly that.
 func (p *picking) takeCaches() {
 	order := append(slices.Clip(p.zoneOrder), p.caches)
 	p.sortFullestFirst(p.candidates, order)

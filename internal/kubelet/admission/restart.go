@@ -1,35 +1,44 @@
 package admission
 
 import (
-	"maps"
+	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// Casualty is a running pod that a restart of the kubelet would kill, or for Uncertain may.
+// Casualty is a running pod that a restart of the kubelet would kill or, if the verdict is Uncertain, might.
 type Casualty struct {
 	Pod     node.PodName
 	Verdict Verdict
 	Rejection
 }
 
-// Restart returns the pods that the kubelet would reject if it started again under a policy, in order of name.
+// Start describes the next start of a kubelet.
+type Start struct {
+	Policy node.Policy
+	// ReservedCPUs has the ids of the CPUs that it reserves. It is empty if they stay as they are.
+	ReservedCPUs []int
+	// IsReboot tells that no container runs by then, and that no device plugin has registered.
+	IsReboot bool
+}
+
+// Restart returns the pods that the kubelet would reject if it started again, in order of name.
 //
 // A starting kubelet admits every pod again. The managers keep what their state files say, and give hints for the zones
-// that each container is on already. The topology manager judges those as it would a new pod's.
-func Restart(report *accounting.Report, policy node.Policy) (casualties []Casualty) {
-	inventory := *report.Inventory
-	inventory.Policy = policy
-	inventory.Tenants = append(slices.Clone(inventory.Tenants), leftovers(report))
-	n := New(&inventory)
+// that each container is on already. The topology manager judges those hints as it would a new pod's.
+func Restart(report *node.Report, start Start) (casualties []Casualty) {
+	n := New(inventoryAt(start, report))
+	// The pods were admitted under any option that this release does not know. The package startup names a change to one.
+	n.unknownForZones = nil
+	n.unknownForCPUs = nil
 	for i, pod := range report.Pods {
-		if tenant := n.Tenants[i]; tenant.Pod != nil && len(pod.Holdings) > 0 {
-			if casualty := n.readmit(tenant.Pod, pod.Holdings); casualty.Verdict != Admitted {
+		if assigned := n.AssignedPods[i]; assigned.Pod != nil && len(pod.Holdings) > 0 {
+			if casualty := n.readmit(assigned.Pod, pod.Holdings, start.IsReboot); casualty.Verdict != Admitted {
 				casualties = append(casualties, casualty)
 			}
 		}
@@ -37,24 +46,38 @@ func Restart(report *accounting.Report, policy node.Policy) (casualties []Casual
 	return casualties
 }
 
-// leftovers returns what the state files still have for pods that have ended. A starting kubelet restores that, and
-// frees it only after it has admitted the pods that run.
-func leftovers(report *accounting.Report) (dead node.Tenant) {
-	for _, uid := range slices.Sorted(maps.Keys(report.Reading.State.Pods)) {
-		isOwner := func(pod accounting.Pod) bool { return pod.Live() && pod.Object != nil && pod.Object.UID == uid }
-		if slices.ContainsFunc(report.Pods, isOwner) {
-			continue
+// inventoryAt returns the node as the starting kubelet sees it.
+func inventoryAt(start Start, report *node.Report) *node.Inventory {
+	inventory := *report.Inventory
+	inventory.Policy = start.Policy
+	inventory.AssignedPods = append(slices.Clone(inventory.AssignedPods), heldByDeadPods(report))
+	// Which CPUs are usable depends on the reserved ones and on full-pcpus-only, so that is worked out again.
+	cpus := slices.Clone(inventory.CPUs)
+	if len(start.ReservedCPUs) > 0 {
+		for i, cpu := range cpus {
+			cpus[i].Reserved = slices.Contains(start.ReservedCPUs, int(cpu.ID))
 		}
-		for _, entry := range report.Reading.State.Pods[uid] {
-			for i, cpu := range report.Inventory.CPUs {
-				if slices.Contains(entry.CPUs, int(cpu.ID)) {
-					dead.CPUs = append(dead.CPUs, i)
-				}
+	}
+	inventory.SetCPUs(cpus)
+	return &inventory
+}
+
+// heldByDeadPods returns the CPUs and memory of the state files' dead entries, as if one pod held them all.
+func heldByDeadPods(report *node.Report) (dead node.AssignedPod) {
+	isLive := func(uid types.UID) bool {
+		return slices.ContainsFunc(report.Pods, func(pod node.ReportedPod) bool {
+			return pod.Live() && pod.Object != nil && pod.Object.UID == uid
+		})
+	}
+	for _, entry := range slices.Concat(report.Reading.State.DeadEntries(isLive)...) {
+		for i, cpu := range report.Inventory.CPUs {
+			if slices.Contains(entry.CPUs, int(cpu.ID)) {
+				dead.CPUs = append(dead.CPUs, i)
 			}
-			for _, block := range entry.Memory {
-				if stock := report.Inventory.MemoryStockOf(block.Resource); stock >= 0 {
-					dead.Memory = append(dead.Memory, node.MemoryShare{Stock: stock, Zones: node.ZonesOf(block.Zones...), Bytes: block.Bytes})
-				}
+		}
+		for _, block := range entry.Memory {
+			if kind := report.Inventory.MemoryKindOf(block.Resource); kind >= 0 {
+				dead.Memory = append(dead.Memory, node.MemoryShare{Kind: kind, Zones: node.ZonesOf(block.Zones...), Bytes: block.Bytes})
 			}
 		}
 	}
@@ -62,40 +85,46 @@ func leftovers(report *accounting.Report) (dead node.Tenant) {
 	return dead
 }
 
-func (n *Node) readmit(pod *node.Pod, holdings []ledger.Holding) Casualty {
+func (n *Node) readmit(pod *node.Pod, holdings []node.Holding, isReboot bool) Casualty {
 	casualty := Casualty{Pod: pod.Name}
-	casualty.Verdict, _ = newSearch().explore(n, pod, func(course *attempt) bool {
-		rejection := (&readmission{attempt: course, holdings: holdings}).admit()
+	s := newSearch()
+	casualty.Verdict, _ = s.explore(n, pod, func(a *attempt) bool {
+		rejection := (&readmission{attempt: a, holdings: holdings, isReboot: isReboot}).admit()
 		if rejection != nil {
 			casualty.Rejection = *rejection
 		}
 		return rejection == nil
 	})
+	if casualty.Verdict == Uncertain && casualty.Reason == "" {
+		// No attempt ended in a rejection, but some step of the admission could not be modelled.
+		casualty.Reason = UnexpectedAdmissionError
+		casualty.Detail = "the outcome depends on " + cmp.Or(strings.Join(s.unknowns, ", and on "), tooManyWays)
+	}
 	return casualty
 }
 
-// readmission is one course of a running pod's second admission.
+// readmission is one way in which the second admission of a running pod can go.
 type readmission struct {
 	*attempt
-	holdings []ledger.Holding
+	holdings []node.Holding
+	isReboot bool
 	// hasPlugins tells whether the device plugins have registered by then.
 	hasPlugins bool
 }
 
 func (r *readmission) admit() *Rejection {
 	r.choosePolicy()
-	if slices.ContainsFunc(r.holdings, func(held ledger.Holding) bool { return len(held.Devices) > 0 }) {
+	if !r.isReboot && slices.ContainsFunc(r.holdings, func(held node.Holding) bool { return len(held.Devices) > 0 }) {
 		r.hasPlugins = oneOf(r.search, "chance: whether the device plugins register before the pods are admitted", false, true)
 	}
 	return r.serveContainers(r.realign, r.reallocate)
 }
 
-// reallocate has the cases in which a manager objects to a container that it has served before.
+// reallocate lets each manager serve a container again. A manager passes what its state file has, except in these cases.
 func (r *readmission) reallocate(container int, wanted []node.Request, chosen affinity) *Rejection {
 	held := r.heldBy(r.pod.Containers[container : container+1])
-	// The device manager passes only a container that runs, and an init container has ended.
-	if r.isInit(container) && len(held.Devices) > 0 && !r.hasPlugins {
-		return &Rejection{Reason: UnexpectedAdmissionError, Detail: "this init container has ended, so its devices are checked, and their plugin may not have registered yet"}
+	if problem := r.deviceProblem(r.pod.Containers[container], held.Devices); problem != "" {
+		return &Rejection{Reason: UnexpectedAdmissionError, Detail: problem}
 	}
 	cpus := node.Request{Name: corev1.ResourceCPU, Count: node.AmountOf(wanted, corev1.ResourceCPU)}
 	if rejection := r.checkWholeCores(cpus); rejection != nil && !r.has(keepsHeldCores) {
@@ -111,7 +140,29 @@ func (r *readmission) reallocate(container int, wanted []node.Request, chosen af
 	return nil
 }
 
-// heldBy returns what some containers hold together. Of memory, the kubelet looks only at the first that has blocks.
+// deviceProblem says why the device manager would object to a container, or returns "" if it would not. It passes a
+// container that runs. For any other, the plugin of its devices must have registered.
+func (r *readmission) deviceProblem(c node.Container, held node.Devices) string {
+	var state string
+	switch {
+	case len(held) == 0:
+		return ""
+	case r.isReboot:
+		return "after a reboot the kubelet checks its devices, before their plugin has registered"
+	case c.Role == node.Init:
+		state = "this init container has ended"
+	case c.IsStopped || r.pod.Phase == corev1.PodPending:
+		state = "this container is not running"
+	default:
+		return ""
+	}
+	if r.hasPlugins {
+		return ""
+	}
+	return state + ", so its devices are checked, and their plugin may not have registered yet"
+}
+
+// heldBy returns what some containers hold together. For memory, the kubelet looks only at the first container that has any.
 func (r *readmission) heldBy(containers []node.Container) (all node.Resources) {
 	for _, c := range containers {
 		for _, held := range r.holdings {
@@ -156,7 +207,7 @@ func (r *readmission) realign(wanted []node.Request, containers []node.Container
 	return chosen, rejection
 }
 
-// heldDeviceHints has the sets of zones that reach every device that is held.
+// heldDeviceHints allows the sets of zones that include a zone of every device that the containers hold.
 func (r *readmission) heldDeviceHints(wanted node.Request, held node.Devices) hints {
 	h := r.deviceHints(wanted)
 	h.hasRoom = func(zones node.ZoneSet) bool {
@@ -167,8 +218,9 @@ func (r *readmission) heldDeviceHints(wanted node.Request, held node.Devices) hi
 	return h
 }
 
-// heldCPUHints starts afresh, from the free CPUs, unless the containers hold exactly what they request together.
-// They hold more if an app container did not get its init container's CPUs.
+// heldCPUHints allows the sets of zones that include the containers' CPUs. If the containers do not hold exactly what
+// they request, the kubelet gives hints as for a new pod instead. They hold more if an app container did not reuse its
+// init container's CPUs.
 func (r *readmission) heldCPUHints(count int64, held []int) hints {
 	h := r.cpuHints(count)
 	if len(held) == 0 {
@@ -184,7 +236,7 @@ func (r *readmission) heldCPUHints(count int64, held []int) hints {
 	return h
 }
 
-// heldMemoryHints has one hint, which is always preferred.
+// heldMemoryHints allows only the zones that the memory is on. The kubelet always marks that hint as preferred.
 func heldMemoryHints(on node.ZoneSet) hints {
 	isThere := func(zones node.ZoneSet) bool { return zones == on }
 	return hints{resource: corev1.ResourceMemory, zones: on, groups: []node.ZoneSet{on}, hasRoom: isThere, hadRoom: isThere}

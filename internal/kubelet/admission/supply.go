@@ -11,8 +11,8 @@ import (
 // What a plain init container held is reusable: later containers of the same pod may have it, and nobody else.
 type supply struct {
 	*Node
-	free *node.Vacancy
-	// reusableCPUs has indexes into the inventory's CPUs, and reusableDevices is parallel to its stocks.
+	free *node.FreeResources
+	// reusableCPUs has indexes into Inventory.CPUs. reusableDevices has a count for each of Inventory.Devices.
 	reusableCPUs    []int
 	reusableDevices []int64
 	// reusableMemory is nil until an init container has taken some.
@@ -24,14 +24,9 @@ type memoryKey struct {
 	resource corev1.ResourceName
 }
 
-// supply returns all that the node has free. It takes over the memory of a spent supply, which may be the zero one.
-func (n *Node) supply(spent supply) supply {
-	free := spent.free
-	if free == nil {
-		free = new(node.Vacancy)
-	}
-	n.vacancy.CopyTo(free)
-	return supply{Node: n, free: free, reusableDevices: append(spent.reusableDevices[:0], make([]int64, len(n.Devices))...)}
+// supply returns all that the node has free.
+func (n *Node) supply() supply {
+	return supply{Node: n, free: n.available.Clone(), reusableDevices: make([]int64, len(n.Devices))}
 }
 
 // freeOn returns how much of a resource a container could get on some zones, in the unit of a request.
@@ -43,8 +38,8 @@ func (s *supply) freeOn(zones node.ZoneSet, name corev1.ResourceName) int64 {
 		return s.memoryOn(zones, name) + s.reusableMemory[memoryKey{zones, name}]
 	}
 	var free int64
-	for i, stock := range s.Devices {
-		if stock.Resource == name && (stock.Zones&zones != 0 || zones == s.zones) {
+	for i, kind := range s.Devices {
+		if kind.Resource == name && (kind.Zones&zones != 0 || zones == s.zones) {
 			free += s.free.Devices[i] + s.reusableDevices[i]
 		}
 	}
@@ -61,10 +56,10 @@ func (s *supply) cpusOn(zones node.ZoneSet) int64 {
 	return count
 }
 
-// memoryOn leaves out what is reusable.
+// memoryOn returns the free memory of some zones, without what an init container has left for reuse.
 func (s *supply) memoryOn(zones node.ZoneSet, name corev1.ResourceName) int64 {
-	if stock := s.MemoryStockOf(name); stock >= 0 {
-		return s.free.Memory[stock].Sum(zones)
+	if kind := s.MemoryKindOf(name); kind >= 0 {
+		return s.free.Memory[kind].Sum(zones)
 	}
 	return 0
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-// affinity is the topology manager's choice. With no zones, each manager chooses for itself.
+// affinity is the topology manager's choice of zones. If it is empty, each manager chooses for itself.
 type affinity struct {
 	zones       node.ZoneSet
 	isPreferred bool
@@ -21,7 +21,7 @@ func (a *attempt) align(wanted []node.Request, containers []node.Container) (aff
 		a.isMisaligned = a.isMisaligned || a.zones.Count() > 1 && slices.ContainsFunc(wanted, isOnZones)
 		return affinity{}, nil
 	}
-	// The memory manager gives no hints for a request that it cannot read.
+	// The memory manager gives no hints for a request with a fraction of a byte. It rejects the pod later.
 	if slices.ContainsFunc(containers, func(c node.Container) bool { return c.HasFractionalMemory }) {
 		wanted = only(wanted, func(name corev1.ResourceName) bool { return !node.IsMemory(name) })
 	}
@@ -50,16 +50,17 @@ func (a *attempt) merge(all []hints, wanted []node.Request) (affinity, *Rejectio
 	if zones := a.bestPreferred(all, sizes, most); zones != 0 {
 		return affinity{zones, true}, nil
 	}
+	explain := func() string { return a.explain(all, sizes) }
 	if a.policy == node.BestEffort {
-		a.isMisaligned = true
+		a.noteMisalignment(wanted, explain)
 		return affinity{zones: a.bestOverlap(all)}, nil
 	}
-	return affinity{}, a.reject(TopologyAffinityError, wanted, func() string { return a.explain(all, sizes) })
+	return affinity{}, a.reject(TopologyAffinityError, wanted, explain)
 }
 
-// hintsFor returns the hints for each resource that has a say. They last until the next call.
+// hintsFor returns the hints of each wanted resource that has a preference for zones.
 func (a *attempt) hintsFor(wanted []node.Request) []hints {
-	all := a.hints[:0]
+	all := make([]hints, 0, len(wanted))
 	memory := memoryAmong(wanted)
 	for _, request := range wanted {
 		switch {
@@ -75,7 +76,6 @@ func (a *attempt) hintsFor(wanted []node.Request) []hints {
 			all = append(all, a.deviceHints(request))
 		}
 	}
-	a.hints = all
 	return all
 }
 
@@ -99,7 +99,7 @@ func (a *attempt) bestPreferred(all []hints, sizes []int, most int) node.ZoneSet
 				return 0
 			}
 		}
-		if zones := a.best(within, size, isPreferredByAll); zones != 0 {
+		if zones := a.chooseZones(within, size, isPreferredByAll); zones != 0 {
 			return zones
 		}
 	}

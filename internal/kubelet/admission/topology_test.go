@@ -9,10 +9,6 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
-func randomPod(random *rand.Rand, size int) *node.Pod {
-	return podOf(fmt.Sprintf("cpu=%d memory=%dGi hugepages-2Mi=%dMi nic=%d", 1+random.IntN(3*size), 1+random.IntN(4*size), 256*random.IntN(size+1), random.IntN(size+1)))
-}
-
 // mergeByListing lists every hint of every resource, and goes through every combination.
 func mergeByListing(a *attempt, all []hints) (best affinity) {
 	type listed struct {
@@ -79,7 +75,7 @@ func TestMergeEqualsListingEveryHint(t *testing.T) {
 			wanted := n.pinned(pod, pod.Containers[0])
 			got, _ := a.align(wanted, nil)
 			if want := mergeByListing(a, a.hintsFor(wanted)); got != want {
-				t.Fatalf("%+v among %+v: got %+v, want %+v", pod, n.Tenants, got, want)
+				t.Fatalf("%+v among %+v: got %+v, want %+v", pod, n.AssignedPods, got, want)
 			}
 			if !got.isPreferred {
 				unpreferred++

@@ -27,6 +27,7 @@ func newChange(since node.KubeletVersion, what string) change {
 var (
 	checksMemoryGroups    = newChange(32, "it refuses memory on zones that belong to another group")
 	cachesOddRequests     = newChange(34, "it also puts an odd number of CPUs into one uncore cache")
+	skipsPodLevel         = newChange(node.PodLevelSkippedSince, "it pins no CPUs or memory for a pod with pod-level resources")
 	alignsAllHugePages    = newChange(35, "it also aligns hugepages that only init containers or sidecars request")
 	passesNamesOfDRA      = newChange(35, "it passes a resource that its Node lists at zero, if DRA serves it")
 	hintsOnDeviceZones    = newChange(36, "a device's hints cover only the zones that have such devices")
@@ -35,7 +36,7 @@ var (
 	distributesOverChosen = newChange(37, "it distributes CPUs over all zones that the topology manager chose")
 )
 
-// has tells whether the kubelet has a change. Where its version is not known, the search follows both answers.
+// has tells whether the kubelet has a change. If its version is not known, the search makes an attempt for each answer.
 func (a *attempt) has(c change) bool {
 	if a.oldest < c.since && c.since <= a.newest {
 		if oneOf(a.search, c.dependsOn, false, true) {

@@ -1,13 +1,15 @@
-// Package explain puts an admission's answer into names, quantities and words, for fit, why and the gate alike. It is pure.
+// Package explain puts the answer of an admission into zone names, quantities and sentences, so that fit, why and the
+// gate use the same words. It is pure. Start with Describe.
 package explain
 
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/advice"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 )
 
 // Outcome is an admission's answer, with names for zones and quantities for amounts.
@@ -62,7 +64,7 @@ type Supply struct {
 	Lacks  resource.Quantity   `json:"lacks"`
 }
 
-// Request is one container's request, changed.
+// Request is a proposed change to one request of one container.
 type Request struct {
 	Container string              `json:"container"`
 	Resource  corev1.ResourceName `json:"resource"`
@@ -72,13 +74,15 @@ type Request struct {
 
 // LargestRequests returns the requests to lower, so that a rejected pod fits.
 func LargestRequests(kubelet *admission.Node, pod *node.Pod) []Request {
-	return RequestsOf(kubelet.Shrink(pod))
+	return RequestsOf(advice.Shrink(kubelet, pod))
 }
 
-// RequestsOf gives changes with quantities.
-func RequestsOf(changes []admission.Change) (requests []Request) {
+// RequestsOf turns the amounts of some changes into quantities.
+func RequestsOf(changes []advice.Change) (requests []Request) {
 	for _, change := range changes {
-		requests = append(requests, Request{change.Container, change.Resource, quantity(change.Resource, change.From), quantity(change.Resource, change.To)})
+		requests = append(requests, Request{
+			change.Container, change.Resource, quantity(change.Resource, change.From), quantity(change.Resource, change.To),
+		})
 	}
 	return requests
 }
@@ -90,9 +94,9 @@ func Describe(answer admission.Answer) Outcome {
 	for _, placements := range answer.Placements {
 		var containers []Container
 		for _, p := range placements {
-			c := Container{Name: p.Container, CPUs: p.CPUs, CPUZones: consumer.ZoneNames(p.CPUZones), MemoryZones: consumer.ZoneNames(p.MemoryZones)}
+			c := Container{Name: p.Container, CPUs: p.CPUs, CPUZones: nrt.ZoneNames(p.CPUZones), MemoryZones: nrt.ZoneNames(p.MemoryZones)}
 			for _, device := range p.Devices {
-				c.Devices = append(c.Devices, Device{device.Resource, device.Count, consumer.ZoneNames(device.Zones), device.ByChance})
+				c.Devices = append(c.Devices, Device{device.Resource, device.Count, nrt.ZoneNames(device.Zones), device.ByChance})
 				used |= device.Zones
 			}
 			containers = append(containers, c)
@@ -100,7 +104,7 @@ func Describe(answer admission.Answer) Outcome {
 		}
 		outcome.Placements = append(outcome.Placements, containers)
 	}
-	outcome.Zones = consumer.ZoneNames(used)
+	outcome.Zones = nrt.ZoneNames(used)
 	for _, rejection := range answer.Rejections {
 		outcome.Rejections = append(outcome.Rejections, describeRejection(rejection))
 	}
@@ -110,13 +114,15 @@ func Describe(answer admission.Answer) Outcome {
 func describeRejection(r admission.Rejection) Rejection {
 	rejection := Rejection{Reason: r.Reason, Container: r.Container, Detail: r.Detail}
 	for _, room := range r.Rooms {
-		described := Room{MemoryGroup: consumer.ZoneNames(room.MemoryGroup)}
+		described := Room{MemoryGroup: nrt.ZoneNames(room.MemoryGroup)}
 		if room.Zone != node.NoZone {
-			described.Zone = consumer.ZoneName(room.Zone)
+			described.Zone = nrt.ZoneName(room.Zone)
 		}
 		for _, free := range room.Free {
 			name, wanted := free.Name, node.AmountOf(r.Wanted, free.Name)
-			described.Resources = append(described.Resources, Supply{name, quantity(name, wanted), quantity(name, free.Count), quantity(name, max(0, wanted-free.Count))})
+			described.Resources = append(described.Resources, Supply{
+				name, quantity(name, wanted), quantity(name, free.Count), quantity(name, max(0, wanted-free.Count)),
+			})
 		}
 		rejection.Rooms = append(rejection.Rooms, described)
 	}

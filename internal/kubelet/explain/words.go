@@ -40,7 +40,7 @@ func (o Outcome) Reasons() string {
 	return strings.Join(reasons, " or ")
 }
 
-// Sentence gives the cause with its subject.
+// Sentence returns the cause of the rejection, after the name of the container that it concerns.
 func (r Rejection) Sentence() string {
 	if r.Container == "" {
 		return r.Detail
@@ -95,16 +95,15 @@ func Quantity(name corev1.ResourceName, amount resource.Quantity) string {
 	return amount.String()
 }
 
-// PodNotes returns what a pod leaves open, on any node.
+// PodNotes returns sentences on the parts of a pod that the kubelet's model does not cover.
 func PodNotes(pod *corev1.Pod) (notes []string) {
-	if class := pod.Spec.RuntimeClassName; class != nil && pod.Spec.Overhead == nil && pod.UID == "" {
-		notes = append(notes, fmt.Sprintf("The RuntimeClass %s may add overhead to the requests, which the manifest does not show.", *class))
-	}
 	if len(pod.Spec.ResourceClaims) > 0 {
-		notes = append(notes, "The pod's ResourceClaims are not judged. The scheduler allocates them, and the topology manager does not align them.")
+		notes = append(notes, "The pod's ResourceClaims are not judged. "+
+			"The scheduler allocates them, and the topology manager does not align them.")
 	}
 	if strings.HasPrefix(pod.Spec.PriorityClassName, "system-") {
-		notes = append(notes, "The pod is critical, so the kubelet evicts others rather than reject it for the Node's allocatable. It does not do so for a zone.")
+		notes = append(notes, "The pod is critical, so the kubelet evicts others rather than reject it for the Node's allocatable. "+
+			"It does not do so for a zone.")
 	}
 	return notes
 }

@@ -1,129 +1,134 @@
-// Package preflight tells what a restart of the kubelet would do to the pods that run. It is pure.
+// Package preflight tells what the next start of the kubelet would do. It is pure: no clock, logger or client.
 //
-// A restarted kubelet admits every pod again, under the configuration that it finds, and kills those that do not pass.
+// Two things can go wrong. The kubelet may refuse to start, which the package startup judges. If it does start, it
+// admits every pod again and kills those that no longer pass, which admission.Restart judges. Check, in this file, puts
+// the two together.
 package preflight
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/startup"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
-// Result is the answer for one node. Its JSON is for scripts, so fields are only ever added.
-type Result struct {
-	Changes    []Change   `json:"changes"`
-	Casualties []Casualty `json:"casualties"`
-	// Obstacle is why the kubelet would not start at all. No pod is judged then.
-	Obstacle string `json:"obstacle,omitempty"`
+// Question is the start that is asked about. The zero Question is a restart with the files that are on the node.
+type Question struct {
+	startup.Candidate
+	// Reboot asks about a start after which no container runs, and no device plugin has registered.
+	Reboot bool
 }
 
-// Change is one key of the kubelet's configuration that the restart would change. An absent value is empty.
-type Change struct {
-	Key  string `json:"key"`
-	From string `json:"from"`
-	To   string `json:"to"`
-}
-
-func (c Change) String() string {
-	return fmt.Sprintf("%s from %s to %s", c.Key, cmp.Or(c.From, "unset"), cmp.Or(c.To, "unset"))
-}
-
-// Casualty is a pod that the kubelet would kill or, unless IsCertain, might.
-type Casualty struct {
-	Pod       node.PodName     `json:"pod"`
-	IsCertain bool             `json:"certain"`
-	Reason    admission.Reason `json:"reason"`
-	Container string           `json:"container,omitempty"`
-	Detail    string           `json:"detail"`
-}
-
-// Next returns the policy that the kubelet would start with: the one that waits in its files, else the one that it has.
-func Next(reading *node.Reading) node.Policy {
-	return *cmp.Or(reading.WaitingPolicy, &reading.Policy)
-}
-
-// Check judges a restart with the policy next.
-func Check(report *accounting.Report, next node.Policy) Result {
-	result := Result{Changes: changes(report.Reading.Policy, next), Casualties: []Casualty{}}
-	for _, change := range result.Changes {
-		if file, isRecorded := recordedIn[change.Key]; isRecorded {
-			result.Obstacle = fmt.Sprintf("the kubelet would not start, since its %s is for another %s; drain the node, and remove that file", file, change.Key)
-			return result
-		}
+// Check answers a question for one node.
+func Check(report *node.Report, question Question) Result {
+	running := startup.Running(report.Reading)
+	next, notes := startup.Next(report.Reading, question.Candidate)
+	start := startup.Check(report, running, next)
+	result := Result{
+		Changes:    startup.Changes(running, next),
+		Casualties: []Casualty{},
+		Reboot:     question.Reboot,
+		Notes:      notes,
 	}
-	for _, c := range admission.Restart(report, next) {
+	if len(start.Obstacles) > 0 {
+		result.Obstacle = spellObstacles(start.Obstacles)
+		return result
+	}
+	result.Unjudged = slices.Concat(start.Unjudged, unseenFiles(report.Reading, question), podsInDoubt(report))
+	if question.Reboot && next.Policy.Memory == node.MemoryStatic {
+		result.Unjudged = append(result.Unjudged,
+			"whether each zone has exactly the same memory and hugepages after the reboot, which "+string(node.MemoryFile)+" demands")
+	}
+	restart := admission.Start{Policy: next.Policy, ReservedCPUs: start.ReservedCPUs, IsReboot: question.Reboot}
+	for _, c := range admission.Restart(report, restart) {
 		result.Casualties = append(result.Casualties, Casualty{c.Pod, c.Verdict == admission.Rejected, c.Reason, c.Container, c.Detail})
 	}
+	result.Casualties = withUnmatchedPods(report.Reading, result.Casualties)
+	result.Casualties = withPodsBeyond(startup.Allocatable(report.Reading.Machine, running, next), report, result.Casualties)
 	slices.SortFunc(result.Casualties, func(a, b Casualty) int { return a.Pod.Compare(b.Pod) })
 	return result
 }
 
-// recordedIn has the keys that a manager's state file rests on. The kubelet exits if they disagree.
-var recordedIn = map[string]node.StateFile{
-	"cpuManagerPolicy": node.CPUFile,
-	"cpuManagerPolicyOptions.strict-cpu-reservation": node.CPUFile,
-	"memoryManagerPolicy":                            node.MemoryFile,
-}
-
-func changes(from, to node.Policy) []Change {
-	all := []Change{
-		{"topologyManagerPolicy", string(from.Topology), string(to.Topology)},
-		{"topologyManagerScope", string(from.Scope), string(to.Scope)},
-		{"cpuManagerPolicy", string(from.CPU), string(to.CPU)},
-		{"memoryManagerPolicy", string(from.Memory), string(to.Memory)},
+// StateObstacle says why the kubelet would not start again even without any change, or returns "" if nothing shows that.
+func StateObstacle(report *node.Report) string {
+	if obstacles := startup.CheckState(report); len(obstacles) > 0 {
+		return spellObstacles(obstacles)
 	}
-	all = append(all, optionChanges("topologyManagerPolicyOptions", from.TopologyOptions, to.TopologyOptions)...)
-	all = append(all, optionChanges("cpuManagerPolicyOptions", from.CPUOptions, to.CPUOptions)...)
-	return slices.DeleteFunc(all, func(c Change) bool { return c.From == c.To })
+	return ""
 }
 
-func optionChanges(key string, from, to map[string]string) (all []Change) {
-	both := map[string]string{}
-	maps.Copy(both, from)
-	maps.Copy(both, to)
-	for _, name := range slices.Sorted(maps.Keys(both)) {
-		// An option that is not set is false.
-		if cmp.Or(from[name], "false") != cmp.Or(to[name], "false") {
-			all = append(all, Change{key + "." + name, from[name], to[name]})
+// unseenFiles names the files of the kubelet in which a change may wait unnoticed.
+func unseenFiles(reading *node.Reading, question Question) []string {
+	switch config := reading.Config; {
+	case config != nil && config.Unread != "":
+		return []string{"the kubelet's files, since not all were read: " + config.Unread}
+	case reading.AsksConfigz() && question.IsEmpty():
+		return []string{"a change that may wait in the kubelet's files, since the exporter asks /configz: " +
+			"give it with --config or --drop-in"}
+	}
+	return nil
+}
+
+func podsInDoubt(report *node.Report) (unjudged []string) {
+	for _, pod := range report.Pods {
+		switch {
+		case pod.Doubt != node.NoDoubt:
+			unjudged = append(unjudged, fmt.Sprintf("pod %s, since what it holds is in doubt", pod.Name))
+		case pod.Object == nil && pod.Name != node.PodName{} && len(pod.Holdings) > 0:
+			unjudged = append(unjudged, fmt.Sprintf("pod %s, since no Pod object tells what it requests", pod.Name))
 		}
 	}
-	return all
+	return unjudged
 }
 
-// IsSafe tells that the kubelet would start, and keep every pod.
-func (r Result) IsSafe() bool { return r.Obstacle == "" && len(r.Casualties) == 0 }
-
-// SpellChanges returns the changes as a list in a sentence.
-func (r Result) SpellChanges() string {
-	var parts []string
-	for _, change := range r.Changes {
-		parts = append(parts, change.String())
-	}
-	return strings.Join(parts, ", ")
-}
-
-// Summary says in one clause what the restart would do, and names the first few pods.
-func (r Result) Summary() string {
-	switch {
-	case r.Obstacle != "":
-		return r.Obstacle
-	case r.IsSafe():
-		return "a restart would kill no pod"
-	}
-	var names []string
-	for _, c := range r.Casualties {
-		name := fmt.Sprintf("%s (%s)", c.Pod, c.Reason)
-		if !c.IsCertain {
-			name = "perhaps " + name
+// withUnmatchedPods adds the pods that the kubelet rejects for the Node's labels. A pod that was only at risk is then
+// certain to die.
+func withUnmatchedPods(reading *node.Reading, casualties []Casualty) []Casualty {
+	for _, name := range reading.UnmatchedPods {
+		if pod := reading.PodObject(name); pod == nil || pod.Finished() {
+			continue
 		}
-		names = append(names, name)
+		casualties = slices.DeleteFunc(casualties, func(c Casualty) bool { return c.Pod == name && !c.IsCertain })
+		if !slices.ContainsFunc(casualties, func(c Casualty) bool { return c.Pod == name }) {
+			const detail = "its nodeSelector or node affinity no longer matches the Node's labels"
+			casualties = append(casualties, Casualty{Pod: name, IsCertain: true, Reason: "NodeAffinity", Detail: detail})
+		}
 	}
-	return "a restart would kill " + units.Abridge(names)
+	return casualties
+}
+
+// withPodsBeyond adds the pods that a lower allocatable has no room for. The kubelet admits the oldest pods first.
+// None of them is certain to die, since it may admit them before its Node has the lower amounts.
+func withPodsBeyond(allocatable []node.Request, report *node.Report, casualties []Casualty) []Casualty {
+	var pods []*node.Pod
+	for _, pod := range report.Pods {
+		if pod.Object != nil && pod.Live() {
+			pods = append(pods, pod.Object)
+		}
+	}
+	slices.SortStableFunc(pods, func(a, b *node.Pod) int { return a.BoundAt.Compare(b.BoundAt) })
+	for _, amount := range allocatable {
+		for _, pod := range pods[firstBeyond(amount, pods):] {
+			isNamed := slices.ContainsFunc(casualties, func(c Casualty) bool { return c.Pod == pod.Name })
+			if !isNamed && node.AmountOf(pod.Requests(), amount.Name) > 0 {
+				detail := "the pods request more than the Node's allocatable would be, and this is one of the youngest"
+				casualties = append(casualties, Casualty{Pod: pod.Name, Reason: admission.OutOf(amount.Name), Detail: detail})
+			}
+		}
+	}
+	return casualties
+}
+
+// firstBeyond returns the index of the first pod that may find too little of an amount left, or the number of pods.
+func firstBeyond(amount node.Request, oldestFirst []*node.Pod) int {
+	for _, pod := range oldestFirst {
+		amount.Count -= node.AmountOf(pod.Requests(), amount.Name)
+		if amount.Count < 0 {
+			// The times are whole seconds, so the order within one second is not known.
+			return slices.IndexFunc(oldestFirst, func(other *node.Pod) bool { return other.BoundAt.Equal(pod.BoundAt) })
+		}
+	}
+	return len(oldestFirst)
 }

@@ -1,4 +1,4 @@
-// Package nodetest builds readings for the tests of the pure packages.
+// Package nodetest builds readings, inventories and pods for the tests of the pure packages.
 package nodetest
 
 import (
@@ -54,10 +54,13 @@ func Named(name string) node.PodName { return node.PodName{Namespace: "ns", Name
 // AddPod adds a Guaranteed pod, whose UID is its name, with a container for each holding, named from "a" on.
 // Add pods in order of name. The results are valid until the next pod is added.
 func AddPod(r *node.Reading, name string, phase corev1.PodPhase, holdings ...node.Resources) (*node.Pod, *node.PodResources) {
-	object, listed := node.Pod{Name: Named(name), UID: types.UID(name), Phase: phase, Guaranteed: true}, node.PodResources{Name: Named(name)}
+	object := node.Pod{Name: Named(name), UID: types.UID(name), Phase: phase, Guaranteed: true}
+	listed := node.PodResources{Name: Named(name)}
 	for i, held := range holdings {
 		container := string(rune('a' + i))
-		object.Containers = append(object.Containers, node.Container{Name: container, Role: node.App, MilliCPU: 1000 * int64(len(held.CPUs)), MemoryBytes: 1})
+		object.Containers = append(object.Containers, node.Container{
+			Name: container, Role: node.App, MilliCPU: 1000 * int64(len(held.CPUs)), MemoryBytes: 1,
+		})
 		listed.Containers = append(listed.Containers, node.ContainerResources{Name: container, Resources: held})
 	}
 	r.PodObjects, r.Listed = append(r.PodObjects, object), append(r.Listed, listed)

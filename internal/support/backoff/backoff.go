@@ -1,4 +1,4 @@
-// Package backoff spaces out the retries of something that keeps failing.
+// Package backoff spaces out the retries of something that keeps failing. Start with Outage.
 package backoff
 
 import (
@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	// shortest bounds what a fleet asks of an API server in the first seconds of its trouble.
+	// shortest is the first wait. It bounds the requests that all nodes together send to an API server in the first
+	// seconds of an outage.
 	shortest = 500 * time.Millisecond
 	longest  = 30 * time.Second
-	// A refusal by the role is asked about again after as long as it has lasted, within these bounds.
+	// After a refusal for want of permission, the wait is as long as the refusal has lasted, within these bounds.
 	shortestAfterRefusal = 2 * time.Second
 	longestAfterRefusal  = 10 * time.Minute
 	// share ties the wait to the outage's length rather than to the number of attempts, which events inflate.
@@ -34,13 +35,13 @@ func (o *Outage) Fail() time.Duration {
 	return wait.Jitter(min(max(o.Length()/share, shortest), longest)/2, 1)
 }
 
-// Refuse is Fail for a permission that is missing. The role may be a second late, or may never come.
+// Refuse records a failure for want of a permission, and returns the wait. The role may be granted a second later, or never.
 func (o *Outage) Refuse() time.Duration {
 	o.Fail()
 	return wait.Jitter(min(max(o.Length(), shortestAfterRefusal), longestAfterRefusal)/2, 1)
 }
 
-// After is Refuse for a refusal by the API server, and Fail for any other error.
+// After calls Refuse if the API server refused the request, and Fail for any other error.
 func (o *Outage) After(err error) time.Duration {
 	if apierrors.IsForbidden(err) {
 		return o.Refuse()

@@ -15,7 +15,8 @@ func TestWaitIsShortEarlyAndCappedAndSpreadLate(t *testing.T) {
 		late := map[time.Duration]bool{}
 		for outage.Length() < time.Hour {
 			length, delay := outage.Length(), outage.Fail()
-			if delay <= 0 || delay > 30*time.Second || length < 20*time.Second && delay > 4*time.Second || length > 3*time.Minute && delay < 15*time.Second {
+			if delay <= 0 || delay > 30*time.Second || length < 20*time.Second && delay > 4*time.Second ||
+				length > 3*time.Minute && delay < 15*time.Second {
 				t.Fatalf("waits %s after %s", delay, length)
 			}
 			if length > 3*time.Minute {

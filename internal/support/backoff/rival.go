@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// A person's edits are undone at once. Only a fight with another program uses up the burst.
+	// restoreBurst is how many overwrites are undone at once. Only another program that keeps writing uses them up.
 	restoreBurst = 10
 	restoreEvery = 5 * time.Second
 	// rivalAfter overwrites, each within rivalMemory of the last, are the work of another program.

@@ -22,7 +22,7 @@ func Latest(times ...time.Time) time.Time {
 	return slices.MaxFunc(times, time.Time.Compare)
 }
 
-// Earliest takes a zero time as never.
+// Earliest returns the first of some times. A zero time stands for never.
 func Earliest(times ...time.Time) (earliest time.Time) {
 	for _, t := range times {
 		if earliest.IsZero() || !t.IsZero() && t.Before(earliest) {

@@ -19,7 +19,7 @@ func New(out io.Writer, verbosity int) *slog.Logger {
 
 // AdoptKlog gives client-go's own lines the same form. It is for the process's owner to call, once, at start.
 func AdoptKlog(out io.Writer, verbosity int) {
-	// From level 1 on, the library narrates its start.
+	// From level 1 on, client-go logs lines about its own start that are of no use to an operator.
 	if verbosity < -int(slog.LevelDebug) {
 		verbosity = 0
 	}

@@ -1,4 +1,4 @@
-// Package server serves the health checks and the metrics.
+// Package server opens the ports of the exporter and of the gate, and keeps their certificates current.
 package server
 
 import (
@@ -36,7 +36,7 @@ func Listen(ctx context.Context, log *slog.Logger, what, address string, handler
 	}
 	return &Server{listener, http.Server{
 		Handler: handler, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout,
-		// Anyone who can reach the port can fail a handshake.
+		// Anyone who can reach the port can fail a handshake, so such errors must not fill the log.
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}}, nil
 }
@@ -49,6 +49,43 @@ func (s *Server) Run(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// lameDuck is how long a server that is told to end goes on answering. Each answer closes its connection, so that
+// busy callers move to another replica without ever writing to a connection that is being closed.
+const lameDuck = time.Second
+
+// RunAndDrain answers until ctx ends, and then answers every request that it has begun before it returns.
+func (s *Server) RunAndDrain(ctx context.Context) error {
+	handler := s.http.Handler
+	s.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler.ServeHTTP(closingWriter{w, ctx}, r)
+	})
+	served := make(chan error, 1)
+	go func() { served <- s.http.Serve(s.listener) }()
+	select {
+	case err := <-served:
+		return err
+	case <-ctx.Done():
+	}
+	time.Sleep(lameDuck)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	return s.http.Shutdown(draining)
+}
+
+// closingWriter looks at the context when the answer is ready, since a request may have been held since before its end.
+type closingWriter struct {
+	http.ResponseWriter
+	running context.Context
+}
+
+func (w closingWriter) Header() http.Header {
+	header := w.ResponseWriter.Header()
+	if w.running.Err() != nil {
+		header.Set("Connection", "close")
+	}
+	return header
 }
 
 // Check answers 200 while check returns nil, and 503 with its message otherwise.

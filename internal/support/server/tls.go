@@ -25,7 +25,7 @@ type TLS struct {
 // Config returns a configuration that reads the files at each handshake, so that a rotation takes effect at once.
 // It uses a self-signed certificate for as long as there is no other.
 func (t TLS) Config(log *slog.Logger) (*tls.Config, error) {
-	keys := &keyring{TLS: t, warnings: logging.Warnings{Log: log}}
+	keys := &keyring{TLS: t, certificate: Certificate{CertFile: t.CertFile, KeyFile: t.KeyFile}, warnings: logging.Warnings{Log: log}}
 	keys.current = &tls.Config{MinVersion: t.MinVersion, CipherSuites: t.CipherSuites}
 	if err := keys.loadClientCA(); err != nil {
 		return nil, fmt.Errorf("--metrics-want-cli-auth needs the CA of --metrics-client-ca-file: %w", err)
@@ -44,10 +44,11 @@ func (t TLS) Config(log *slog.Logger) (*tls.Config, error) {
 // keyring holds the last good content of each file.
 type keyring struct {
 	TLS
-	mutex      sync.Mutex
-	current    *tls.Config
-	selfSigned bool
-	warnings   logging.Warnings
+	mutex       sync.Mutex
+	current     *tls.Config
+	certificate Certificate
+	selfSigned  bool
+	warnings    logging.Warnings
 }
 
 func (k *keyring) reload(*tls.ClientHelloInfo) (*tls.Config, error) {
@@ -62,11 +63,27 @@ func (k *keyring) reload(*tls.ClientHelloInfo) (*tls.Config, error) {
 }
 
 func (k *keyring) loadCertificate() error {
-	pair, err := tls.LoadX509KeyPair(k.CertFile, k.KeyFile)
-	if err == nil {
-		k.current.Certificates, k.selfSigned = []tls.Certificate{pair}, false
+	pair, err := k.certificate.Load()
+	if pair != nil {
+		k.current.Certificates = []tls.Certificate{*pair}
+		k.selfSigned = false
 	}
 	return err
+}
+
+// Certificate is a pair of files that may be replaced at any time. It is for one goroutine at a time.
+type Certificate struct {
+	CertFile, KeyFile string
+	lastGood          *tls.Certificate
+}
+
+// Load reads the files. With an error it returns the last good pair, or nil if there never was one.
+func (c *Certificate) Load() (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
+	if err == nil {
+		c.lastGood = &pair
+	}
+	return c.lastGood, err
 }
 
 func (k *keyring) loadClientCA() error {

@@ -18,3 +18,11 @@ func Bytes(n int64) string {
 	}
 	return strconv.FormatFloat(math.Floor(value*100)/100, 'f', -1, 64) + "KMGTPE"[unit:unit+1] + "i"
 }
+
+// Count spells a number of things, such as "1 pod" or "2 pods".
+func Count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return strconv.Itoa(n) + " " + thing
+}

@@ -30,20 +30,17 @@ func complete(pod *corev1.Pod) error {
 		return fmt.Errorf("it has more than the limit of %d containers", maxContainers)
 	}
 	names := map[string]bool{}
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			c := &containers[i]
-			if c.Name == "" || names[c.Name] {
-				return fmt.Errorf("each container needs a name of its own, and one has %.100q", c.Name)
-			}
-			if err := completeResources(&c.Resources); err != nil {
-				return fmt.Errorf("container %.100s: %w", c.Name, err)
-			}
-			if policy := c.RestartPolicy; policy != nil && !slices.Contains([]corev1.ContainerRestartPolicy{"Always", "OnFailure", "Never"}, *policy) {
-				return fmt.Errorf("container %.100s: the restartPolicy %.100q is not Always, OnFailure or Never", c.Name, *policy)
-			}
-			names[c.Name] = true
+	for _, c := range containersOf(spec) {
+		if c.Name == "" || names[c.Name] {
+			return fmt.Errorf("each container needs a name of its own, and one has %.100q", c.Name)
 		}
+		names[c.Name] = true
+		if err := completeContainer(c); err != nil {
+			return fmt.Errorf("container %.100s: %w", c.Name, err)
+		}
+	}
+	if spec.OS != nil && spec.OS.Name != corev1.Linux && spec.OS.Name != corev1.Windows {
+		return fmt.Errorf("os.name is %.40q: expected linux or windows", spec.OS.Name)
 	}
 	if err := checkList(spec.Overhead); err != nil {
 		return fmt.Errorf("overhead: %w", err)
@@ -53,20 +50,53 @@ func complete(pod *corev1.Pod) error {
 		if err := completeResources(own); err != nil {
 			return fmt.Errorf("the pod's own resources: %w", err)
 		}
+		if err := checkPodLevel(spec); err != nil {
+			return err
+		}
 	}
 	pod.Status.QOSClass = node.QOSClassOfSpec(spec)
 	return nil
 }
 
-// requestWhatContainersDo fills the pod-level requests that are missing with the containers' total, where there is one.
-func requestWhatContainersDo(pod *corev1.Pod) {
-	containers := node.Pod{Containers: node.TrimPod(pod).Containers}
-	requests := corev1.ResourceList{}
-	for _, name := range node.QOSResources {
-		if total := node.AmountOf(containers.Requests(), name); total > 0 {
-			requests[name] = node.Request{Name: name, Count: total}.Quantity()
+// checkPodLevel refuses pod-level requests that the containers exceed. They would hide the containers' from the Node's allocatable.
+func checkPodLevel(spec *corev1.PodSpec) error {
+	totals := requestsOfContainers(spec)
+	for _, name := range slices.Sorted(maps.Keys(spec.Resources.Requests)) {
+		own, total := spec.Resources.Requests[name], totals[name]
+		if !slices.Contains(node.QOSResources, name) && !isHugePages(name) {
+			return fmt.Errorf("the pod's own resources can have only cpu, memory and hugepages, and have %.100s", name)
+		}
+		if node.AmountOf(node.RequestsOf(totals), name) > node.AmountOf(node.RequestsOf(spec.Resources.Requests), name) {
+			return fmt.Errorf("the pod's own request of %s, %s, is below that of its containers, %s", name, &own, &total)
 		}
 	}
+	return nil
+}
+
+// containersOf returns the init containers and then the others, so that they can be changed.
+func containersOf(spec *corev1.PodSpec) (containers []*corev1.Container) {
+	for _, list := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range list {
+			containers = append(containers, &list[i])
+		}
+	}
+	return containers
+}
+
+func completeContainer(c *corev1.Container) error {
+	policies := []corev1.ContainerRestartPolicy{"Always", "OnFailure", "Never"}
+	if c.RestartPolicy != nil && !slices.Contains(policies, *c.RestartPolicy) {
+		return fmt.Errorf("the restartPolicy %.100q is not Always, OnFailure or Never", *c.RestartPolicy)
+	}
+	return completeResources(&c.Resources)
+}
+
+// requestWhatContainersDo fills the pod-level requests that are missing with the containers' total, where there is one.
+func requestWhatContainersDo(pod *corev1.Pod) {
+	requests := requestsOfContainers(&pod.Spec)
+	maps.DeleteFunc(requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		return !slices.Contains(node.QOSResources, name)
+	})
 	maps.Copy(requests, pod.Spec.Resources.Requests)
 	pod.Spec.Resources.Requests = requests
 }
@@ -99,10 +129,13 @@ func checkList(list corev1.ResourceList) error {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		quantity := list[name]
 		switch size := quantity.AsApproximateFloat64(); {
-		case !slices.Contains(node.QOSResources, name) && name != corev1.ResourceEphemeralStorage && !isHugePages(name) && !strings.Contains(string(name), "/"):
-			return fmt.Errorf("%.100q is not a resource: expected cpu, memory, ephemeral-storage, a size such as hugepages-2Mi, or a name such as example.com/gpu", name)
+		case !isResourceName(name):
+			return fmt.Errorf("%.100q is not a resource: expected cpu, memory, ephemeral-storage, a size such as hugepages-2Mi, "+
+				"or a name such as example.com/gpu", name)
 		case !(size >= 0 && size <= maxQuantity):
 			return fmt.Errorf("the amount of %.100s is negative, or above the limit of %g", name, maxQuantity)
+		case isHugePages(name) && quantity.Value()%pageSize(name) != 0:
+			return fmt.Errorf("the amount of %.100s, %s, is not a whole number of pages", name, &quantity)
 		case node.IsExtended(name) && quantity.MilliValue()%1000 != 0:
 			return fmt.Errorf("the amount of %.100s is not a whole number", name)
 		}
@@ -110,8 +143,19 @@ func checkList(list corev1.ResourceList) error {
 	return nil
 }
 
-func isHugePages(name corev1.ResourceName) bool {
-	size, hasPrefix := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix)
-	_, err := resource.ParseQuantity(size)
-	return hasPrefix && err == nil
+func isResourceName(name corev1.ResourceName) bool {
+	return slices.Contains(node.QOSResources, name) || name == corev1.ResourceEphemeralStorage || isHugePages(name) ||
+		strings.Contains(string(name), "/")
+}
+
+func isHugePages(name corev1.ResourceName) bool { return pageSize(name) > 0 }
+
+// pageSize returns the bytes of one page of a resource such as hugepages-2Mi, and 0 for any other name.
+func pageSize(name corev1.ResourceName) int64 {
+	text, hasPrefix := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	size, err := resource.ParseQuantity(text)
+	if !hasPrefix || err != nil || !(size.AsApproximateFloat64() <= maxQuantity) {
+		return 0
+	}
+	return max(0, size.Value())
 }

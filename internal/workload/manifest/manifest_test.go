@@ -19,7 +19,7 @@ const (
 )
 
 func parseOne(content, name string) (*corev1.Pod, error) {
-	workload, err := Parse([]byte(content), name)
+	workload, err := Parse([]byte(content), Options{Workload: name})
 	if err != nil {
 		return nil, err
 	}
@@ -35,21 +35,28 @@ func TestFormsOfOnePod(t *testing.T) {
 		"UTF-16":              wide,
 		"among other objects": "---\n# Source: chart\n---\n" + service + "---\n" + plain + "---\n",
 		"another letter case": strings.NewReplacer("spec", "Spec", "limits", "LIMITS", "Pod", "pod").Replace(plain),
-		"JSON with tabs":      "{\n\t\"metadata\": {\"name\": \"web\"},\n\t\"spec\": {\"containers\": [{\"name\": \"app\", \"resources\": {\"limits\": {\"cpu\": \"2000m\", \"memory\": 1073741824}}}]}\n}",
-		"from the cluster":    plain + "status: {phase: Failed, qosClass: BestEffort}\n",
-		"anchors":             "x: &size {cpu: 1, memory: 1Gi}\nmetadata: {name: web}\nspec: {containers: [{name: app, resources: {limits: {<<: *size, cpu: 2}}}]}",
-		"Deployment":          "kind: Deployment\nmetadata: {name: web}\nspec: {template: {metadata: {labels: {a: b}}, spec: " + spec + "}}",
-		"PodTemplate":         "kind: PodTemplate\nmetadata: {name: web}\ntemplate: {spec: " + spec + "}",
-		"beside a CRD, a claim and a ConfigMap": plain + "---\nkind: CustomResourceDefinition\nspec: {properties: {containers: {type: array}}}\n" +
-			"---\nkind: PersistentVolumeClaim\nspec: {resources: {requests: {storage: 1Gi}}}\n---\nkind: ConfigMap\ndata: {image: app, containers: two}",
-		"a custom kind's own values": "apiVersion: serving.knative.dev/v1\nkind: Service\nmetadata: {name: web}\nspec: {template: {spec: {containerConcurrency: 4, " + spec[1:] + "}}",
-		"CronJob in a List":          "kind: List\nitems:\n- {kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: {template: {spec: " + spec + "}}}}}",
+		"JSON with tabs": "{\n\t\"metadata\": {\"name\": \"web\"},\n\t\"spec\": {\"containers\": [{\"name\": \"app\", \"resources\": " +
+			"{\"limits\": {\"cpu\": \"2000m\", \"memory\": 1073741824}}}]}\n}",
+		"from the cluster": plain + "status: {phase: Failed, qosClass: BestEffort}\n",
+		"anchors": "x: &size {cpu: 1, memory: 1Gi}\nmetadata: {name: web}\nspec: {containers: [{name: app, resources: " +
+			"{limits: {<<: *size, cpu: 2}}}]}",
+		"Deployment":  "kind: Deployment\nmetadata: {name: web}\nspec: {template: {metadata: {labels: {a: b}}, spec: " + spec + "}}",
+		"PodTemplate": "kind: PodTemplate\nmetadata: {name: web}\ntemplate: {spec: " + spec + "}",
+		"beside a CRD, a claim and a ConfigMap": plain +
+			"---\nkind: CustomResourceDefinition\nspec: {properties: {containers: {type: array}}}\n" +
+			"---\nkind: PersistentVolumeClaim\nspec: {resources: {requests: {storage: 1Gi}}}\n---\nkind: ConfigMap\ndata: {image: " +
+			"app, containers: two}",
+		"a custom kind's own values": "apiVersion: serving.knative.dev/v1\nkind: Service\nmetadata: {name: web}\nspec: {template: {spec: " +
+			"{containerConcurrency: 4, " + spec[1:] + "}}",
+		"CronJob in a List": "kind: List\nitems:\n- {kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: " +
+			"{template: {spec: " + spec + "}}}}}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			pod, err := parseOne(content, "")
 			testfiles.Must(t, err)
 			requests := pod.Spec.Containers[0].Resources.Requests
-			if pod.Name != "web" || pod.Status.QOSClass != corev1.PodQOSGuaranteed || requests.Cpu().Value() != 2 || requests.Memory().Value() != 1<<30 {
+			if pod.Name != "web" || pod.Status.QOSClass != corev1.PodQOSGuaranteed ||
+				requests.Cpu().Value() != 2 || requests.Memory().Value() != 1<<30 {
 				t.Errorf("%+v", pod)
 			}
 		})
@@ -73,7 +80,7 @@ func TestQOSClass(t *testing.T) {
 
 func TestWorkloadPicksOneOfSeveral(t *testing.T) {
 	content := []byte(plain + "---\nkind: Job\nmetadata: {name: web}\nspec: {template: {spec: {containers: [{name: once}]}}}")
-	_, err := Parse(content, "")
+	_, err := Parse(content, Options{})
 	testfiles.Refused(t, err, "--workload", "pod/web, job/web")
 	if pod, err := parseOne(string(content), "job/web"); err != nil || pod.Spec.Containers[0].Name != "once" {
 		t.Error(pod, err)
@@ -83,18 +90,30 @@ func TestWorkloadPicksOneOfSeveral(t *testing.T) {
 func TestEachTemplateIsFoundWithItsReplicas(t *testing.T) {
 	const template = "{spec: " + spec + "}"
 	for kind, test := range map[string]struct{ spec, want string }{
-		"Pod":             {spec, "a×0"},
-		"Job":             {"{parallelism: 4, template: T}", "a×4"},
-		"JobSet":          {"{replicatedJobs: [{name: driver, template: {spec: {template: T}}}, {name: workers, replicas: 2, template: {spec: {parallelism: '3', template: T}}}]}", "a-driver×0 a-workers×6"},
+		"Pod": {spec, "a×0"},
+		"Job": {"{parallelism: 4, template: T}", "a×4"},
+		"JobSet": {
+			"{replicatedJobs: [{name: driver, template: {spec: {template: T}}}, {name: workers, replicas: 2, template: {spec: {parallelism: " +
+				"'3', template: T}}}]}",
+			"a-driver×0 a-workers×6",
+		},
 		"LeaderWorkerSet": {"{replicas: 2, leaderWorkerTemplate: {size: 4, leaderTemplate: T, workerTemplate: T}}", "a-leader×2 a-worker×6"},
 		"leaderless":      {"{replicas: 2, leaderWorkerTemplate: {size: 4, workerTemplate: T}}", "a×8"},
-		"PyTorchJob":      {"{pytorchReplicaSpecs: {Master: {replicas: 1, template: T}, Worker: {replicas: 7, template: T}}}", "a-master×1 a-worker×7"},
-		"MPIJob":          {"{slotsPerWorker: 2, mpiReplicaSpecs: {Launcher: {replicas: 1, template: T}, Worker: {replicas: 2, template: T}}}", "a-launcher×1 a-worker×2"},
-		"RayCluster":      {"{headGroupSpec: {template: T}, workerGroupSpecs: [{groupName: gpu, replicas: 3, numOfHosts: 2, template: T}]}", "a-head×0 a-gpu×6"},
-		"Volcano":         {"{minAvailable: 2, tasks: [{name: ps, replicas: 1, template: T}, {replicas: 2, template: T}]}", "a-ps×1 a-1×2"},
+		"PyTorchJob": {
+			"{pytorchReplicaSpecs: {Master: {replicas: 1, template: T}, Worker: {replicas: 7, template: T}}}", "a-master×1 a-worker×7",
+		},
+		"MPIJob": {
+			"{slotsPerWorker: 2, mpiReplicaSpecs: {Launcher: {replicas: 1, template: T}, Worker: {replicas: 2, template: T}}}",
+			"a-launcher×1 a-worker×2",
+		},
+		"RayCluster": {
+			"{headGroupSpec: {template: T}, workerGroupSpecs: [{groupName: gpu, replicas: 3, numOfHosts: 2, template: T}]}",
+			"a-head×0 a-gpu×6",
+		},
+		"Volcano": {"{minAvailable: 2, tasks: [{name: ps, replicas: 1, template: T}, {replicas: 2, template: T}]}", "a-ps×1 a-1×2"},
 	} {
 		body := strings.NewReplacer(": T,", ": "+template+",", ": T}", ": "+template+"}").Replace(test.spec)
-		workload, err := Parse([]byte("kind: "+kind+"\nmetadata: {name: a}\nspec: "+body), "")
+		workload, err := Parse([]byte("kind: "+kind+"\nmetadata: {name: a}\nspec: "+body), Options{})
 		var got []string
 		for _, template := range workload.Templates {
 			got = append(got, fmt.Sprint(template.Pod.Name, "×", template.Replicas))
@@ -105,20 +124,15 @@ func TestEachTemplateIsFoundWithItsReplicas(t *testing.T) {
 	}
 }
 
-func TestAContainerOutsideTheTemplatesIsNamed(t *testing.T) {
-	workload, err := Parse([]byte("spec: {autoscalerOptions: {resources: {limits: {cpu: 1}}}, template: {spec: "+spec+"}}"), "")
-	if err != nil || len(workload.Notes) != 1 || !strings.HasPrefix(workload.Notes[0], "spec.autoscalerOptions ") {
-		t.Error(workload.Notes, err)
-	}
-}
-
 func TestADeploymentsRolloutAndPods(t *testing.T) {
 	deployment := func(strategy string) Template {
-		workload, err := Parse([]byte("kind: Deployment\nmetadata: {name: web}\nspec: {strategy: "+strategy+", template: {spec: "+spec+"}}"), "")
+		workload, err := Parse([]byte("kind: Deployment\nmetadata: {name: web}\nspec: {strategy: "+strategy+", template: {spec: "+spec+"}}"),
+			Options{})
 		testfiles.Must(t, err)
 		return workload.Templates[0]
 	}
-	for strategy, want := range map[string][2]int{"{}": {3, 2}, "{rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}": {1, 0}, "{rollingUpdate: {maxSurge: 200%}}": {10, 2}} {
+	for strategy, want := range map[string][2]int{"{}": {3, 2}, "{rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}": {1, 0},
+		"{rollingUpdate: {maxSurge: 200%}}": {10, 2}} {
 		if surge, unavailable := deployment(strategy).Rollout.Limits(10); [2]int{surge, unavailable} != want {
 			t.Errorf("%s: got %d and %d, want %v", strategy, surge, unavailable, want)
 		}
@@ -137,11 +151,11 @@ func TestADeploymentsRolloutAndPods(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	edited := func(old, replacement string) string { return strings.Replace(plain, old, replacement, 1) }
 	for cause, content := range map[string]string{
-		"no Pod":                       service,
-		"expected YAML or JSON":        "a: [",
-		`unknown field "limit"`:        edited("limits", "limit"),
-		`"CPU" is not a resource`:      edited("cpu", "CPU"),
-		"quantities must match":        edited("1Gi", "1GB"),
+		"no Pod":                  service,
+		"expected YAML or JSON":   "a: [",
+		`unknown field "limit"`:   edited("limits", "limit"),
+		`"CPU" is not a resource`: edited("cpu", "CPU"),
+		`containers[0].resources.limits.memory is "1GB"`: edited("1Gi", "1GB"),
 		"above its limit":              edited("limits", "requests: {cpu: 3}, limits"),
 		"needs a limit":                edited("limits", "requests: {example.com/gpu: 1}, limits"),
 		"not a whole number":           edited("cpu: 2", "example.com/gpu: 0.5"),
@@ -152,7 +166,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"virt-launcher":                "kind: VirtualMachine\nspec: {template: {spec: {domain: {cpu: {cores: 4}}}}}",
 		"kubectl get pod NAME":         "kind: Workflow\nspec: {templates: [{container: {image: app}}]}",
 		"pod/web, sparkapplication/pi": plain + "---\nkind: SparkApplication\nmetadata: {name: pi}\nspec: {image: spark}",
-		`unknown field "limits"`:       "apiVersion: example.com/v1\nspec: {limits: {cpu: 1}, " + spec[1:],
+		`unknown field "limits"`:       "apiVersion: v1\nspec: {limits: {cpu: 1}, " + spec[1:],
 		"cannot unmarshal object":      "spec: {containers: {name: app}}",
 		"spec.b: it has no containers": "spec: {a: " + spec + ", b: {containers: []}}",
 		`replicas is "many"`:           "spec: {replicas: many, template: {spec: " + spec + "}}",
@@ -162,7 +176,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"256 containers":               edited("[", "["+strings.Repeat("{},", 300)),
 	} {
 		t.Run(cause, func(t *testing.T) {
-			_, err := Parse([]byte(content), "")
+			_, err := Parse([]byte(content), Options{})
 			testfiles.Refused(t, err, cause)
 		})
 	}

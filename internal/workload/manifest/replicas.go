@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
@@ -16,15 +15,26 @@ import (
 // replicasOf multiplies the numbers on the way to a template, such as a JobSet's replicas and its Job's parallelism.
 func replicasOf(spec place) (int, error) {
 	total, isGiven := 1, false
-	for at := &spec; at.parent != nil; at = at.parent {
+	// The walk starts below the spec, since a custom kind may have the number beside the containers.
+	for at := (&place{parent: &spec}); at.parent != nil; at = at.parent {
 		for _, key := range countKeys(*at) {
-			text := at.parent.text(key)
-			if text == "" {
+			if at.parent.text(key) == "" {
 				continue
 			}
-			count, err := strconv.Atoi(strings.TrimSpace(text))
-			if err != nil || count < 0 || count > MaxReplicas || total*count > MaxReplicas {
-				return 0, fmt.Errorf("%s is %.40q: expected a whole number, and at most %d pods in all", key, text, MaxReplicas)
+			count, err := countAt(at.parent.fields, key)
+			if err != nil {
+				return 0, err
+			}
+			// A Job runs no more pods at once than it needs completions.
+			if key == "parallelism" && at.parent.text("completions") != "" {
+				completions, err := countAt(at.parent.fields, "completions")
+				if err != nil {
+					return 0, err
+				}
+				count = min(count, completions)
+			}
+			if total*count > MaxReplicas {
+				return 0, fmt.Errorf("with its %s it has more than the limit of %d pods in all", key, MaxReplicas)
 			}
 			// The leader is one of a LeaderWorkerSet's group, and may have a template of its own.
 			if key == "size" && at.parent.get("leaderTemplate") != nil {
@@ -40,10 +50,21 @@ func replicasOf(spec place) (int, error) {
 	return total, nil
 }
 
+func countAt(f fields, key string) (int, error) {
+	count, err := strconv.ParseInt(strings.TrimSpace(f.text(key)), 10, 32)
+	if err != nil || count < 0 {
+		return 0, fmt.Errorf("%s is %.40q: expected a whole number", key, f.text(key))
+	}
+	return int(count), nil
+}
+
 // countKeys returns the keys beside a place that multiply its pods.
 func countKeys(at place) []string {
 	if strings.EqualFold(at.key, "workerTemplate") {
 		return []string{"replicas", "size"}
+	}
+	if at.parent.get("replicas") == nil {
+		return []string{"minReplicas", "parallelism", "numOfHosts"}
 	}
 	return []string{"replicas", "parallelism", "numOfHosts"}
 }
@@ -83,8 +104,8 @@ var podSuffixes = map[string]*regexp.Regexp{
 }
 
 // Owns tells by its name whether a pod is one of this template's replicas. A snapshot has neither labels nor owners.
-func (t Template) Owns(pod node.PodName) bool {
+func (t *Template) Owns(pod node.PodName) bool {
 	pattern := podSuffixes[strings.ToLower(t.Kind)]
 	suffix, hasPrefix := strings.CutPrefix(pod.Name, t.Pod.Name+"-")
-	return pattern != nil && hasPrefix && pod.Namespace == cmp.Or(t.Pod.Namespace, corev1.NamespaceDefault) && pattern.MatchString(suffix)
+	return pattern != nil && hasPrefix && pod.Namespace == t.Namespace && pattern.MatchString(suffix)
 }

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,63 +12,29 @@ import (
 // maxDepth is three times that of the deepest template in a common kind.
 const maxDepth = 32
 
-// fields is a mapping. Its keys may be in any letter case.
-type fields map[string]json.RawMessage
-
-// fieldsOf returns nil for a value that is no mapping.
-func fieldsOf(value json.RawMessage) (f fields) {
-	_ = json.Unmarshal(value, &f)
-	return f
-}
-
-// itemsOf returns nil for a value that is no list.
-func itemsOf(value json.RawMessage) (items []json.RawMessage) {
-	_ = json.Unmarshal(value, &items)
-	return items
-}
-
-func (f fields) get(key string) json.RawMessage {
-	for name, value := range f {
-		if strings.EqualFold(name, key) {
-			return value
-		}
-	}
-	return nil
-}
-
-// text returns a string or a number, and "" for anything else.
-func (f fields) text(key string) string {
-	value := f.get(key)
-	if isNested(value) || string(value) == "null" {
-		return ""
-	}
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		return string(value)
-	}
-	return text
-}
-
-func isNested(value json.RawMessage) bool {
-	return bytes.HasPrefix(value, []byte("{")) || bytes.HasPrefix(value, []byte("["))
-}
-
 // object is one Kubernetes object, and what was found in it.
 type object struct {
 	fields
 	kind, namespace, name string
 	// specs are the places that have the shape of a pod's spec.
 	specs []place
-	// strays are the other places that look like a container or a virtual machine.
-	strays []place
+	// containers are the places outside those that look like a container or a virtual machine.
+	// amounts are the places outside those that give an amount of CPUs, memory or devices.
+	// looseAmounts are those that may give one.
+	containers, amounts, looseAmounts []place
 }
 
-// place is a mapping, and the way to it from its object.
+// place is a mapping within an object, and the path to it.
 type place struct {
 	fields
 	// key is its key in parent. For an item of a list, that is the list's key, and index is set.
 	key, index string
 	parent     *place
+}
+
+// isWithin tells whether the place is another one, or lies inside it.
+func (p place) isWithin(other place) bool {
+	return other.parent == nil || strings.HasPrefix(p.String()+".", other.String()+".")
 }
 
 func (p place) String() string {
@@ -82,9 +47,12 @@ func (p place) String() string {
 // search finds pod templates by their shape, so that it needs no list of kinds.
 type search struct{ objects []*object }
 
-// workloads returns the objects that would run something.
+// workloads returns the objects that would run something. Kubernetes' own kinds also give amounts for other purposes,
+// as a ResourceQuota does, and none of them makes a pod from amounts alone.
 func (s *search) workloads() []*object {
-	return slices.DeleteFunc(s.objects, func(o *object) bool { return len(o.specs)+len(o.strays) == 0 })
+	return slices.DeleteFunc(slices.Clone(s.objects), func(o *object) bool {
+		return len(o.specs)+len(o.containers) == 0 && (len(o.amounts) == 0 || !o.isCustom())
+	})
 }
 
 func (s *search) visit(owner *object, at place, value json.RawMessage, depth int) error {
@@ -104,22 +72,29 @@ func (s *search) visit(owner *object, at place, value json.RawMessage, depth int
 	if at.fields == nil {
 		return nil
 	}
-	// A List and its like hold whole objects.
+	// A List, or any other object, may hold whole objects.
 	if owner == nil || at.text("kind") != "" && fieldsOf(at.get("metadata")).text("name") != "" {
 		owner = s.addObject(at.fields)
 		at = place{fields: at.fields}
 	}
-	switch {
-	case strings.EqualFold(owner.kind, "CustomResourceDefinition"):
-		// Its schema describes containers, and has none.
+	// Its schema describes containers, and has none.
+	if strings.EqualFold(owner.kind, "CustomResourceDefinition") {
 		return nil
-	case isNested(at.get("containers")):
-		owner.specs = append(owner.specs, at)
-		return nil
-	case runsSomething(at.fields):
-		owner.strays = append(owner.strays, at)
 	}
-	for _, key := range slices.Sorted(maps.Keys(at.fields)) {
+	outside := at.fields
+	if isNested(at.get("containers")) {
+		owner.specs = append(owner.specs, at)
+		_, outside = owner.splitSpec(at)
+	}
+	if looksLikeContainer(outside) {
+		owner.containers = append(owner.containers, at)
+	}
+	if hasAmounts(outside) {
+		owner.amounts = append(owner.amounts, at)
+	} else if mayHaveAmounts(outside) {
+		owner.looseAmounts = append(owner.looseAmounts, at)
+	}
+	for _, key := range slices.Sorted(maps.Keys(outside)) {
 		if slices.Contains([]string{"metadata", "status", "data", "stringdata"}, strings.ToLower(key)) {
 			continue
 		}
@@ -135,13 +110,4 @@ func (s *search) addObject(f fields) *object {
 	o := &object{fields: f, kind: f.text("kind"), namespace: metadata.text("namespace"), name: metadata.text("name")}
 	s.objects = append(s.objects, o)
 	return o
-}
-
-// runsSomething tells whether a mapping has an image, a virtual machine's domain, or a request of CPUs or memory.
-func runsSomething(f fields) bool {
-	resources := fieldsOf(f.get("resources"))
-	asksFor := func(name string) bool {
-		return fieldsOf(resources.get("limits")).get(name) != nil || fieldsOf(resources.get("requests")).get(name) != nil
-	}
-	return f.text("image") != "" || fieldsOf(f.get("domain")) != nil || asksFor("cpu") || asksFor("memory")
 }

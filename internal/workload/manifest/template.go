@@ -2,21 +2,19 @@ package manifest
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 )
 
 // maxTemplates is far above any real workload.
 const maxTemplates = 100
 
-func (o *object) workload() (Workload, error) {
+func (o *object) workload(file companions) (Workload, error) {
 	switch {
 	case len(o.specs) == 0:
 		return Workload{}, o.lackOfTemplate()
@@ -25,7 +23,7 @@ func (o *object) workload() (Workload, error) {
 	}
 	w := Workload{Name: o.String()}
 	for _, spec := range o.specs {
-		template, err := o.template(spec)
+		template, err := o.template(spec, file)
 		if err != nil && len(o.specs) > 1 {
 			err = fmt.Errorf("%.300s: %w", spec, err)
 		}
@@ -33,61 +31,104 @@ func (o *object) workload() (Workload, error) {
 			return Workload{}, err
 		}
 		w.Templates = append(w.Templates, template)
+		if o.isCustom() && isOverlay(&template.Pod.Spec) {
+			w.Doubts = append(w.Doubts, fmt.Sprintf("what the operator adds to %.300s, which has neither an image nor resources", spec))
+		}
 	}
-	for _, stray := range o.strays[:min(len(o.strays), maxTemplates)] {
-		w.Notes = append(w.Notes, fmt.Sprintf("%.300s has an image or resources outside any pod template, and is not judged.", cmp.Or(stray.String(), w.Name)))
-	}
+	o.nameWhatIsOutside(&w)
 	return w, nil
+}
+
+// isOverlay tells whether a template can only be a patch for a pod that is defined elsewhere.
+func isOverlay(spec *corev1.PodSpec) bool {
+	return !slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return c.Image != "" || len(c.Resources.Requests) > 0 })
+}
+
+func leavesItsSizeOpen(t Template) bool {
+	return slices.ContainsFunc(t.Pod.Spec.Containers, func(c corev1.Container) bool { return len(c.Resources.Requests) == 0 })
+}
+
+func (o *object) nameWhatIsOutside(w *Workload) {
+	var named []place
+	amounts := o.amounts
+	if slices.ContainsFunc(w.Templates, leavesItsSizeOpen) {
+		amounts = slices.Concat(amounts, o.looseAmounts)
+	}
+	for _, at := range amounts {
+		if len(named) < maxTemplates && !slices.ContainsFunc(named, at.isWithin) {
+			named = append(named, at)
+			const format = "the resources in %.300s, which are outside any pod template: give a pod that the workload has made instead"
+			w.Doubts = append(w.Doubts, fmt.Sprintf(format, cmp.Or(at.String(), w.Name)))
+		}
+	}
+	for _, at := range o.containers[:min(len(o.containers), maxTemplates)] {
+		if !slices.ContainsFunc(named, func(amounts place) bool { return amounts.isWithin(at) }) {
+			const format = "%.300s looks like a container outside any pod template, and is not judged."
+			w.Notes = append(w.Notes, fmt.Sprintf(format, cmp.Or(at.String(), w.Name)))
+		}
+	}
 }
 
 func (o *object) lackOfTemplate() error {
 	made := "that pod"
-	if fieldsOf(o.strays[0].get("domain")) != nil {
+	if slices.ContainsFunc(o.containers, func(at place) bool { return fieldsOf(at.get("domain")) != nil }) {
 		made = "the machine's virt-launcher pod"
 	}
 	return fmt.Errorf("it has no pod template, which is a list named containers. If a controller makes its pod, give %s instead: "+
 		"kubectl get pod NAME -o yaml | kubectl nrt fit -f -", made)
 }
 
-func (o *object) template(spec place) (Template, error) {
+func (o *object) template(spec place, file companions) (Template, error) {
+	pod, err := o.pod(spec)
+	if err != nil {
+		return Template{}, err
+	}
+	t := Template{Pod: pod, Namespace: cmp.Or(o.namespace, file.namespace, corev1.NamespaceDefault), Kind: o.kind}
+	t.IsFromServer = strings.EqualFold(o.kind, "Pod") && fieldsOf(o.get("metadata")).text("uid") != ""
+	if t.IsFromServer {
+		pod.Status.QOSClass = cmp.Or(corev1.PodQOSClass(fieldsOf(o.get("status")).text("qosClass")), pod.Status.QOSClass)
+	} else if err := file.applyTo(&t); err != nil {
+		return Template{}, err
+	}
+	t.Replicas, err = replicasOf(spec)
+	if err != nil {
+		return Template{}, err
+	}
+	t.Rollout, err = o.rollout()
+	if t.Rollout != nil && fieldsOf(o.get("spec")).text("replicas") == "" {
+		t.Replicas = 1
+	}
+	return t, err
+}
+
+// pod returns the pod of one template, with its defaults.
+func (o *object) pod(spec place) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: o.namespace, Name: o.name}}
 	if role := roleOf(spec); len(o.specs) > 1 && role != "" {
 		pod.Name += "-" + role
 	}
-	if err := o.decodeSpec(spec.fields, &pod.Spec); err != nil {
-		return Template{}, rootCause(err)
+	// A custom kind may have the pod's labels and annotations beside its containers.
+	own, foreign := o.splitSpec(spec)
+	metadata := foreign
+	if spec.parent != nil && spec.parent.get("metadata") != nil {
+		metadata = fieldsOf(spec.parent.get("metadata"))
+	}
+	pod.Labels = fieldsOf(metadata.get("labels")).texts()
+	pod.Annotations = fieldsOf(metadata.get("annotations")).texts()
+	if err := decode(own, &pod.Spec); err != nil {
+		return nil, err
 	}
 	// Of a Pod's status only this bears on its admission: the devices that a claim serves are not the device manager's.
-	if claims := fieldsOf(o.get("status")).get("extendedResourceClaimStatus"); claims != nil {
-		if err := json.Unmarshal(claims, &pod.Status.ExtendedResourceClaimStatus); err != nil {
-			return Template{}, rootCause(err)
+	if err := decode(fieldsOf(o.get("status")).only("extendedResourceClaimStatus"), &pod.Status); err != nil {
+		return nil, err
+	}
+	// The controller of a custom kind may name the containers itself.
+	for i, c := range containersOf(&pod.Spec) {
+		if c.Name == "" && o.isCustom() {
+			c.Name = "unnamed-" + strconv.Itoa(i)
 		}
 	}
-	if err := complete(pod); err != nil {
-		return Template{}, err
-	}
-	replicas, err := replicasOf(spec)
-	if err != nil {
-		return Template{}, err
-	}
-	rollout, err := o.rollout()
-	if rollout != nil && fieldsOf(o.get("spec")).text("replicas") == "" {
-		replicas = 1
-	}
-	return Template{Pod: pod, Replicas: replicas, Rollout: rollout, Kind: o.kind}, err
-}
-
-// decodeSpec is strict, as kubectl is: a misspelled or misplaced "limits" would make it a pod that fits anywhere.
-// A custom kind may add single values of its own, as Knative does with containerConcurrency.
-func (o *object) decodeSpec(f fields, spec *corev1.PodSpec) error {
-	checked := maps.Clone(f)
-	if group, _, _ := strings.Cut(o.text("apiVersion"), "/"); strings.Contains(group, ".") {
-		maps.DeleteFunc(checked, func(_ string, value json.RawMessage) bool { return !isNested(value) })
-	}
-	// What was decoded from JSON encodes again.
-	checkedText, _ := json.Marshal(checked)
-	text, _ := json.Marshal(f)
-	return cmp.Or(yaml.UnmarshalStrict(checkedText, new(corev1.PodSpec)), yaml.Unmarshal(text, spec))
+	return pod, complete(pod)
 }
 
 // roleOf tells a template from its siblings: by the name of its list's item, or by its key, as in headGroupSpec.
@@ -105,12 +146,4 @@ func roleOf(spec place) string {
 		}
 	}
 	return ""
-}
-
-// rootCause drops the library's account of its own steps.
-func rootCause(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return errors.New(strings.NewReplacer("while decoding JSON: ", "", "json: ", "").Replace(err.Error()))
 }

@@ -23,11 +23,16 @@ func (n *Node) startControlPlane(ctx context.Context) (err error) {
 	if err := client.WriteFiles(certFile, keyFile); err != nil {
 		return err
 	}
+	egress, err := n.startEgressProxy(ctx)
+	if err != nil {
+		return err
+	}
 	n.ControlPlane, err = controlplane.Start(ctx, controlplane.Options{
 		ExtraIPs:   []net.IP{net.ParseIP(apiIP), net.ParseIP(serviceIP)},
 		WithoutCRD: true,
 		APIServerFlags: []string{
 			"--service-cluster-ip-range=" + serviceIP + "/24",
+			"--egress-selector-config-file=" + egress,
 			"--kubelet-preferred-address-types=ExternalIP",
 			"--kubelet-client-certificate=" + certFile,
 			"--kubelet-client-key=" + keyFile,
@@ -44,7 +49,7 @@ func (n *Node) startControllers(ctx context.Context) error {
 	return errors.Join(
 		n.Launch(ctx, filepath.Join(n.options.BinDir, "kube-scheduler"), common...),
 		n.Launch(ctx, filepath.Join(n.options.BinDir, "kube-controller-manager"), append(common,
-			"--controllers=daemonset,deployment,replicaset,garbagecollector,namespace,serviceaccount,root-ca-cert-publisher",
+			"--controllers=daemonset,deployment,replicaset,garbagecollector,namespace,serviceaccount,root-ca-cert-publisher,endpoint,endpointslice",
 			"--root-ca-file="+n.CAFile)...),
 	)
 }

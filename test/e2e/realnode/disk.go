@@ -29,10 +29,12 @@ func (n *Node) buildDisk(ctx context.Context) (string, error) {
 		root.write(path[len("guest"):], data)
 		return err
 	}))
-	root.write("etc/node.env", fmt.Appendf(nil, "NODE_NAME=%s NODE_IP=%s SERVICE_IP=%s API_IP=%s API_PORT=%s KUBELET_PORT=%s SHELL_PORT=%s\n",
+	root.write("etc/node.env", fmt.Appendf(nil,
+		"NODE_NAME=%s NODE_IP=%s SERVICE_IP=%s API_IP=%s API_PORT=%s KUBELET_PORT=%s SHELL_PORT=%s\n",
 		Name, nodeIP, serviceIP, apiIP, n.apiPort, n.kubeletPort, n.shellPort))
 
-	for _, program := range []string{busybox, "containerd", "containerd-shim-runc-v2", "ctr", runc, filepath.Join(n.options.BinDir, "kubelet")} {
+	kubelet := filepath.Join(n.options.BinDir, "kubelet")
+	for _, program := range []string{busybox, "containerd", "containerd-shim-runc-v2", "ctr", runc, kubelet} {
 		root.install(ctx, "bin", program)
 	}
 	for _, plugin := range []string{"bridge", "host-local", "loopback"} {

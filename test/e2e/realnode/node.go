@@ -1,5 +1,5 @@
-// Package realnode boots a Kubernetes node with two or four NUMA zones under QEMU: a real kernel, containerd and kubelet in
-// the guest, and a real API server, scheduler and controller manager on the host's loopback.
+// Package realnode boots a Kubernetes node with two or four NUMA zones under QEMU: a real kernel, containerd and kubelet
+// in the guest, and a real API server, scheduler and controller manager on the host's loopback. Start at Start.
 package realnode
 
 import (
@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,6 +66,11 @@ type Node struct {
 	workDir                         string
 	kubeletClientCA                 *pki.Authority
 	children                        []*process.Process
+	egress                          *http.Server
+	servicesAreCut                  atomic.Bool
+	// qemu is the child that runs the guest.
+	qemu     *process.Process
+	qemuArgs []string
 }
 
 // Start returns a node that is Ready, in a cluster without the NodeResourceTopology CRD.
@@ -78,7 +85,8 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{options: options, workDir: workDir}
-	for _, step := range []func(context.Context) error{n.startControlPlane, n.pickPorts, n.register, n.boot, n.startControllers, n.awaitReady} {
+	steps := []func(context.Context) error{n.startControlPlane, n.pickPorts, n.register, n.boot, n.startControllers, n.awaitReady}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(fmt.Errorf("start the node (logs are in %s): %w", options.LogDir, err), n.Stop())
 		}
@@ -93,6 +101,9 @@ func (n *Node) Stop() error {
 	}
 	for _, child := range n.children {
 		child.Kill()
+	}
+	if n.egress != nil {
+		n.egress.Close()
 	}
 	err := os.RemoveAll(n.workDir)
 	if n.ControlPlane == nil {

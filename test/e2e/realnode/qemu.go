@@ -4,7 +4,13 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/process"
 )
 
 // The machine is emulated, so that it needs no /dev/kvm.
@@ -49,7 +55,39 @@ func (n *Node) boot(ctx context.Context) error {
 	// With restrict=on, the API server is the only thing outside that the guest can reach.
 	network := fmt.Sprintf("user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:%[1]s-:%[1]s,hostfwd=tcp:127.0.0.1:%[2]s-:%[2]s,"+
 		"guestfwd=tcp:%[3]s:%[4]s-cmd:%[5]s nc 127.0.0.1 %[4]s", n.kubeletPort, n.shellPort, apiIP, n.apiPort, busybox)
-	return n.Launch(ctx, qemu, append(strings.Fields(machine+" "+shape),
+	n.qemuArgs = append(strings.Fields(machine+" "+shape),
 		"-kernel", filepath.Join(n.options.KernelDir, "vmlinuz"), "-initrd", initramfs, "-append", kernelArguments,
-		"-drive", "format=raw,if=virtio,cache=unsafe,file="+disk, "-netdev", network)...)
+		"-drive", "format=raw,if=virtio,cache=unsafe,file="+disk, "-netdev", network)
+	return n.launchQEMU(ctx)
+}
+
+func (n *Node) launchQEMU(ctx context.Context) error {
+	if err := n.Launch(ctx, qemu, n.qemuArgs...); err != nil {
+		return err
+	}
+	n.qemu = n.children[len(n.children)-1]
+	return nil
+}
+
+// Reboot ends the guest's kernel with all that runs on it, and boots the same disk again.
+// It returns when the guest has started its kubelet. The device plugin is not started.
+func (n *Node) Reboot(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	// The disk has no journal, so the programs that write to it are stopped first.
+	if _, err := n.Shell(ctx, "service stop kubelet\nservice stop containerd\nsync"); err != nil {
+		return err
+	}
+	n.qemu.Kill()
+	n.children = slices.DeleteFunc(n.children, func(child *process.Process) bool { return child == n.qemu })
+	if err := n.launchQEMU(ctx); err != nil {
+		return err
+	}
+	return wait.PollUntilContextCancel(ctx, time.Second, false, func(ctx context.Context) (bool, error) {
+		// QEMU accepts the connection even while nothing in the guest listens.
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		_, err := n.Shell(ctx, "test -e /run/kubelet.pid")
+		return err == nil, nil
+	})
 }

@@ -39,7 +39,7 @@ func (n *Node) Shell(ctx context.Context, script string) (string, error) {
 	return output, nil
 }
 
-// saveGuestLogs does what it can: the guest may never have booted.
+// saveGuestLogs ignores errors, because the guest may never have booted.
 func (n *Node) saveGuestLogs() {
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
 	defer cancel()

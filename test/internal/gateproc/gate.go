@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -24,6 +25,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/yaml"
 
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
 )
@@ -70,6 +72,10 @@ func Start(ctx context.Context, plane *controlplane.ControlPlane, binary string,
 
 // Restart starts a gate that has been killed, and returns when it is ready.
 func (g *Gate) Restart(ctx context.Context) (err error) {
+	// The old process's log is lost here, so this is the last chance to report a race in it.
+	if g.Exporter != nil && strings.Contains(g.Log.String(), "DATA RACE") {
+		return fmt.Errorf("the last gate had a race:\n%s", g.Log.String())
+	}
 	g.Exporter, err = exporterproc.Start(ctx, g.binary, append([]string{
 		"--kubeconfig=" + g.plane.Kubeconfig, "--scheduler-name=" + SchedulerName,
 		"--extender-address=" + g.ExtenderAddress, "--webhook-address=" + g.WebhookAddress, "--health-address=" + g.HealthAddress,
@@ -130,7 +136,9 @@ func (g *Gate) Metric(ctx context.Context, series string) (sum float64) {
 }
 
 // RegisterWebhook registers the webhook as the chart does, and returns once the API server calls it.
-func (g *Gate) RegisterWebhook(ctx context.Context) error {
+func (g *Gate) RegisterWebhook(ctx context.Context) error { return g.register(ctx, g.WebhookAddress) }
+
+func (g *Gate) register(ctx context.Context, address string) error {
 	var configuration unstructured.Unstructured
 	err := yaml.Unmarshal(fmt.Appendf(nil, `
 apiVersion: admissionregistration.k8s.io/v1
@@ -142,8 +150,8 @@ webhooks:
     clientConfig: {url: "https://%s/validate", caBundle: %s}
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/binding, bindings], operations: [CREATE]}]
     failurePolicy: Ignore
-    timeoutSeconds: 5
-    sideEffects: NoneOnDryRun`, g.WebhookAddress, base64.StdEncoding.EncodeToString(g.plane.CA.CertPEM)), &configuration)
+    timeoutSeconds: 10
+    sideEffects: NoneOnDryRun`, address, base64.StdEncoding.EncodeToString(g.plane.CA.CertPEM)), &configuration)
 	if err == nil {
 		_, err = g.plane.Dynamic.Resource(webhooks).Create(ctx, &configuration, metav1.CreateOptions{})
 	}
@@ -162,14 +170,13 @@ func (g *Gate) RemoveWebhook(ctx context.Context) error {
 }
 
 func (g *Gate) awaitWebhook(ctx context.Context, isCalled bool) error {
-	const calls = `topology_gate_verdicts_total{verb="validate",verdict="holdsNothing"`
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		before := g.Metric(ctx, calls)
 		absent := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceDefault, Name: "absent"}}
-		if err := Bind(ctx, g.plane.Client, absent, "absent"); !apierrors.IsNotFound(err) {
+		err := Bind(ctx, g.plane.Client, absent, "absent")
+		if !apierrors.IsNotFound(err) {
 			return false, err
 		}
-		return g.Metric(ctx, calls) > before == isCalled, nil
+		return strings.Contains(err.Error(), placement.Signature) == isCalled, nil
 	})
 }
 

@@ -1,6 +1,7 @@
 package gateproc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +28,9 @@ func (g *Gate) SchedulerConfig(ctx context.Context) (string, error) {
 }
 
 // SchedulerBinary returns the kube-scheduler beside the API server, or "" if that came without one.
+// KUBE_SCHEDULER names another.
 func SchedulerBinary(plane *controlplane.ControlPlane) string {
-	path, _ := exec.LookPath(filepath.Join(plane.BinDir, "kube-scheduler"))
+	path, _ := exec.LookPath(cmp.Or(os.Getenv("KUBE_SCHEDULER"), filepath.Join(plane.BinDir, "kube-scheduler")))
 	return path
 }
 

@@ -79,6 +79,13 @@ func (r *Runner) Add(ctx context.Context, n *Node) {
 	}()
 }
 
+// Remove has a node's kubelet hear of no more pods.
+func (r *Runner) Remove(n *Node) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.queues, n.Name)
+}
+
 func (r *Runner) sync(ctx context.Context, n *Node, pod *corev1.Pod, isRunning map[types.UID]bool) error {
 	wasRunning, isKnown := isRunning[pod.UID]
 	if wasRunning && pod.DeletionTimestamp != nil && len(pod.Finalizers) == 0 {

@@ -29,6 +29,8 @@ tests:
       - {series: 'rte_finding{node="good", finding="configWaitsForRestart", severity="failure"}', values: 1 1 0x38}
       - {series: 'rte_finding{node="bad", finding="configWaitsForRestart", severity="warning"}', values: 1x40}
       - {series: 'rte_finding{node="good", finding="configWaitsForRestart", severity="warning"}', values: 1 1 0x38}
+      - {series: 'rte_finding{node="bad", finding="kubeletWouldNotStart", severity="failure"}', values: 1x40}
+      - {series: 'rte_finding{node="good", finding="kubeletWouldNotStart", severity="failure"}', values: 1 1 0x38}
       - {series: 'rte_finding{node="bad", finding="podsInDoubt", severity="failure"}', values: 1x40}
       - {series: 'rte_finding{node="good", finding="podsInDoubt", severity="failure"}', values: 1 1 0x38}
       - {series: 'rte_finding{node="bad", finding="leakedCPUs", severity="warning"}', values: 1x40}
@@ -50,6 +52,7 @@ tests:
           - {labels: '{alertname="TopologyDevicePluginDead", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyRestartWouldKillPods", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyConfigWaitsForRestart", node="bad"}', value: 1}
+          - {labels: '{alertname="TopologyKubeletWouldNotStart", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyPodsInDoubt", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyCPUsLeaked", node="bad"}', value: 1}
           - {labels: '{alertname="TopologyPodsRejected", node="bad"}', value: 1}

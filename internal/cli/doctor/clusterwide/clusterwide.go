@@ -14,8 +14,9 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/command"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cli/screen"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/checkup"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/diagnose/webhook"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt/fingerprint"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/units"
 )
 
@@ -58,7 +59,7 @@ func (r printable) Print(out screen.Screen) {
 		counts[group.Status]++
 		title := string(group.Status) + ": " + group.Summary
 		if len(group.Nodes) > 0 {
-			title += ", on " + screen.Count(len(group.Nodes), "node")
+			title += ", on " + units.Count(len(group.Nodes), "node")
 		}
 		out.Line(styles[group.Status], title)
 		places := slices.Concat(group.Nodes, group.Others)
@@ -77,6 +78,10 @@ func (r printable) Print(out screen.Screen) {
 		out.Line(screen.Bold, "  → "+remedy)
 		out.Line(screen.Plain, "")
 	}
-	out.Line(screen.Bold, screen.Count(r.Checked, "node")+" checked: "+screen.Count(counts[checkup.Fail], "failure")+", "+screen.Count(counts[checkup.Warn], "warning"))
+	if r.Gate == webhook.Reached {
+		out.Line(screen.Green, "The API server reaches the gate's webhook.")
+	}
+	sum := units.Count(counts[checkup.Fail], "failure") + ", " + units.Count(counts[checkup.Warn], "warning")
+	out.Line(screen.Bold, units.Count(r.Checked, "node")+" checked: "+sum)
 	out.Notes("Missing from this view", screen.Yellow, r.Missing)
 }

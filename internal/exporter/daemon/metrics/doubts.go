@@ -1,8 +1,8 @@
 package metrics
 
 import (
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 )
 
 // The reasons of rte_torn_readings_total that are about one pod.
@@ -12,14 +12,20 @@ const (
 )
 
 // observeDoubts is the one place where a label names a pod. Such pods are few, and an operator has to find them.
-func (m *Metrics) observeDoubts(report *accounting.Report) {
-	inDoubt, lacks, lost := map[[3]string]bool{}, map[ledger.Reason]bool{}, 0.0
+func (m *Metrics) observeDoubts(report *node.Report) {
+	inDoubt := map[[3]string]bool{}
+	lacks := map[ledger.Reason]bool{}
+	lost := 0.0
 	for _, pod := range report.Pods {
-		if pod.Doubt == ledger.NoDoubt {
+		if pod.Doubt == node.NoDoubt {
 			continue
 		}
-		isMissing := pod.Doubt == ledger.Lost || pod.Doubt == ledger.NeverListed
-		lacks[podMissing], lacks[podIncomplete] = lacks[podMissing] || isMissing, lacks[podIncomplete] || !isMissing
+		isMissing := pod.Doubt == node.Lost || pod.Doubt == node.NeverListed
+		if isMissing {
+			lacks[podMissing] = true
+		} else {
+			lacks[podIncomplete] = true
+		}
 		if pod.IsOverdue(report.Reading.At) {
 			labels := [3]string{pod.Name.Namespace, pod.Name.Name, string(pod.Doubt)}
 			inDoubt[labels] = true
@@ -36,8 +42,8 @@ func (m *Metrics) observeDoubts(report *accounting.Report) {
 	}
 	m.inDoubt = inDoubt
 	m.lostPods.Set(lost)
-	for reason, isLacking := range lacks {
-		if isLacking && !report.Reading.SkippedList {
+	for reason := range lacks {
+		if !report.Reading.SkippedList {
 			m.tornReadings.WithLabelValues(string(reason)).Inc()
 		}
 	}

@@ -1,4 +1,4 @@
-// Package metrics turns the loop's outcomes into Prometheus metrics.
+// Package metrics turns the loop's outcomes into Prometheus metrics. Start with New, which declares most of them.
 package metrics
 
 import (
@@ -17,12 +17,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/ledger"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/object"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/admission"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/version"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/nrtupdater"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/pkg/podres"
@@ -66,15 +66,18 @@ func New(nodeName string, draDevices func() []node.DRADevice) *Metrics {
 
 	m.callFailures = counter("podresource_api_call_failures_total", "Failed calls to the kubelet.", "function_name")
 	m.writes = counter("noderesourcetopology_writes_total", "Writes of the object.", "operation", "trigger")
-	patchFailures := counter("noderesourcetopology_patch_failures_total", "Failed patches. Always 0, since the object is updated whole.", "trigger")
+	patchFailures := counter("noderesourcetopology_patch_failures_total",
+		"Failed patches. Always 0, since the object is updated whole.", "trigger")
 	m.sizeRatio = factory.NewHistogram(prometheus.HistogramOpts{
-		Name: "noderesourcetopology_patch_size_ratio", Help: "The share of the object that an update sent. Always 1.", Buckets: []float64{0.25, 0.5, 0.75, 1},
+		Name: "noderesourcetopology_patch_size_ratio", Help: "The share of the object that an update sent. Always 1.",
+		Buckets: []float64{0.25, 0.5, 0.75, 1},
 	})
 	m.operationDelay = gauge("operation_delay_milliseconds", "How long the last scan or write took.", "operation_name", "trigger")
 	m.wakeupDelay = gauge("wakeup_delay_milliseconds", "The time between the last two cycles.", "trigger")
 
 	m.latency = factory.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "publish_latency_seconds", Help: "The time from a cause to the end of its write.", Buckets: prometheus.ExponentialBuckets(0.002, 2, 15),
+		Name: "publish_latency_seconds", Help: "The time from a cause to the end of its write.",
+		Buckets: prometheus.ExponentialBuckets(0.002, 2, 15),
 	}, []string{"trigger"})
 	m.lastSuccess = gauge("last_success_timestamp_seconds", "When a cycle last worked, with or without a write.").WithLabelValues()
 	m.tornReadings = counter("torn_readings_total", "Replies of the kubelet that lacked something.", "reason")
@@ -86,7 +89,7 @@ func New(nodeName string, draDevices func() []node.DRADevice) *Metrics {
 	m.source = gauge("fingerprint_source_info", "What the fingerprint's pods are taken from.", "source")
 	gauge("build_info", "The exporter's release.", "version", "go_version").WithLabelValues(version.String(), runtime.Version()).Set(1)
 
-	// A counter that appears at 1 shows no increase.
+	// Prometheus sees no increase in a counter that first appears at 1, so the known labels start at 0.
 	startAtZero(m.callFailures, slices.Collect(maps.Values(functionNames))...)
 	startAtZero(m.tornReadings, podMissing, podIncomplete, ledger.ManagerSilent, ledger.KubeletStarting)
 	startAtZero(m.rejections, admission.TopologyAffinityError, admission.SMTAlignmentError, admission.UnexpectedAdmissionError,
@@ -146,7 +149,7 @@ func (m *Metrics) ObserveWriter(result object.Result) {
 	if result.Wrote == object.Update {
 		m.sizeRatio.Observe(1)
 	}
-	for _, source := range []consumer.Source{consumer.FromAPI, consumer.FromKubelet, consumer.Off} {
+	for _, source := range []nrt.Source{nrt.FromAPI, nrt.FromKubelet, nrt.Off} {
 		if source == result.Fingerprint.Source {
 			m.source.WithLabelValues(string(source)).Set(1)
 		} else {

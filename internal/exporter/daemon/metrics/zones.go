@@ -5,14 +5,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/consumer"
-	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/accounting"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/nrt"
 )
 
 // zoneCollector serves the published numbers. A scrape sees one reading whole, and a cycle pays nothing for it.
 type zoneCollector struct {
 	capacity, allocatable, available *prometheus.Desc
-	zones                            atomic.Pointer[[]accounting.Zone]
+	zones                            atomic.Pointer[[]node.ZoneAmounts]
 }
 
 func newZoneCollector() *zoneCollector {
@@ -28,7 +28,7 @@ func newZoneCollector() *zoneCollector {
 	return c
 }
 
-func (c *zoneCollector) set(zones []accounting.Zone) {
+func (c *zoneCollector) set(zones []node.ZoneAmounts) {
 	c.zones.Store(&zones)
 }
 
@@ -41,8 +41,11 @@ func (c *zoneCollector) Describe(out chan<- *prometheus.Desc) {
 func (c *zoneCollector) Collect(out chan<- prometheus.Metric) {
 	for id, zone := range *c.zones.Load() {
 		for _, resource := range zone.Resources {
-			for desc, amount := range map[*prometheus.Desc]int64{c.capacity: resource.Capacity, c.allocatable: resource.Allocatable, c.available: resource.Available} {
-				out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(amount), consumer.ZoneName(id), string(resource.Name))
+			amounts := map[*prometheus.Desc]int64{
+				c.capacity: resource.Capacity, c.allocatable: resource.Allocatable, c.available: resource.Available,
+			}
+			for desc, amount := range amounts {
+				out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(amount), nrt.ZoneName(id), string(resource.Name))
 			}
 		}
 	}

@@ -15,12 +15,19 @@ type Kubelet struct {
 	DevicePluginsDir string `json:"devicePluginsDir"`
 	// Started is when the kubelet made its socket, or zero if there is none.
 	Started time.Time `json:"started"`
-	// Flags are those of the running kubelet that bear on its policies, in order.
+	// Flags are those of the running kubelet that bear on its policies and reservations, in order.
 	Flags []Flag `json:"flags"`
 	// FlagsProblem says why they are not known, if they are not.
 	FlagsProblem string `json:"flagsProblem"`
-	Main         Config `json:"main"`
-	DropIns      Config `json:"dropIns"`
+	ConfigFiles
+	// AtStart has the files as the running kubelet found them. It is set only if they have been written since.
+	AtStart *ConfigFiles `json:"atStart,omitempty"`
+}
+
+// ConfigFiles are the kubelet's configuration files at one moment.
+type ConfigFiles struct {
+	Main    Config `json:"main"`
+	DropIns Config `json:"dropIns"`
 }
 
 // Flag is one flag of a command line. Its name has no leading dashes.
@@ -39,6 +46,16 @@ const (
 	CPUPolicyFlag       = "cpu-manager-policy"
 	CPUOptionsFlag      = "cpu-manager-policy-options"
 	MemoryPolicyFlag    = "memory-manager-policy"
+	ReservedCPUsFlag    = "reserved-cpus"
+	ReservedMemoryFlag  = "reserved-memory"
+	KubeReservedFlag    = "kube-reserved"
+	SystemReservedFlag  = "system-reserved"
+	KubeCgroupFlag      = "kube-reserved-cgroup"
+	SystemCgroupFlag    = "system-reserved-cgroup"
+	EvictionHardFlag    = "eviction-hard"
+	FeatureGatesFlag    = "feature-gates"
+	MaxPodsFlag         = "max-pods"
+	PodsPerCoreFlag     = "pods-per-core"
 )
 
 // Config is the kubelet's main configuration file, or its drop-in directory.

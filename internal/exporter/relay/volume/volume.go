@@ -1,7 +1,7 @@
-// Package volume describes the directory that the relay writes and the exporter reads.
+// Package volume describes the directory that the relay writes and the exporter reads. Start at the paths below.
 //
-// The state files have the same names there as in the kubelet's directory. Everything that must not wake the exporter
-// is in a subdirectory that the exporter does not watch.
+// The state files have the same names there as in the kubelet's directory. Everything that must not wake the exporter is
+// in a subdirectory that the exporter does not watch.
 package volume
 
 import (
@@ -30,7 +30,7 @@ const (
 const (
 	// HeartbeatInterval is how often the relay shows that it works.
 	HeartbeatInterval = time.Second
-	// stuckAfter allows for a relay that a busy node keeps waiting.
+	// stuckAfter is several heartbeats, because on a busy node the relay may have to wait for a CPU.
 	stuckAfter = 5 * HeartbeatInterval
 	// maxProblem bounds the text that is read from the heartbeat.
 	maxProblem = 4096

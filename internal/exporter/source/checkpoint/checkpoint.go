@@ -1,4 +1,5 @@
-// Package checkpoint reads the kubelet's state files. Unlike its API, they name pods by UID and show plain init containers.
+// Package checkpoint reads the state files of the kubelet's CPU, memory and device managers. Unlike the podresources API,
+// they name pods by UID and show what plain init containers hold. Start at Reader.Read.
 package checkpoint
 
 import (
@@ -14,7 +15,8 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
 
-// maxBytes is far above the usual limit, since the device checkpoint names every device id, and held ones twice.
+// maxBytes is far above the limit for other files, because the device checkpoint names every device id, and held ones
+// twice.
 const maxBytes = 64 << 20
 
 // Reader reads the files again and again. It parses only those that changed, and remembers what a damaged one last said.
@@ -37,7 +39,8 @@ type file struct {
 	goodAt time.Time
 }
 
-// version has a hash, since two writes within one tick of the kernel's clock can have the same time, size and inode.
+// version identifies a file's content. It needs a hash, because two writes within one tick of the kernel's clock can have
+// the same time, size and inode.
 type version struct {
 	modified time.Time
 	hash     uint64
@@ -46,7 +49,8 @@ type version struct {
 // NewReader returns a reader of the files under the kubelet's directory.
 func NewReader(kubeletDir string) *Reader {
 	return &Reader{dir: kubeletDir, seed: maphash.MakeSeed(), files: [...]file{
-		// The kubelet writes memory last. Reading it first means that an admission which it shows is in the others too.
+		// At an admission the kubelet writes the memory file last. It is read first here, so that an admission which it
+		// shows is in the other files too.
 		{name: node.MemoryFile, parse: parseMemoryState},
 		{name: node.CPUFile, parse: parseCPUState},
 		{name: node.DeviceFile, parse: parseDeviceState},
@@ -72,16 +76,10 @@ const (
 
 // Read returns what the files say now. It cannot fail, since the exporter also works without them.
 func (r *Reader) Read() (node.State, Change) {
-	memory := r.files[0].content
 	change := r.refreshAll()
-	if change == Unchanged {
-		return r.state, change
+	if change != Unchanged {
+		r.state = r.merge()
 	}
-	// An admission changes the files one after the other. A second look costs less than a cycle for half of it.
-	if r.files[0].content == memory {
-		change = max(change, r.refreshAll())
-	}
-	r.state = r.merge()
 	return r.state, change
 }
 
@@ -123,12 +121,13 @@ func (r *Reader) refresh(f *file) {
 	}
 }
 
-// isStale is false for a file that has never been opened, since the exporter may have no way to it.
+// isStale tells that the file was once opened, and cannot be read or parsed now. One that was never opened may simply not
+// be mounted.
 func (f *file) isStale() bool {
 	return f.err != nil && (f.content != nil || f.version != version{})
 }
 
-// hasProblem is false for a file that has never been there.
+// hasProblem tells that the file cannot be read. A file that has never existed is not a problem.
 func (f *file) hasProblem() bool {
 	return f.err != nil && (f.content != nil || !errors.Is(f.err, fs.ErrNotExist))
 }

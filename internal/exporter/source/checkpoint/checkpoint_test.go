@@ -21,7 +21,8 @@ var files = testfiles.Tree{
 	string(node.MemoryFile): `{"policyName":"Static","entries":{"uid":{"setup":[
 		{"numaAffinity":[1,0],"type":"memory","size":5},{"numaAffinity":[0],"type":"hugepages-2Mi","size":0}]}}}`,
 	string(node.DeviceFile): `{"Data":{"PodDeviceEntries":[
-		{"PodUID":"uid","ContainerName":"setup","ResourceName":"example.com/nic","DeviceIDs":{"1":["b"],"-1":["a"]},"AllocResp":"c2VjcmV0"}]}}`,
+		{"PodUID":"uid","ContainerName":"setup","ResourceName":"example.com/nic",
+		"DeviceIDs":{"1":["b"],"-1":["a"]},"AllocResp":"c2VjcmV0"}]}}`,
 }
 
 func TestReadJoinsTheThreeFiles(t *testing.T) {
@@ -54,7 +55,8 @@ func TestBadFileCostsOnlyItself(t *testing.T) {
 		tree := maps.Clone(files)
 		tree[string(node.CPUFile)] = content
 		state := Read(tree.Write(t))
-		if len(state.Problems) != 1 || !strings.Contains(state.Problems[0], cause) || !strings.Contains(state.Problems[0], string(node.CPUFile)) {
+		if len(state.Problems) != 1 || !strings.Contains(state.Problems[0], cause) ||
+			!strings.Contains(state.Problems[0], string(node.CPUFile)) {
 			t.Errorf("problems %q, want one with %q", state.Problems, cause)
 		}
 		if state.Has(node.CPUFile) || !state.Has(node.MemoryFile) || !state.Has(node.DeviceFile) {
@@ -81,8 +83,10 @@ func TestContentUnderDataWinsOverTheOuterKeys(t *testing.T) {
 
 func TestPodLevelEntriesAndLeaks(t *testing.T) {
 	state := Read(testfiles.Tree{
-		string(node.CPUFile):    `{"policyName":"static","defaultCpuSet":"0-1,7","entries":{"uid":{"app":"2"}},"podEntries":{"uid":{"cpuSet":"2-3"}}}`,
-		string(node.MemoryFile): `{"policyName":"Static","podEntries":{"uid":{"memoryBlocks":[{"numaAffinity":[1],"type":"memory","size":9}]}}}`,
+		string(node.CPUFile): `{"policyName":"static","defaultCpuSet":"0-1,7","entries":{"uid":{"app":"2"}},
+			"podEntries":{"uid":{"cpuSet":"2-3"}}}`,
+		string(node.MemoryFile): `{"policyName":"Static",
+			"podEntries":{"uid":{"memoryBlocks":[{"numaAffinity":[1],"type":"memory","size":9}]}}}`,
 	}.Write(t))
 	want := []node.ContainerResources{
 		{Resources: node.Resources{CPUs: []int{2, 3}, Memory: []node.MemoryBlock{{Resource: "memory", Bytes: 9, Zones: []int{1}}}}},
@@ -95,7 +99,9 @@ func TestPodLevelEntriesAndLeaks(t *testing.T) {
 
 func TestDamagedFileKeepsWhatItLastSaid(t *testing.T) {
 	for name, good := range files {
-		for damage, content := range map[string]string{"empty": "", "half written": good[:len(good)/2], "garbage": "\x00\xff", "removed": ""} {
+		for damage, content := range map[string]string{
+			"empty": "", "half written": good[:len(good)/2], "garbage": "\x00\xff", "removed": "",
+		} {
 			t.Run(name+" "+damage, func(t *testing.T) {
 				dir := files.Write(t)
 				reader, path := NewReader(dir), filepath.Join(dir, name)
@@ -128,7 +134,8 @@ func TestOnlyAnAdmissionExplainsANewDeviceCheckpoint(t *testing.T) {
 	}{
 		{`{"Data":{"PodDeviceEntries":[` + entry + `]}}`, false},
 		{`{"Data":{"PodDeviceEntries":[` + entry + `]},"Checksum":1}`, true},
-		{`{"Data":{"PodDeviceEntries":[` + strings.Replace(entry, "new", "newer", 1) + `],"RegisteredDevices":{"example.com/nic":["c"]}}}`, true},
+		{`{"Data":{"PodDeviceEntries":[` + strings.Replace(entry, "new", "newer", 1) + `],"RegisteredDevices":{"example.com/nic":["c"]}}}`,
+			true},
 	} {
 		testfiles.Must(t, os.WriteFile(filepath.Join(dir, string(node.DeviceFile)), []byte(step.content), 0o600))
 		if _, change := reader.Read(); (change == PluginsChanged) != step.want || change == Unchanged {

@@ -17,7 +17,8 @@ type content struct {
 
 	unleakedCPUs []int
 	memoryZones  []node.MemoryZone
-	// registeredBytes is the length of the list of healthy devices, a cheap sign that they changed.
+	// registeredBytes is the length of the JSON list of healthy devices. A change in it shows that a plugin's devices have
+	// changed, without the cost of decoding that list.
 	registeredBytes int
 }
 

@@ -44,7 +44,7 @@ func parseDeviceState(data []byte) (*content, error) {
 	return parsed, nil
 }
 
-// idsByZone has devices without topology under -1.
+// idsByZone has device ids by zone. The kubelet writes -1 for devices without topology.
 type idsByZone map[int][]string
 
 func (z idsByZone) pools(resource corev1.ResourceName) node.Devices {
@@ -61,8 +61,8 @@ func (z idsByZone) pools(resource corev1.ResourceName) node.Devices {
 	return all
 }
 
-// followsByAdmission tells whether the plugins are those of an earlier version, which may be nil, and some container
-// has devices of more resources.
+// followsByAdmission tells whether an admission explains the change from an earlier version of the file, which may be nil:
+// the registered devices are the same, and some container holds devices of one more resource.
 func (c *content) followsByAdmission(earlier *content) bool {
 	if earlier == nil || c.registeredBytes != earlier.registeredBytes {
 		return false

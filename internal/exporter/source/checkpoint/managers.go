@@ -14,7 +14,8 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/cpulist"
 )
 
-// maxAssignedCPUs bounds what all entries together expand to. Init containers' entries overlap their apps'.
+// maxAssignedCPUs bounds the CPU ids in all entries together. It is above the number of ids, because an init container's
+// CPUs are also in the entries of the containers that reuse them.
 const maxAssignedCPUs = 4 * (cpulist.MaxID + 1)
 
 var errTooManyCPUs = fmt.Errorf("entries name more than the limit of %d CPUs", maxAssignedCPUs)
@@ -95,8 +96,8 @@ type memoryBlock struct {
 	Bytes    int64               `json:"size"`
 }
 
-// memoryOf keeps a block of size zero, such as an init container has once the app has taken over its memory.
-// It still keeps its zones in one group.
+// memoryOf converts a container's blocks. It keeps those of size zero, which an init container has once the app has taken
+// over its memory, because such a block still ties its zones into one group.
 func memoryOf(blocks []memoryBlock) (held node.Resources) {
 	for _, block := range blocks {
 		held.Memory = append(held.Memory, node.MemoryBlock{Resource: block.Resource, Bytes: block.Bytes, Zones: block.Zones})

@@ -1,4 +1,5 @@
-// Package kube talks to the API server about one node: its Pods, its Node, and the exporter's own pod.
+// Package kube is the exporter's client of the API server. It follows one node's Pods, Node and NodeResourceTopology, and
+// writes to pods. Start at View, which has a Mirror for each of the three.
 package kube
 
 import (

@@ -45,7 +45,8 @@ func withConditions(stored []byte, wanted []corev1.PodCondition) ([]byte, error)
 		Status struct{ Conditions []corev1.PodCondition }
 	}
 	status := rawFields{}
-	if err := errors.Join(json.Unmarshal(stored, &pod), json.Unmarshal(stored, &typed), json.Unmarshal(pod["status"], &status)); err != nil {
+	err := errors.Join(json.Unmarshal(stored, &pod), json.Unmarshal(stored, &typed), json.Unmarshal(pod["status"], &status))
+	if err != nil {
 		return nil, err
 	}
 	conditions, changed := typed.Status.Conditions, false
@@ -61,7 +62,6 @@ func withConditions(stored []byte, wanted []corev1.PodCondition) ([]byte, error)
 	if !changed {
 		return nil, nil
 	}
-	var err error
 	status["conditions"], err = json.Marshal(conditions)
 	if err != nil {
 		return nil, err

@@ -47,7 +47,9 @@ func (c *Client) Watch(ctx context.Context, collection Collection, options metav
 
 // List makes one list request and visits its items.
 // It decodes one at a time, since thousands of whole Pods would be the process's peak of memory.
-func List[T any](ctx context.Context, client *Client, collection Collection, options metav1.ListOptions, visit func(*T)) (metav1.ListMeta, error) {
+func List[T any](
+	ctx context.Context, client *Client, collection Collection, options metav1.ListOptions, visit func(*T),
+) (metav1.ListMeta, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	var meta metav1.ListMeta
@@ -83,7 +85,7 @@ func decodeList[T any](list *json.Decoder, meta *metav1.ListMeta, visit func(*T)
 	}
 }
 
-// CountTopologies returns the number of NodeResourceTopology objects, for the price of one.
+// CountTopologies returns the number of NodeResourceTopology objects. It fetches only one, and the server counts the rest.
 func (c *Client) CountTopologies(ctx context.Context) (int64, error) {
 	var count int64
 	meta, err := List(ctx, c, Topologies, metav1.ListOptions{Limit: 1}, func(*metav1.PartialObjectMetadata) { count++ })

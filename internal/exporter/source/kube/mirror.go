@@ -27,7 +27,7 @@ const (
 	// An API server that is starting answers 403 until it has loaded the roles.
 	// So a permission that has been used is taken as withdrawn only after revokedAfter.
 	revokedAfter = 15 * time.Second
-	// heldBackGap is between two looks at heldBack, which cost no request.
+	// heldBackGap is how often a mirror checks whether it may retry. The check makes no request.
 	heldBackGap = 100 * time.Millisecond
 )
 
@@ -57,7 +57,7 @@ type State[V any] struct {
 	WasListed bool
 }
 
-// IsReadable tells whether the objects can be had at all.
+// IsReadable tells whether there is an API server, and the role allows these objects to be read.
 func (s State[V]) IsReadable() bool { return s.Status != Forbidden && s.Status != Absent }
 
 // IsStale tells that changes may have been missed.
@@ -76,7 +76,7 @@ type Mirror[V any] struct {
 	compare    func(a, b V) int
 	equal      func(a, b V) bool
 	state      atomic.Pointer[State[V]]
-	// heldBack, if set, puts retries off for as long as it returns true.
+	// heldBack, if set, delays every retry for as long as it returns true.
 	heldBack func() bool
 }
 
@@ -87,7 +87,9 @@ type apiObject[T any] interface {
 	runtime.Object
 }
 
-func newMirror[V, T any, P apiObject[T]](client *Client, collection Collection, selector string, trim func(P) V, compare func(a, b V) int) *Mirror[V] {
+func newMirror[V, T any, P apiObject[T]](
+	client *Client, collection Collection, selector string, trim func(P) V, compare func(a, b V) int,
+) *Mirror[V] {
 	m := &Mirror[V]{client: client, collection: collection, selector: selector, compare: compare}
 	m.equal = func(a, b V) bool { return reflect.DeepEqual(a, b) }
 	m.list = func(ctx context.Context, options metav1.ListOptions) (items []V, meta metav1.ListMeta, err error) {
@@ -117,7 +119,7 @@ func (m *Mirror[V]) Fetch(ctx context.Context) State[V] {
 
 func (m *Mirror[V]) fetch(ctx context.Context, options metav1.ListOptions) (State[V], string) {
 	items, meta, err := m.list(ctx, options)
-	// That version never comes if etcd was restored from a backup.
+	// After etcd was restored from a backup, the server may never reach the version that was asked for.
 	if apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
 		items, meta, err = m.list(ctx, metav1.ListOptions{FieldSelector: m.selector})
 	}
@@ -146,7 +148,8 @@ func (m *Mirror[V]) Run(ctx context.Context, changed func()) {
 type mirrorRun[V any] struct {
 	*Mirror[V]
 	changed func()
-	// outage ends with a steady watch, and refusal with any watch.
+	// outage times the retries after errors, and ends once a watch has lasted. refusal times those after a 403, and ends
+	// as soon as a watch opens.
 	outage, refusal backoff.Outage
 	hasWatched      bool
 	// version is that of the latest list or event.
@@ -183,7 +186,8 @@ func (r *mirrorRun[V]) listAndWatch(ctx context.Context) time.Duration {
 		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return r.fail(err)
 		}
-		// Watches end all the time, and load balancers cut idle ones. Nobody is woken unless this one stays down.
+		// It is normal for a watch to end, and load balancers cut idle ones. So changed is called only if the next one
+		// fails to open.
 		state = r.State()
 		r.state.Store(&State[V]{Status: Resuming, Items: state.Items, WasListed: true})
 	}
@@ -197,7 +201,7 @@ func (r *mirrorRun[V]) fail(err error) time.Duration {
 			return delay
 		}
 	}
-	// An outage does not bring a permission, so the exporter goes on without.
+	// A mirror that was forbidden stays so through an outage. The exporter then goes on working without these objects.
 	if last := r.State(); last.Status != Forbidden {
 		r.publish(State[V]{Status: Failing, Err: err, Items: last.Items, WasListed: last.WasListed})
 		return r.outage.Fail()

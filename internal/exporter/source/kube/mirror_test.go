@@ -83,14 +83,18 @@ func (r *rig) createPod(name string) *corev1.Pod {
 
 func (r *rig) eventually(what string, holds func() bool) {
 	r.t.Helper()
-	if err := wait.PollUntilContextTimeout(r.t.Context(), 10*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) { return holds(), nil }); err != nil {
+	if err := wait.PollUntilContextTimeout(r.t.Context(), 10*time.Millisecond, 2*time.Minute, true,
+		func(context.Context) (bool, error) { return holds(), nil }); err != nil {
 		r.t.Fatalf("waiting for %s: %v; the mirror is %+v after %+v", what, err, r.pods.State(), r.proxy.Requests())
 	}
 }
 
 func (r *rig) await(status Status, pods int) {
 	r.t.Helper()
-	r.eventually(fmt.Sprintf("status %d with %d pods", status, pods), func() bool { s := r.pods.State(); return s.Status == status && len(s.Items) == pods })
+	r.eventually(fmt.Sprintf("status %d with %d pods", status, pods), func() bool {
+		s := r.pods.State()
+		return s.Status == status && len(s.Items) == pods
+	})
 }
 
 func (r *rig) requests(verb faultproxy.Verb) []faultproxy.Request {
@@ -131,7 +135,8 @@ func TestExpiredVersionIsFollowedByAListThatIsNotOlder(t *testing.T) {
 	r.eventually("a second list", func() bool { return len(r.requests(faultproxy.List)) >= before+2 })
 	r.createPod("second")
 	r.await(Current, 2)
-	if query := r.requests(faultproxy.List)[before+1].Query; versionOf(t, query.Get("resourceVersion")) < versionOf(t, first.ResourceVersion) || query.Get("resourceVersionMatch") != "NotOlderThan" {
+	if query := r.requests(faultproxy.List)[before+1].Query; versionOf(t, query.Get("resourceVersion")) < versionOf(t,
+		first.ResourceVersion) || query.Get("resourceVersionMatch") != "NotOlderThan" {
 		t.Errorf("the second list could go back in time: %v", query)
 	}
 }
@@ -161,7 +166,8 @@ func TestWatchThatEndsGoesOnFromItsBookmarkWithNoList(t *testing.T) {
 	r.eventually("a second watch", func() bool { return len(r.requests(faultproxy.Watch)) == 2 })
 	r.createPod("here")
 	r.await(Current, 1)
-	if from := r.requests(faultproxy.Watch)[1].Query.Get("resourceVersion"); versionOf(t, from) < versionOf(t, elsewhere.ResourceVersion) || len(r.requests(faultproxy.List)) != 1 {
+	if from := r.requests(faultproxy.Watch)[1].Query.Get("resourceVersion"); versionOf(t, from) < versionOf(t, elsewhere.ResourceVersion) ||
+		len(r.requests(faultproxy.List)) != 1 {
 		t.Errorf("the watch went on from %s, after %+v", from, r.proxy.Requests())
 	}
 }

@@ -17,7 +17,8 @@ const (
 	probeTimeout      = time.Second
 )
 
-// transport applies to all of the exporter's requests what one of them has found out about the server.
+// transport shares what one request has learned about the server with all the others: that it is overloaded, or that the
+// connection is dead.
 type transport struct {
 	next            http.RoundTripper
 	dropConnections func()
@@ -31,7 +32,7 @@ type pause struct {
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	// Answering in the server's place lets every caller retry as it always does.
+	// During a pause, repeat the server's answer without sending the request. Each caller then retries in its usual way.
 	if p := t.pause.Load(); p != nil && time.Now().Before(p.until) {
 		if request.Body != nil {
 			request.Body.Close()
@@ -54,8 +55,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// isAnswering tells a dead connection from one request that hangs, as it does behind a slow admission webhook.
-// Any reply will do.
+// isAnswering tells whether the connection still works. A single request can also hang on a good one, as behind a slow
+// admission webhook. Any reply counts.
 func (t *transport) isAnswering(unanswered *http.Request) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(unanswered.Context()), probeTimeout)
 	defer cancel()

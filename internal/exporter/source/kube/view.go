@@ -36,7 +36,7 @@ func (v *View) State() ViewState {
 	return ViewState{v.Pods.State(), v.Node.State(), v.Topology.State()}
 }
 
-// IsStarting tells whether a mirror has yet to hear from the API server, for better or worse.
+// IsStarting tells whether some mirror has had neither a reply nor an error yet.
 func (c ViewState) IsStarting() bool {
 	return c.Pods.Status == Starting || c.Node.Status == Starting || c.Topology.Status == Starting
 }
@@ -49,14 +49,16 @@ func (c ViewState) IsStale() bool {
 // Node is a trimmed Node object.
 type Node struct {
 	UID types.UID
-	// A change of Allocatable is the only news of a device plugin that was killed.
+	// Allocatable is kept because a change to it is the only sign that a device plugin was killed.
 	Allocatable    []node.Request
 	Address        string
 	KubeletPort    int
 	KubeletVersion node.KubeletVersion
+	BootID         string
 }
 
-// ResourceVersion is all that is kept of the NodeResourceTopology. It tells our own writes from others'.
+// ResourceVersion is all that is kept of the NodeResourceTopology. It is enough to tell the exporter's own writes from
+// others'.
 type ResourceVersion string
 
 // View returns mirrors for a node. They are not running yet.
@@ -75,18 +77,24 @@ func (c *Client) View(nodeName string) *View {
 		a.Metadata.ResourceVersion = b.Metadata.ResourceVersion
 		return reflect.DeepEqual(a, b)
 	}
-	// Nothing is published while the Node's mirror fails, so it alone need ask a server that is down or overloaded.
+	// Nothing is published while the Node's mirror fails. So only that mirror retries, which spares a server that is down
+	// or overloaded.
 	nodeFails := func() bool { return view.Node.State().Status == Failing }
 	view.Pods.heldBack, view.Topology.heldBack = nodeFails, nodeFails
 	return view
 }
 
-// sole orders a collection of at most one.
+// sole is the order of a collection that has at most one item.
 func sole[V any](_, _ V) int { return 0 }
 
 func trimNode(object *corev1.Node) Node {
-	trimmed := Node{UID: object.UID, KubeletPort: int(object.Status.DaemonEndpoints.KubeletEndpoint.Port), Allocatable: node.RequestsOf(object.Status.Allocatable)}
-	trimmed.KubeletVersion = node.ParseKubeletVersion(object.Status.NodeInfo.KubeletVersion)
+	trimmed := Node{
+		UID:            object.UID,
+		Allocatable:    node.RequestsOf(object.Status.Allocatable),
+		KubeletPort:    int(object.Status.DaemonEndpoints.KubeletEndpoint.Port),
+		KubeletVersion: node.ParseKubeletVersion(object.Status.NodeInfo.KubeletVersion),
+		BootID:         object.Status.NodeInfo.BootID,
+	}
 	for _, address := range object.Status.Addresses {
 		trimmed.Address = address.Address
 		if address.Type == corev1.NodeInternalIP {

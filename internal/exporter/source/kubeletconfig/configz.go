@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay/volume"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/kubelet/startup"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/smallfile"
 )
@@ -39,7 +40,7 @@ func NewConfigz(api *rest.Config, caFile string, skipVerify bool) (*Configz, err
 	if err != nil {
 		return nil, fmt.Errorf("prepare the /configz client: %w", err)
 	}
-	// A redirect would carry the token elsewhere.
+	// Redirects are not followed, because that would send the token elsewhere.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Configz{&http.Client{Transport: transport, CheckRedirect: stay}}, nil
 }
@@ -50,20 +51,22 @@ func ConfigzURL(host string, port int) string {
 }
 
 // Read fetches and parses the reply at url.
-func (c *Configz) Read(ctx context.Context, url string) (node.Policy, error) {
+func (c *Configz) Read(ctx context.Context, url string) (Found, error) {
 	body, err := c.fetch(ctx, url)
 	if err != nil {
-		return node.Policy{}, fmt.Errorf("%s: %w", url, err)
+		return Found{}, fmt.Errorf("%s: %w", url, err)
 	}
 	policy, err := merge([]volume.File{{Path: url, Content: body}})
 	if err != nil {
-		return node.Policy{}, err
+		return Found{}, err
 	}
-	// A running kubelet has filled in its defaults.
+	// A running kubelet has filled in its defaults, so a reply without these keys is not from a kubelet.
 	if policy.Topology == "" && policy.CPU == "" {
-		return node.Policy{}, fmt.Errorf("%s: the reply names no manager's policy", url)
+		return Found{}, fmt.Errorf("%s: the reply names no manager's policy", url)
 	}
-	return complete(policy)
+	found := Found{Config: &node.KubeletConfig{Main: new(startup.ParseConfigz(url, body)), KnowsFlags: true, IsConfigz: true}}
+	found.Policy, err = complete(policy)
+	return found, err
 }
 
 func (c *Configz) fetch(ctx context.Context, url string) ([]byte, error) {

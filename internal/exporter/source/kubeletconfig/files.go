@@ -1,4 +1,5 @@
-// Package kubeletconfig finds the kubelet's resource manager policies.
+// Package kubeletconfig reads the kubelet's configuration: from its files, from the relay's copies of them, or from
+// /configz. Each way gives a Found, which is the place to start.
 package kubeletconfig
 
 import (
@@ -23,9 +24,13 @@ type Files struct {
 	DropIns string
 }
 
-// Found is the policy that the kubelet would have if it started now.
+// Found is the configuration that the kubelet would have if it started now.
 type Found struct {
 	Policy node.Policy
+	// Config has the files and flags as they are written. It is set even if no valid policy comes of them.
+	Config *node.KubeletConfig
+	// AtStart is the same as of the kubelet's start. It is set only by a relay that has seen the files change since.
+	AtStart *node.KubeletConfig
 	// Modified is the latest change to the files that it comes from.
 	Modified time.Time
 	// Unconfirmed is set where the kubelet may have other sources than those that were read.
@@ -40,8 +45,9 @@ func (d *Unconfirmed) Error() string { return d.Reason }
 // Read merges the files as the kubelet does. With an error, Modified is still set as far as it is known.
 func (f Files) Read() (Found, error) {
 	main, dropIns, err := f.readAll()
-	found := Found{Modified: later(main.Modified, dropIns.Modified)}
+	found := Found{Modified: later(main.Modified, dropIns.Modified), Config: asWritten(main, dropIns)}
 	if err != nil {
+		found.Config.Unread = err.Error()
 		return found, err
 	}
 	found.Policy, err = mergeAll(append(main.Files, dropIns.Files...), nil)

@@ -76,7 +76,8 @@ func TestDoubtfulFileNamesTheCause(t *testing.T) {
 
 func TestDropInsAreMergePatchesInLexicalOrder(t *testing.T) {
 	root := testfiles.Tree{
-		"kubelet.conf":                   clean + "memoryManagerPolicy: Static\n" + topologyOptionsKey + ": {gone: \"true\", kept: \"true\"}\n",
+		"kubelet.conf": clean + "memoryManagerPolicy: Static\n" + topologyOptionsKey +
+			": {gone: \"true\", kept: \"true\"}\n",
 		"kubelet.conf.d/10-a.conf":       "topologyManagerPolicy: best-effort\ntopologyManagerScope: pod\n",
 		"kubelet.conf.d/20-dir/x.conf":   "topologyManagerPolicy: restricted\nmemoryManagerPolicy: null\n",
 		"kubelet.conf.d/30-options.conf": `{"` + topologyOptionsKey + `": {"gone": null, "` + node.MaxZonesOption + `": "34"}}`,
@@ -89,7 +90,8 @@ func TestDropInsAreMergePatchesInLexicalOrder(t *testing.T) {
 		TopologyOptions: map[string]string{"kept": "true", node.MaxZonesOption: "34"},
 	})
 
-	alone := node.Policy{Topology: node.Restricted, Scope: node.PodScope, CPU: node.CPUNone, Memory: node.MemoryNone, TopologyOptions: map[string]string{node.MaxZonesOption: "34"}}
+	alone := node.Policy{Topology: node.Restricted, Scope: node.PodScope, CPU: node.CPUNone, Memory: node.MemoryNone,
+		TopologyOptions: map[string]string{node.MaxZonesOption: "34"}}
 	absent := filepath.Join(root, "absent")
 	expectPolicy(t, Files{Main: absent, MainOptional: true, DropIns: main + ".d"}, alone)
 	expectPolicy(t, Files{Main: main + ".d"}, alone)
@@ -137,7 +139,8 @@ func FuzzPolicyIsValidOrRefused(f *testing.F) {
 	f.Add([]byte("a: &a {topologyManagerScope: pod}\n<<: *a\n" + topologyOptionsKey + ": *a\n"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		policy, err := mergeAll([]volume.File{{Path: "fuzz", Content: content}}, nil)
-		if err == nil && (policy.Scope != node.PodScope && policy.Scope != node.ContainerScope || policy.Topology == "" || policy.CPU == "" || policy.Memory == "") {
+		if err == nil && (policy.Scope != node.PodScope && policy.Scope != node.ContainerScope || policy.Topology == "" ||
+			policy.CPU == "" || policy.Memory == "") {
 			t.Fatalf("%+v", policy)
 		}
 	})

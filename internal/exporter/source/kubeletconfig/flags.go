@@ -3,7 +3,6 @@ package kubeletconfig
 import (
 	"cmp"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/relay/volume"
@@ -27,28 +26,39 @@ func withFlags(files node.Policy, flags []volume.Flag) node.Policy {
 	return p
 }
 
-// withOptionsFlag drops the options from the files if the flag is given. A repeated flag adds to the earlier ones.
+// withOptionsFlag drops the options from the files if the flag is given.
 func withOptionsFlag(fromFiles map[string]string, flags []volume.Flag, name string) map[string]string {
-	if !slices.ContainsFunc(flags, func(flag volume.Flag) bool { return flag.Name == name }) {
-		return fromFiles
+	if occurrences := valuesOf(flags, name); len(occurrences) > 0 {
+		return pairs(occurrences, "=")
 	}
-	options := map[string]string{}
-	for _, flag := range flags {
-		for pair := range strings.SplitSeq(flag.Value, ",") {
-			if option, value, isPair := strings.Cut(pair, "="); isPair && flag.Name == name {
-				options[strings.TrimSpace(option)] = strings.TrimSpace(value)
-			}
+	return fromFiles
+}
+
+// pairs reads a flag whose value is a list such as "a=1,b=2". Each occurrence of the flag adds to the earlier ones.
+func pairs(occurrences []string, separator string) map[string]string {
+	all := map[string]string{}
+	for pair := range strings.SplitSeq(strings.Join(occurrences, ","), ",") {
+		if key, value, isPair := strings.Cut(pair, separator); isPair {
+			all[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		}
 	}
-	return options
+	return all
+}
+
+// valuesOf returns the value of each occurrence of a flag.
+func valuesOf(flags []volume.Flag, name string) (values []string) {
+	for _, flag := range flags {
+		if flag.Name == name {
+			values = append(values, flag.Value)
+		}
+	}
+	return values
 }
 
 // lastValue returns the value that counts for a flag, or "" if it is not given.
-func lastValue(flags []volume.Flag, name string) (value string) {
-	for _, flag := range flags {
-		if flag.Name == name {
-			value = flag.Value
-		}
+func lastValue(flags []volume.Flag, name string) string {
+	if values := valuesOf(flags, name); len(values) > 0 {
+		return values[len(values)-1]
 	}
-	return value
+	return ""
 }

@@ -22,13 +22,15 @@ const (
 	cpuOptionsKey      = "cpuManagerPolicyOptions"
 )
 
-// keys are those of node.Policy. No other is decoded, so that none can be in the way.
-var keys = []string{"topologyManagerPolicy", "topologyManagerScope", "cpuManagerPolicy", "memoryManagerPolicy", topologyOptionsKey, cpuOptionsKey}
+// keys are the keys that node.Policy has. No other is decoded for it, so an odd value elsewhere in a file does no harm.
+var keys = []string{
+	"topologyManagerPolicy", "topologyManagerScope", "cpuManagerPolicy", "memoryManagerPolicy", topologyOptionsKey, cpuOptionsKey,
+}
 
 // ErrKubeconfig means that a kubeconfig was given where the kubelet's configuration belongs.
 var ErrKubeconfig = errors.New("this is a kubeconfig, not the kubelet's configuration (kubeadm keeps that in /var/lib/kubelet/config.yaml)")
 
-// merge lays each file over those before it as a JSON merge patch, as the kubelet does. The result is not yet complete.
+// merge applies each file to those before it as a JSON merge patch, as the kubelet does. The result has no defaults yet.
 func merge(files []volume.File) (node.Policy, error) {
 	merged := []byte("{}")
 	var sources []string
@@ -90,7 +92,8 @@ func findConfig(content []byte) ([]byte, error) {
 	return nil, fmt.Errorf("%d documents may be the %s: keep one", len(configs), configKind)
 }
 
-// checkCase refuses to pick between what the author meant and what the kubelet does.
+// checkCase refuses a key in the wrong letter case. The kubelet ignores such a key, so publishing its value would be
+// wrong, and ignoring it in silence would hide the mistake.
 func checkCase(config []byte) error {
 	var fields map[string]json.RawMessage
 	err := json.Unmarshal(config, &fields)

@@ -1,4 +1,4 @@
-// Package sysfs reads a machine's NUMA layout.
+// Package sysfs reads a machine's NUMA zones, with their CPUs, memory and hugepages. Start at Read.
 package sysfs
 
 import (

@@ -40,7 +40,8 @@ func TestReadCopesWithQuirks(t *testing.T) {
 	testfiles.Must(t, err)
 	want := node.Machine{
 		Zones: []node.Zone{
-			{ID: 2, CPUs: []int{0, 1, 2}, MemoryBytes: 1 << 20, HugePages: []node.HugePages{{PageBytes: 64 << 10, Count: 3}}, Distances: []int64{10, 40}},
+			{ID: 2, CPUs: []int{0, 1, 2}, MemoryBytes: 1 << 20, HugePages: []node.HugePages{{PageBytes: 64 << 10, Count: 3}},
+				Distances: []int64{10, 40}},
 			{ID: 10, MemoryBytes: 2 << 20, Distances: []int64{41, 10}},
 		},
 		CoreKinds: []node.CoreKind{{Name: "cpu_atom", CPUs: []int{2, 4}}, {Name: "cpu_core", CPUs: []int{0, 1}}},
@@ -51,7 +52,9 @@ func TestReadCopesWithQuirks(t *testing.T) {
 }
 
 func TestKernelWithoutNUMAIsOneZone(t *testing.T) {
-	got, err := Read(testfiles.Tree{"devices/system/cpu/online": "0-1\n", "kernel/mm/hugepages/hugepages-2048kB/nr_hugepages": "4\n"}.Write(t))
+	got, err := Read(testfiles.Tree{
+		"devices/system/cpu/online": "0-1\n", "kernel/mm/hugepages/hugepages-2048kB/nr_hugepages": "4\n",
+	}.Write(t))
 	testfiles.Must(t, err)
 	want := []node.Zone{{CPUs: []int{0, 1}, HugePages: []node.HugePages{{PageBytes: 2 << 20, Count: 4}}, Distances: []int64{10}}}
 	if diff := cmp.Diff(want, got.Zones, cmpopts.IgnoreFields(node.Zone{}, "MemoryBytes")); diff != "" {

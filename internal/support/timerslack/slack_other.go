@@ -1,6 +1,0 @@
-//go:build !linux
-
-package timerslack
-
-// Widen does nothing on a workstation.
-func Widen() {}
