@@ -36,6 +36,10 @@ var shapes = map[int]string{
 const kernelArguments = "console=ttyS0 quiet panic=-1 " +
 	// QEMU 7.2 can crash when a PCI device is mapped while another CPU runs, so guest/bin/boot starts the others.
 	"maxcpus=1 " +
+	// To swap two tasks, NUMA balancing has one CPU spin until another stops. With few real cores that can take minutes.
+	"numa_balancing=disable " +
+	// QEMU translates a program anew for each address at which it is loaded.
+	"norandmaps " +
 	// These only save emulated work.
 	"mitigations=off apparmor=0 audit=0 tsc=reliable no_timer_check nokaslr init_on_alloc=0 cryptomgr.notests"
 
