@@ -120,14 +120,30 @@ func withoutTracking(managers []metav1.ManagedFieldsEntry) []metav1.ManagedField
 // Notice takes a resourceVersion that a watch saw, and tells whether someone else wrote that version.
 // If so, the next call reads the object again.
 func (u *Updater) Notice(resourceVersion string) bool {
+	return u.NoticeMetadata(metav1.ObjectMeta{ResourceVersion: resourceVersion})
+}
+
+// NoticeMetadata is Notice for a watch that has the object's metadata. If nothing else has changed, as when a gate has
+// stored a reservation, the updater takes that metadata and need not read the object again.
+func (u *Updater) NoticeMetadata(meta metav1.ObjectMeta) bool {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
-	if u.stored != nil {
-		if order, err := resourceversion.CompareResourceVersion(resourceVersion, u.stored.ResourceVersion); err == nil && order <= 0 {
-			return false
-		}
+	if u.stored == nil {
+		u.known = false
+		return true
 	}
-	u.known = false
+	order, err := resourceversion.CompareResourceVersion(meta.ResourceVersion, u.stored.ResourceVersion)
+	if err == nil && order <= 0 {
+		return false
+	}
+	// The generation counts every change outside the metadata.
+	if err != nil || meta.UID != u.stored.UID || meta.Generation != u.stored.Generation {
+		u.known = false
+		return true
+	}
+	updated := *u.stored
+	updated.ObjectMeta = meta
+	u.stored = &updated
 	return true
 }
 

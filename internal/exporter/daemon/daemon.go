@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/exporter/annotator"
@@ -163,17 +164,19 @@ func (d *daemon) watchCluster() {
 
 // ignoringOwnWrites returns what to call when the object's mirror changes. It tells the updater, and then wakes the
 // loop, unless the watch has only brought back one of the updater's own writes.
-func ignoringOwnWrites(mirror *kube.Mirror[kube.ResourceVersion], updater *nrtupdater.Updater, wake func()) func() {
-	var last kube.State[kube.ResourceVersion]
+func ignoringOwnWrites(mirror *kube.Mirror[metav1.ObjectMeta], updater *nrtupdater.Updater, wake func()) func() {
+	var last kube.State[metav1.ObjectMeta]
 	return func() {
 		state := mirror.State()
-		isEvent := state.Status == last.Status && !slices.Equal(state.Items, last.Items)
+		isEvent := state.Status == last.Status && !slices.EqualFunc(state.Items, last.Items, isSameVersion)
 		last = state
 		if len(state.Items) == 0 {
 			updater.Forget()
-		} else if !updater.Notice(string(state.Items[0])) && isEvent {
+		} else if !updater.NoticeMetadata(state.Items[0]) && isEvent {
 			return
 		}
 		wake()
 	}
 }
+
+func isSameVersion(a, b metav1.ObjectMeta) bool { return a.ResourceVersion == b.ResourceVersion }

@@ -14,21 +14,21 @@ import (
 // View is what the API server holds about one node. Nothing in it grows with the cluster.
 type View struct {
 	Pods *Mirror[node.Pod]
-	// Node and Topology have at most one item.
+	// Node and Topology have at most one item. The object's metadata is enough to tell who has changed what.
 	Node     *Mirror[Node]
-	Topology *Mirror[ResourceVersion]
+	Topology *Mirror[metav1.ObjectMeta]
 }
 
 // ViewState is a View at one moment.
 type ViewState struct {
 	Pods     State[node.Pod]
 	Node     State[Node]
-	Topology State[ResourceVersion]
+	Topology State[metav1.ObjectMeta]
 }
 
 // NoView stands in for a View where there is no API server.
 func NoView() ViewState {
-	return ViewState{State[node.Pod]{Status: Absent}, State[Node]{Status: Absent}, State[ResourceVersion]{Status: Absent}}
+	return ViewState{State[node.Pod]{Status: Absent}, State[Node]{Status: Absent}, State[metav1.ObjectMeta]{Status: Absent}}
 }
 
 // State returns what is known now.
@@ -57,10 +57,6 @@ type Node struct {
 	BootID         string
 }
 
-// ResourceVersion is all that is kept of the NodeResourceTopology. It is enough to tell the exporter's own writes from
-// others'.
-type ResourceVersion string
-
 // View returns mirrors for a node. They are not running yet.
 func (c *Client) View(nodeName string) *View {
 	named := fields.OneTermEqualSelector("metadata.name", nodeName).String()
@@ -69,9 +65,7 @@ func (c *Client) View(nodeName string) *View {
 			func(a, b node.Pod) int { return a.Name.Compare(b.Name) }),
 		Node: newMirror(c, Nodes, named, trimNode, sole),
 		Topology: newMirror(c, Topologies, named,
-			func(object *metav1.PartialObjectMetadata) ResourceVersion {
-				return ResourceVersion(object.ResourceVersion)
-			}, sole),
+			func(object *metav1.PartialObjectMetadata) metav1.ObjectMeta { return object.ObjectMeta }, sole),
 	}
 	view.Pods.equal = func(a, b node.Pod) bool {
 		a.Metadata.ResourceVersion = b.Metadata.ResourceVersion
