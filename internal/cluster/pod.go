@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -54,30 +53,24 @@ func TrimPod(whole *corev1.Pod) *Pod {
 	owner := metav1.GetControllerOfNoCopy(whole)
 	spec := &whole.Spec
 	pod := &Pod{
-		Pod:           node.TrimPod(whole),
-		Scheduling:    schedulingOf(whole),
-		NodeName:      node.Shared(spec.NodeName),
-		Priority:      ptr.Deref(spec.Priority, 0),
-		Workload:      node.Shared(WorkloadOf(whole)),
-		Revision:      node.Shared(whole.Labels[revisionLabel]),
-		Program:       programOfPod(whole),
-		IsReady:       isReady(whole),
-		IsTerminating: whole.DeletionTimestamp != nil,
-		IsOfDaemonSet: owner != nil && owner.Kind == "DaemonSet",
-		IsStatic:      metav1.HasAnnotation(whole.ObjectMeta, corev1.MirrorPodAnnotationKey),
-		HasHostPort:   slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), hasHostPort),
-		HasClaim:      len(claimsOf(whole)) > 0,
-		labels:        node.Shared(labels.Set(whole.Labels).String()),
+		Pod:             node.TrimPod(whole),
+		Scheduling:      schedulingOf(whole),
+		NodeName:        node.Shared(spec.NodeName),
+		Priority:        ptr.Deref(spec.Priority, 0),
+		Workload:        node.Shared(WorkloadOf(whole)),
+		Revision:        node.Shared(whole.Labels[revisionLabel]),
+		Program:         programOfPod(whole),
+		IsReady:         isReady(whole),
+		IsTerminating:   whole.DeletionTimestamp != nil,
+		IsOfDaemonSet:   owner != nil && owner.Kind == "DaemonSet",
+		IsStatic:        metav1.HasAnnotation(whole.ObjectMeta, corev1.MirrorPodAnnotationKey),
+		HasAntiAffinity: node.HasAntiAffinity(spec),
+		HasHostPort:     node.HasHostPort(spec),
+		HasClaim:        len(claimsOf(whole)) > 0,
+		labels:          node.Shared(labels.Set(whole.Labels).String()),
 	}
 	pod.IgnoresZones = schedulerOf(whole) == corev1.DefaultSchedulerName && !pod.IsOfDaemonSet && !pod.IsStatic
-	if spec.Affinity != nil && spec.Affinity.PodAntiAffinity != nil {
-		pod.HasAntiAffinity = len(spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
-	}
 	return pod
-}
-
-func hasHostPort(c corev1.Container) bool {
-	return slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 })
 }
 
 // Labels returns the pod's labels. It parses them anew each time.

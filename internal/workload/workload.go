@@ -92,14 +92,6 @@ func doubtsOfCount(t manifest.Template, e Evidence) (doubts []string) {
 
 // repelsItsLike tells whether a pod has a rule that can keep two of its kind off one node.
 func repelsItsLike(spec *corev1.PodSpec) bool {
-	if a := spec.Affinity; a != nil && a.PodAntiAffinity != nil &&
-		len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
-		return true
-	}
 	isStrict := func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable != corev1.ScheduleAnyway }
-	hasHostPort := func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 || spec.HostNetwork })
-	}
-	return slices.ContainsFunc(spec.TopologySpreadConstraints, isStrict) ||
-		slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), hasHostPort)
+	return node.HasAntiAffinity(spec) || node.HasHostPort(spec) || slices.ContainsFunc(spec.TopologySpreadConstraints, isStrict)
 }
