@@ -81,13 +81,17 @@ func (r *round) resumePreemption(ctx context.Context, t task, mayEvict bool) err
 		return nil
 	}
 	n := r.node(pod.Preemption.Node())
-	remaining, isFutile := placement.Preemptor{Constraints: r.constraintsOf(pod)}.Resume(n)
+	needed, isFutile := placement.Preemptor{Constraints: r.constraintsOf(pod)}.Resume(n)
 	switch {
 	case isFutile:
 		return r.nominate(ctx, pod, "", "")
-	case len(remaining) == 0 || !r.Preempts:
+	case needed == nil || !r.Preempts:
+	// The watch brings this write back too, and the evictions follow then.
+	case n.Narrowed(pod, needed) != pod.Preemption:
+		return r.nominate(ctx, pod, n.Name, n.Narrowed(pod, needed))
+	case len(needed.Victims) == 0:
 	case mayEvict:
-		if err := r.evict(ctx, pod, n, remaining); err != nil {
+		if err := r.evict(ctx, pod, n, needed.Victims); err != nil {
 			return err
 		}
 	case t.filter != nil && t.filter.nodes.has(n.NodeInfo) && t.wakes < mostWakes:

@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
@@ -53,27 +53,28 @@ func (g *Gate) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (exten
 	result := extenderv1.ExtenderFilterResult{
 		NodeNames: &[]string{}, FailedNodes: extenderv1.FailedNodesMap{}, FailedAndUnresolvableNodes: extenderv1.FailedNodesMap{},
 	}
+	passed := &scoredNodes{pod.Metadata.UID, extenderv1.HostPriorityList{}}
 	counts := map[placement.Cause]int{}
-	for i, d := range decisions {
+	for _, d := range decisions {
 		switch {
-		case d.Cause == "":
-			continue
 		case d.Passes():
-			*result.NodeNames = append(*result.NodeNames, names[i])
+			*result.NodeNames = append(*result.NodeNames, d.node)
+			passed.scores = append(passed.scores, extenderv1.HostPriority{Host: d.node, Score: d.Score})
 		// The scheduler waits for the victims on a nominated node only if it takes that node for one that it could mend.
-		case names[i] == pod.NominatedNode:
-			result.FailedNodes[names[i]] = placement.Signature + d.Summary()
+		case d.node == pod.NominatedNode:
+			result.FailedNodes[d.node] = placement.Signature + d.Summary()
 		// On any other its own search for victims would end in an error, since the node's totals suffice.
 		default:
-			result.FailedAndUnresolvableNodes[names[i]] = placement.Signature + d.Summary()
+			result.FailedAndUnresolvableNodes[d.node] = placement.Signature + d.Summary()
 		}
 		counts[d.Cause]++
 	}
+	g.lastPassed.Store(passed)
 	for cause, count := range counts {
 		g.metrics.count(filterVerb, cause, count)
 	}
 	if len(*result.NodeNames) == 0 {
-		g.waiting.addFiltered(pod, g.filterResultOf(names, decisions, began))
+		g.waiting.addFiltered(pod, g.filterResultOf(decisions, began))
 	} else {
 		g.waiting.noteRoom(pod)
 	}
@@ -92,25 +93,46 @@ func nodesToFind(pod *cluster.Pod, all int) int {
 	return enoughNodes
 }
 
-// decideAll stops once it has found enough nodes on which the pod is aligned. The others' decisions stay empty.
-func (g *Gate) decideAll(ctx context.Context, pod *cluster.Pod, names []string, enough int) []placement.Decision {
-	const nodesAtOnce = 50
-	decisions := make([]placement.Decision, len(names))
+// nodeDecision is the filter's decision on one node.
+type nodeDecision struct {
+	placement.Decision
+	node string
+}
+
+// decideAll goes through the nodes from a random one on, and stops once it has enough on which the pod is aligned.
+func (g *Gate) decideAll(ctx context.Context, pod *cluster.Pod, names []string, enough int) (decisions []nodeDecision) {
 	first := rand.IntN(max(1, len(names)))
-	var found atomic.Int64
-	decide := func(i int) {
-		if found.Load() >= int64(enough) {
-			return
-		}
-		i = (first + i) % len(names)
-		decisions[i] = g.node(names[i]).Filter(pod)
-		if decisions[i].IsAligned() {
-			found.Add(1)
+	for found := 0; found < enough && len(decisions) < len(names); {
+		// The batches grow, so that a search of thousands of full nodes takes only a few.
+		done := len(decisions)
+		decisions = append(decisions, make([]nodeDecision, min(len(names)-done, max(enough-found, done)))...)
+		batch := decisions[done:]
+		// An ended context would leave decisions out.
+		workqueue.ParallelizeUntil(context.WithoutCancel(ctx), runtime.GOMAXPROCS(0), len(batch), func(i int) {
+			name := names[(first+done+i)%len(names)]
+			batch[i] = nodeDecision{g.node(name).Filter(pod), name}
+		}, workqueue.WithChunkSize(nodesAtOnce))
+		for _, d := range batch {
+			if d.IsAligned() {
+				found++
+			}
 		}
 	}
-	// An ended context would leave decisions out.
-	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), runtime.GOMAXPROCS(0), len(names), decide, workqueue.WithChunkSize(nodesAtOnce))
 	return decisions
+}
+
+// nodesAtOnce is how many nodes one goroutine judges before it takes the next.
+const nodesAtOnce = 50
+
+// scoredNodes has the nodes that a call of the filter let a pod go to. The scheduler asks for their scores next.
+type scoredNodes struct {
+	uid    types.UID
+	scores extenderv1.HostPriorityList
+}
+
+func (s *scoredNodes) answers(pod *cluster.Pod, names []string) bool {
+	isOf := func(score extenderv1.HostPriority, name string) bool { return score.Host == name }
+	return s != nil && s.uid != "" && s.uid == pod.Metadata.UID && slices.EqualFunc(s.scores, names, isOf)
 }
 
 func (g *Gate) prioritize(ctx context.Context, args *extenderv1.ExtenderArgs) (extenderv1.HostPriorityList, error) {
@@ -124,8 +146,11 @@ func (g *Gate) prioritize(ctx context.Context, args *extenderv1.ExtenderArgs) (e
 		return scores, nil
 	}
 	names := *args.NodeNames
-	for i, d := range g.decideAll(ctx, pod, names, len(names)) {
-		scores = append(scores, extenderv1.HostPriority{Host: names[i], Score: d.Score})
+	if passed := g.lastPassed.Swap(nil); passed.answers(pod, names) {
+		return passed.scores, nil
+	}
+	for _, d := range g.decideAll(ctx, pod, names, len(names)) {
+		scores = append(scores, extenderv1.HostPriority{Host: d.node, Score: d.Score})
 	}
 	return scores, nil
 }

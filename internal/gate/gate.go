@@ -50,6 +50,10 @@ type Gate struct {
 	unjudged *unjudgedBindings
 	// lastRound is when Run last looked at the waiting pods.
 	lastRound time.Time
+	// lastPassed spares prioritize the work that the filter has just done.
+	lastPassed atomic.Pointer[scoredNodes]
+	// lastFailure is when Run last failed to help a waiting pod, or nil.
+	lastFailure atomic.Pointer[time.Time]
 	// outage is nil while the cache is current.
 	outage atomic.Pointer[outage]
 }

@@ -79,6 +79,7 @@ func (r *round) noteResult(t task, err error) {
 			r.log.Warn("cannot help a waiting pod, and will try again", "pod", t.pod.Name, "err", err)
 		}
 		t.dueAt = time.Now().Add(t.failures.Fail())
+		r.lastFailure.Store(new(time.Now()))
 	case t.failures.Length() > 0 && t.checkedAt.Equal(r.began):
 		t.failures.End()
 	}

@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -99,9 +97,7 @@ func (g *Gate) registerGauges(with promauto.Factory) {
 		})
 	}
 	gauge("silent_nodes", "Nodes that are judged by their Pods, since their object no longer follows those.", nil, func() int {
-		return g.countNodes(func(n placement.Node) bool {
-			return n.Lag().HasObject() && !n.Lag().IsCurrent() && time.Since(n.WrittenAt()) > g.Patience
-		})
+		return g.countNodes(placement.Node.IsSilent)
 	})
 }
 

@@ -91,7 +91,7 @@ func (g *Gate) replaceVictims(
 	best := preemptor.Revise(nodes, proposed)
 	own := preemptor.BestCandidate(others)
 	switch {
-	case room.Node != "" || room.IsInDoubt || own != nil && (best == nil || own.Compare(best) <= 0):
+	case room.Node != "" || room.IsInDoubt() || own != nil && (best == nil || own.Compare(best) <= 0):
 		return victimsByNode{}, true
 	case best == nil:
 		return nil, false

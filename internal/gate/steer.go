@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -29,6 +30,10 @@ func (r *round) steer(ctx context.Context, t task, isOverdue bool) error {
 	if pod.FailureReason == corev1.PodReasonSchedulerError {
 		refusedOn = placement.RefusedNode(pod.FailureMessage)
 	}
+	isNewChoice := r.noteChoice(t, refusedOn)
+	if pod.Preemption == "" && placement.SchedulersCandidate(pod) != "" {
+		return r.preemptInsteadOfScheduler(ctx, t, isNewChoice || t.isDue, isOverdue)
+	}
 	if refusedOn == "" && pod.Preemption == "" {
 		t.foundNoRoomAt = time.Time{}
 		// The scheduler's own filters have left no node, and a nomination is then its own affair. But it never clears
@@ -38,7 +43,7 @@ func (r *round) steer(ctx context.Context, t task, isOverdue bool) error {
 		}
 		return nil
 	}
-	if !t.isDue && !isOverdue && !r.hasNewsForSteering(t) {
+	if !t.isDue && !isNewChoice && !isOverdue && !r.hasNewsForSteering(t) {
 		return nil
 	}
 	constraints, err := r.steeringConstraints(ctx, pod)
@@ -47,19 +52,18 @@ func (r *round) steer(ctx context.Context, t task, isOverdue bool) error {
 	}
 	t.constraints = constraints
 	room := r.findRoom(t, isOverdue)
-	// The node that the scheduler has just chosen is right for the pod in all but its zones.
-	justChosen := ""
-	if refusedOn == t.refusedOn && time.Since(t.refusedAt) < refusalIsFreshFor {
-		justChosen = refusedOn
+	t.doubtful = ""
+	if r.Preempts && r.outranksAny(pod) {
+		t.doubtful = room.Doubtful
 	}
 	needsPreemption := r.Preempts && constraints.NeedsPreemption(room)
 	switch {
 	case pod.Preemption != "" && room.Node == pod.Preemption.Node():
 		return r.nominate(ctx, pod, room.Node, pod.Preemption)
-	case pod.Preemption != "" && (room.Node == "" || needsPreemption):
-		return r.resumePreemption(ctx, t, needsPreemption && r.isProvenRight(t, justChosen, pod.Preemption.Node()))
+	case pod.Preemption != "" && (room.Node == "" || needsPreemption || refusedOn == ""):
+		return r.resumePreemption(ctx, t, needsPreemption && r.isProvenRight(t, r.cache.NodeInfo(pod.Preemption.Node())))
 	case needsPreemption:
-		if isHandled, err := r.steerToVictims(ctx, t, refusedOn, justChosen); isHandled {
+		if isHandled, err := r.steerToVictims(ctx, t, refusedOn); isHandled {
 			return err
 		}
 	}
@@ -78,10 +82,11 @@ func (r *round) steer(ctx context.Context, t task, isOverdue bool) error {
 	return err
 }
 
-// hasNewsForSteering tells whether a change has given the pod room, or may have taken away the room that it had.
+// hasNewsForSteering tells whether a change has given the pod room, may have taken away the room that it had, or may
+// have ended the doubt that holds up its preemption.
 func (r *round) hasNewsForSteering(t task) bool {
 	changed := r.changed(t.checkedAt, anyNode)
-	if nomination := t.pod.Nomination(); slices.ContainsFunc(changed, func(n placement.Node) bool { return n.Name == nomination }) {
+	if slices.ContainsFunc(changed, func(n placement.Node) bool { return n.Name == t.pod.Nomination() || n.Name == t.doubtful }) {
 		return true
 	}
 	if t.constraints == nil {
@@ -103,7 +108,7 @@ func (r *round) findRoom(t task, isOverdue bool) placement.Room {
 	dependsOnOthers := t.pod.Spec.Affinity != nil || t.pod.HasClaim
 	if !isOverdue && !dependsOnOthers && time.Since(t.foundNoRoomAt) < searchAgainAfter && !r.outranksAny(t.pod) {
 		room := t.constraints.FindRoom(r.changed(t.checkedAt, anyNode))
-		if room.Node == "" && !room.IsInDoubt {
+		if room.Node == "" && !room.IsInDoubt() {
 			t.dueAt = backoff.Earliest(t.dueAt, room.ChangesAt)
 			return room
 		}
@@ -119,16 +124,13 @@ func (r *round) findRoom(t task, isOverdue bool) placement.Room {
 
 // steerToVictims preempts on the node that the scheduler has chosen, if no other has better victims. Otherwise it
 // nominates that other, and evicts there only once the scheduler has tried to bind the pod to it.
-func (r *round) steerToVictims(ctx context.Context, t task, refusedOn, justChosen string) (isHandled bool, err error) {
+func (r *round) steerToVictims(ctx context.Context, t task, refusedOn string) (isHandled bool, err error) {
 	if !r.outranksAny(t.pod) {
 		return false, nil
 	}
 	nodes := slices.DeleteFunc(r.nodes(anyNode), func(n placement.Node) bool { return n.IsFullFor(t.pod) })
-	for _, preferred := range []string{t.pod.NominatedNode, refusedOn} {
-		if i := slices.IndexFunc(nodes, func(n placement.Node) bool { return n.Name == preferred }); i >= 0 {
-			nodes[0], nodes[i] = nodes[i], nodes[0]
-		}
-	}
+	moveToFront(nodes, t.pod.NominatedNode)
+	moveToFront(nodes, refusedOn)
 	preemptor, err := r.preemptor(ctx, t.constraints)
 	if err != nil {
 		return true, err
@@ -136,7 +138,7 @@ func (r *round) steerToVictims(ctx context.Context, t task, refusedOn, justChose
 	best := preemptor.BestCandidate(nodes)
 	if best == nil {
 		// The scheduler starts no preemption of its own while some node's totals suffice, and never tries a full node.
-		best = preemptor.BestCandidate(r.nodes(func(n *cluster.NodeInfo) bool { return r.isProvenRight(t, justChosen, n.Name) }))
+		best = preemptor.BestCandidate(r.nodesProvenRight(t))
 		if best == nil {
 			return false, nil
 		}
@@ -146,7 +148,7 @@ func (r *round) steerToVictims(ctx context.Context, t task, refusedOn, justChose
 		best = here
 	}
 	switch best.Node {
-	case justChosen:
+	case t.justChosen():
 		return true, r.beginPreemption(ctx, t.pod, best)
 	// The gate that has refused the pod goes on from here.
 	case refusedOn:
@@ -159,10 +161,84 @@ func (r *round) steerToVictims(ctx context.Context, t task, refusedOn, justChose
 	return true, err
 }
 
-// isProvenRight tells whether the scheduler's last choice, if there is one, allows evictions on a node.
-func (r *round) isProvenRight(t task, justChosen, name string) bool {
-	if justChosen == "" {
-		return false
+// preemptInsteadOfScheduler is for a pod whose scheduler has chosen victims. If the webhook has refused those, the gate
+// chooses others.
+func (r *round) preemptInsteadOfScheduler(ctx context.Context, t task, isDue, isOverdue bool) error {
+	switch isRefused := t.justChosen() != ""; {
+	case !isRefused && !placement.ShowsRefusedVictim(t.pod):
+		return nil
+	// The gate that refused the victim has ended, or has been in doubt for long. Only a new attempt can help now.
+	case !isRefused && isOverdue:
+		return r.wake(ctx, t)
+	case !isRefused:
+		t.dueAt = cmp.Or(t.dueAt, time.Now().Add(refusalIsFreshFor))
+		return nil
+	case !isDue && !isOverdue:
+		return nil
 	}
-	return name == justChosen || t.constraints.IsInterchangeable(r.cache.NodeInfo(justChosen), r.cache.NodeInfo(name))
+	constraints, err := r.steeringConstraints(ctx, t.pod)
+	if err != nil {
+		return err
+	}
+	t.constraints = constraints
+	t.wakes = 0
+	t.dueAt = time.Now().Add(tick)
+	if !r.Preempts || !constraints.NeedsPreemption(constraints.FindRoom(r.nodes(anyNode))) {
+		return nil
+	}
+	preemptor, err := r.preemptor(ctx, constraints)
+	if err != nil {
+		return err
+	}
+	if best := preemptor.BestCandidate(r.nodesProvenRight(t)); best != nil {
+		return r.beginPreemption(ctx, t.pod, best)
+	}
+	return nil
+}
+
+// noteChoice takes the node that the scheduler has chosen from the pod's status, if a refusal by this gate confirms it.
+// It tells whether that refusal is a new one.
+func (r *round) noteChoice(t task, refusedOn string) (isNew bool) {
+	chosen, at := t.refusedOn, t.refusedAt
+	if refusedOn == "" {
+		chosen = placement.SchedulersCandidate(t.pod)
+		at = r.waiting.lastRefusedVictim(chosen)
+	}
+	switch {
+	case !at.IsZero() && (refusedOn == "" || refusedOn == chosen):
+		isNew = chosen != t.chosen || !at.Equal(t.chosenAt)
+		t.chosen = chosen
+		t.chosenAt = at
+	// The scheduler has tried again. Its earlier choice counts only for a preemption that has begun because of it.
+	case t.pod.Preemption == "":
+		t.chosen = ""
+	}
+	return isNew
+}
+
+// justChosen returns "" if the scheduler's last choice is too old to evict by.
+func (t task) justChosen() string {
+	if time.Since(t.chosenAt) >= refusalIsFreshFor {
+		return ""
+	}
+	return t.chosen
+}
+
+// isProvenRight tells whether the scheduler's last choice, if there is one, allows evictions on a node.
+func (r *round) isProvenRight(t task, n *cluster.NodeInfo) bool {
+	chosen := t.justChosen()
+	return chosen != "" && (n.Name == chosen || t.constraints.IsInterchangeable(r.cache.NodeInfo(chosen), n))
+}
+
+func (r *round) nodesProvenRight(t task) []placement.Node {
+	nodes := r.nodes(func(n *cluster.NodeInfo) bool { return r.isProvenRight(t, n) })
+	moveToFront(nodes, t.chosen)
+	return nodes
+}
+
+// moveToFront has a node win against others whose victims are as good.
+func moveToFront(nodes []placement.Node, name string) {
+	if i := slices.IndexFunc(nodes, func(n placement.Node) bool { return n.Name == name }); i >= 0 {
+		nodes[0], nodes[i] = nodes[i], nodes[0]
+	}
 }

@@ -26,6 +26,8 @@ type waitingPods struct {
 	mutex     sync.RWMutex
 	pods      map[types.UID]*waitingPod
 	changedAt map[string]time.Time
+	// victimRefusedAt has, by node, when the webhook last refused a scheduler's victim there.
+	victimRefusedAt map[string]time.Time
 	// assumed has, by node, the pods for which a preemption has begun there. Each is a copy that shows it.
 	assumed map[string][]assumption
 }
@@ -80,8 +82,13 @@ type progress struct {
 	wokenAt, withdrawnAt time.Time
 	// foundNoRoomAt is set while no node has shown room since a search of all.
 	foundNoRoomAt time.Time
-	constraints   *placement.Constraints
-	failures      backoff.Outage
+	// doubtful is a node that may turn out to have room, which holds up the pod's preemption.
+	doubtful string
+	// chosen is the last node that the scheduler has found right for a steered pod, in all but its zones.
+	chosen      string
+	chosenAt    time.Time
+	constraints *placement.Constraints
+	failures    backoff.Outage
 }
 
 func newWaitingPods() *waitingPods {
@@ -90,6 +97,8 @@ func newWaitingPods() *waitingPods {
 		pods:      map[types.UID]*waitingPod{},
 		changedAt: map[string]time.Time{},
 		assumed:   map[string][]assumption{},
+
+		victimRefusedAt: map[string]time.Time{},
 	}
 }
 
@@ -98,15 +107,16 @@ func wasRefused(pod *cluster.Pod) bool {
 	return strings.Contains(pod.FailureMessage, placement.Signature) || pod.Preemption != ""
 }
 
-// wasFiltered tells whether that was an extender's filter, and not a refused binding.
+// wasFiltered tells whether that was an extender's filter, and not the webhook.
 func wasFiltered(pod *cluster.Pod) bool {
-	return pod.FailureReason == corev1.PodReasonUnschedulable && strings.Contains(pod.FailureMessage, placement.Signature)
+	return pod.FailureReason == corev1.PodReasonUnschedulable && strings.Contains(pod.FailureMessage, placement.Signature) &&
+		!placement.ShowsRefusedVictim(pod)
 }
 
-func (g *Gate) filterResultOf(names []string, decisions []placement.Decision, at time.Time) *filterResult {
+func (g *Gate) filterResultOf(decisions []nodeDecision, at time.Time) *filterResult {
 	result := &filterResult{at: at}
-	for i, d := range decisions {
-		n := g.cache.NodeInfo(names[i])
+	for _, d := range decisions {
+		n := g.cache.NodeInfo(d.node)
 		result.nodes.add(n)
 		if !d.IsLackOfRoom() {
 			result.unsettled.add(n)
@@ -123,14 +133,20 @@ func (g *Gate) filterResultOf(names []string, decisions []placement.Decision, at
 func (w *waitingPods) edit(pod *cluster.Pod, edit func(*requests)) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
+	waiting := w.add(pod)
+	edit(&waiting.requests)
+	waiting.isDue = true
+	notify(w.poke)
+}
+
+// add returns the pod's entry, which may be new. The caller holds the lock.
+func (w *waitingPods) add(pod *cluster.Pod) *waitingPod {
 	waiting := w.pods[pod.Metadata.UID]
 	if waiting == nil {
 		waiting = &waitingPod{requests: requests{pod: pod, addedAt: time.Now()}}
 		w.pods[pod.Metadata.UID] = waiting
 	}
-	edit(&waiting.requests)
-	waiting.isDue = true
-	notify(w.poke)
+	return waiting
 }
 
 // adopt takes on a pod that was refused before a restart or an outage.
@@ -143,6 +159,23 @@ func (w *waitingPods) addRefused(pod *cluster.Pod, nodeName string) {
 		r.refusedAt = time.Now()
 		r.refusedOn = nodeName
 	})
+}
+
+// addRefusedVictim takes the pods that the victim may have been for. Their status will tell which one it was.
+func (w *waitingPods) addRefusedVictim(nodeName string, preemptors []*cluster.Pod) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.victimRefusedAt[nodeName] = time.Now()
+	for _, pod := range preemptors {
+		w.add(pod)
+	}
+	notify(w.poke)
+}
+
+func (w *waitingPods) lastRefusedVictim(nodeName string) time.Time {
+	w.mutex.RLock()
+	defer w.mutex.RUnlock()
+	return w.victimRefusedAt[nodeName]
 }
 
 func (w *waitingPods) addFiltered(pod *cluster.Pod, result *filterResult) {
@@ -274,6 +307,7 @@ func (w *waitingPods) beginRound(lastRound time.Time) (tasks []task, changedAt m
 	w.dropAssumptions(func(a assumption) bool { return now.After(a.until) })
 	// A filter that is still running must learn of the changes since it began.
 	maps.DeleteFunc(w.changedAt, func(_ string, at time.Time) bool { return lastRound.Sub(at) > answerWithin })
+	maps.DeleteFunc(w.victimRefusedAt, func(_ string, at time.Time) bool { return now.Sub(at) > refusalIsFreshFor })
 	for _, waiting := range w.pods {
 		tasks = append(tasks, task{waiting.requests, &waiting.progress})
 		waiting.isDue = false

@@ -155,7 +155,7 @@ func (r *round) preemptForFiltered(ctx context.Context, t task, filter *filterRe
 		t.dueAt = filter.at.Add(tick)
 		return nil
 	}
-	if room := preemptor.FindRoom(nodes); room.Node != "" || room.IsInDoubt {
+	if room := preemptor.FindRoom(nodes); room.Node != "" || room.IsInDoubt() {
 		return nil
 	}
 	best := preemptor.BestCandidate(nodes)

@@ -13,19 +13,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/node"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 )
 
-// Webhook returns the route for the API server, which is to send it the creation of pods/binding and bindings.
+// Webhook returns the routes for the API server. It is to send the first two the creation of pods/binding and bindings.
 func (g *Gate) Webhook() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /validate", serveJSON(g, reviewer(g.reviewOrPass).answer))
 	// This route is for namespaces whose pods should rather wait than pass a gate that is cut off.
 	mux.Handle("POST /validate/fail-closed", serveJSON(g, reviewer(g.review).answer))
+	mux.Handle("POST /validate/victim", serveJSON(g, g.answerVictim))
 	return mux
 }
+
+var errNoRequest = errors.New("the AdmissionReview has no request")
 
 // reviewer returns nil to allow a binding.
 type reviewer func(context.Context, binding) *metav1.Status
@@ -33,23 +37,28 @@ type reviewer func(context.Context, binding) *metav1.Status
 func (judge reviewer) answer(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
 	request := review.Request
 	if request == nil {
-		return nil, errors.New("the AdmissionReview has no request")
+		return nil, errNoRequest
 	}
-	response := &admissionv1.AdmissionResponse{UID: request.UID}
+	var refusal *metav1.Status
 	if request.Kind.Kind == "Binding" {
 		var posted corev1.Binding
 		if err := json.Unmarshal(request.Object.Raw, &posted); err != nil {
 			return nil, fmt.Errorf("read the Binding: %w", err)
 		}
-		response.Result = judge(ctx, binding{
+		refusal = judge(ctx, binding{
 			name:     node.PodName{Namespace: cmp.Or(request.Namespace, posted.Namespace), Name: cmp.Or(request.Name, posted.Name)},
 			uid:      posted.UID,
 			node:     posted.Target.Name,
-			isDryRun: request.DryRun != nil && *request.DryRun,
+			isDryRun: ptr.Deref(request.DryRun, false),
 		})
 	}
-	response.Allowed = response.Result == nil
-	return &admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}, nil
+	return reply(review, refusal), nil
+}
+
+// reply allows the request if refusal is nil.
+func reply(review *admissionv1.AdmissionReview, refusal *metav1.Status) *admissionv1.AdmissionReview {
+	response := &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: refusal == nil, Result: refusal}
+	return &admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}
 }
 
 func (g *Gate) reviewOrPass(ctx context.Context, b binding) *metav1.Status {

@@ -41,6 +41,8 @@ const (
 	Nominated         Cause = "roomIsPromised"
 	InvalidAnnotation Cause = "annotationIsInvalid"
 	Unconfirmed       Cause = "verdictIsUnconfirmed"
+	// VictimsByZone is the answer to a scheduler that is about to evict a pod with no regard to zones.
+	VictimsByZone Cause = "victimsAreChosenByZone"
 )
 
 // These are all the ways in which a pod passes unjudged. docs/gate.md has the same table.
@@ -76,6 +78,7 @@ var refusals = map[Cause]string{
 	Nominated:         "the room is kept for a pod that is nominated to the node",
 	InvalidAnnotation: "its annotation require-alignment is no boolean",
 	Unconfirmed:       "the gate cannot confirm the node's state with the API server",
+	VictimsByZone:     "the gate chooses the victims itself, so that they make room in a zone",
 }
 
 // Passes tells whether the pod may be bound.
@@ -109,7 +112,7 @@ func Refusal(cause Cause, nodeName, detail string) string {
 
 var nodeInRefusal = regexp.MustCompile(`^(?: on | \()([-.a-z0-9]+)`)
 
-// RefusedNode finds a refused binding in a scheduler's record of its last attempt, and returns the node's name or "".
+// RefusedNode finds a refusal in a scheduler's record of its last attempt, and returns the node's name or "".
 // It looks only at the first signature, since the details after it can quote the pod's own text.
 func RefusedNode(failureMessage string) string {
 	_, refusal, _ := strings.Cut(failureMessage, Signature)

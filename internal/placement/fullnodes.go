@@ -2,7 +2,9 @@ package placement
 
 import (
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -37,4 +39,40 @@ func withoutHostname(labels map[string]string) map[string]string {
 	labels = maps.Clone(labels)
 	delete(labels, corev1.LabelHostname)
 	return labels
+}
+
+// MayFindVictims tells whether the search for victims on a node will succeed, now or as soon as its object is current.
+// It is false if the scheduler may need some victim there for a reason other than room.
+func (p Preemptor) MayFindVictims(n Node) bool {
+	if !n.TakesTurn(p.pod) || !n.Object.NamesPods() || n.Object.KubeletIsRestarting || MayConflictOn(n.NodeInfo, p.pod) {
+		return false
+	}
+	if s := p.newSearch(n, p.mayEvict, nil); s != nil {
+		return s.makeRoom(s.evictable)
+	}
+	evictable := slices.DeleteFunc(slices.Clone(n.Pods), func(other *cluster.Pod) bool { return other.IsStatic || !p.mayEvict(other) })
+	return !n.IsSilent() && n.FitsAfter(evictable, p.pod)
+}
+
+// foundNoVictims matches kube-scheduler's record of an attempt in which it chose no node to preempt on.
+var foundNoVictims = regexp.MustCompile(`preemption: (not eligible|0/)`)
+
+// SchedulersCandidate returns the node on which a pod's status shows that its scheduler has chosen victims, or "".
+// Up to 1.32 kube-scheduler evicts first, and records the gate's refusal. From 1.33 it nominates the node first.
+func SchedulersCandidate(pod *cluster.Pod) string {
+	switch {
+	case pod.FailureReason != corev1.PodReasonUnschedulable || foundNoVictims.MatchString(pod.FailureMessage):
+		return ""
+	case ShowsRefusedVictim(pod):
+		return RefusedNode(pod.FailureMessage)
+	// This nomination is a gate's.
+	case pod.NominatedNode == pod.Preemption.Node():
+		return ""
+	}
+	return pod.NominatedNode
+}
+
+// ShowsRefusedVictim tells whether the scheduler's last attempt for a pod ended with the gate's refusal of a victim.
+func ShowsRefusedVictim(pod *cluster.Pod) bool {
+	return strings.Contains(pod.FailureMessage, Signature+VictimsByZone.Summary())
 }

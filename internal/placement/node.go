@@ -131,6 +131,11 @@ func (n Node) Unjudged() Cause {
 	return ObjectObsolete
 }
 
+// IsSilent tells whether the node's object is behind its Pods, and has not been written for longer than the patience.
+func (n Node) IsSilent() bool {
+	return n.Lag().HasObject() && !n.Lag().IsCurrent() && n.Now.Sub(n.WrittenAt()) > n.Patience
+}
+
 // TakesTurn tells whether the pod's fate depends on what others get before it.
 func (n Node) TakesTurn(pod *cluster.Pod) bool {
 	return n.Lag().HasObject() && n.Kubelet().Aligns(&pod.Pod)

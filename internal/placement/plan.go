@@ -15,9 +15,12 @@ type Room struct {
 	// Node is empty if none does.
 	Node string
 	Decision
-	// IsInDoubt tells that some node may turn out to have room in a moment, so nobody should be evicted yet.
-	IsInDoubt bool
+	// Doubtful names a node, if there is any, that may turn out to have room in a moment.
+	Doubtful string
 }
+
+// IsInDoubt tells that nobody should be evicted yet.
+func (r Room) IsInDoubt() bool { return r.Doubtful != "" }
 
 // givenUpAfter is how often the scheduler must have passed over a nominated node before its room counts for nothing.
 // Once can be chance, since the scheduler may have begun its attempt before it saw the nomination.
@@ -34,8 +37,14 @@ func (c *Constraints) FindRoom(nodes []Node) Room {
 		}
 		d := n.Filter(c.pod)
 		changesAt = backoff.Earliest(changesAt, d.ChangesAt)
-		best.IsInDoubt = best.IsInDoubt || d.Cause == NewNode || d.Cause == Restarting || d.Cause == PodsOnTheirWay
+		if d.Cause == NewNode || d.Cause == Restarting || d.Cause == PodsOnTheirWay {
+			best.Doubtful = n.Name
+		}
 		if !d.Passes() || d.Cause != Fits && !n.Kubelet().HasAllocatableFor(&c.pod.Pod) {
+			continue
+		}
+		// Other nominees count on the end of the pod's victims, so the room that it has without that may be theirs.
+		if len(n.RunningVictims(c.pod)) > 0 {
 			continue
 		}
 		// Two nominees for which the totals do not suffice would keep each other out in the scheduler.
@@ -62,7 +71,7 @@ func (c *Constraints) hasGivenUp(nodeName string) bool {
 
 // NeedsPreemption tells whether a search for room has left no doubt that the pod has nowhere to go.
 func (c *Constraints) NeedsPreemption(room Room) bool {
-	return c.pod.MayPreempt && !room.IsInDoubt && (room.Node == "" || c.hasGivenUp(room.Node))
+	return c.pod.MayPreempt && !room.IsInDoubt() && (room.Node == "" || c.hasGivenUp(room.Node))
 }
 
 // enoughCandidates is where the search ends in a large cluster, as kube-scheduler's does.
@@ -155,9 +164,9 @@ func lowestPriority(n Node, preemptor *cluster.Pod) int64 {
 }
 
 // Resume returns the victims that a preemption which has begun on a node still needs. It adds none.
-// isFutile tells that the pod would not fit after the end of all of them, as when a more urgent pod took the room.
-// Neither is set while the node is in doubt.
-func (p Preemptor) Resume(n Node) (remaining []*cluster.Pod, isFutile bool) {
+// It returns nil while the node is in doubt. It also does if the pod would not fit after the end of all of them, as
+// when a more urgent pod took the room, and then isFutile is set.
+func (p Preemptor) Resume(n Node) (needed *Candidate, isFutile bool) {
 	if !p.allows(n.NodeInfo) || !n.Lag().HasObject() {
 		return nil, true
 	}
@@ -167,16 +176,38 @@ func (p Preemptor) Resume(n Node) (remaining []*cluster.Pod, isFutile bool) {
 	if s == nil {
 		return nil, false
 	}
-	candidate := s.improve(s.estimate())
+	needed = s.improve(s.estimate())
 	// The younger nominees must then look elsewhere.
-	if candidate == nil {
+	if needed == nil {
 		s.after = nil
-		candidate = s.improve(s.estimate())
+		needed = s.improve(s.estimate())
 	}
-	if candidate == nil {
-		return nil, true
+	return needed, needed == nil
+}
+
+// RunningVictims returns the pods that a preemption on this node names, and that nobody has evicted yet.
+func (n Node) RunningVictims(preemptor *cluster.Pod) (victims []*cluster.Pod) {
+	if preemptor.Preemption.Node() != n.Name {
+		return nil
 	}
-	return candidate.Victims, false
+	for _, pod := range n.Pods {
+		if preemptor.Preemption.HasVictim(pod.Metadata.UID) && !pod.IsTerminating && !pod.Finished() {
+			victims = append(victims, pod)
+		}
+	}
+	return victims
+}
+
+// Narrowed returns a pod's preemption without the running victims that it turns out not to need. Other nominees take
+// every victim that is named to be ending, and would wait for these for ever.
+func (n Node) Narrowed(preemptor *cluster.Pod, needed *Candidate) cluster.Preemption {
+	if len(needed.Victims) == len(n.RunningVictims(preemptor)) {
+		return preemptor.Preemption
+	}
+	evicted := slices.DeleteFunc(slices.Clone(n.Pods), func(pod *cluster.Pod) bool {
+		return !pod.IsTerminating || !preemptor.Preemption.HasVictim(pod.Metadata.UID)
+	})
+	return cluster.NewPreemption(n.Name, slices.Concat(evicted, needed.Victims))
 }
 
 // MayConflictOn tells whether the scheduler may need some pod of a node to end for a reason other than room.

@@ -180,3 +180,36 @@ func TestAdviceSparesSiblingsAndProtectedPods(t *testing.T) {
 		t.Errorf("the advice is to end %v", got)
 	}
 }
+
+// preempting returns a waiting pod whose status names some victims, and stores it.
+func preempting(s *clustertest.Scene, whole *corev1.Pod, victims ...*corev1.Pod) *corev1.Pod {
+	var trimmed []*cluster.Pod
+	for _, victim := range victims {
+		trimmed = append(trimmed, cluster.TrimPod(victim))
+	}
+	message := string(cluster.NewPreemption(s.Kubelet.Name, trimmed))
+	whole.Status.Conditions = []corev1.PodCondition{{Type: cluster.PreemptionCondition, Status: corev1.ConditionTrue, Message: message}}
+	s.Cache.SetPod(whole)
+	return whole
+}
+
+// The scheduler counts each of two such nominees against the other, so it binds neither until both have room.
+func TestAVictimEndsIfAnotherNomineeCountsOnThat(t *testing.T) {
+	s := clustertest.NewScene(cluster.New(), "worker", 8, 8)
+	victim := pod("victim", 0, 7)
+	s.Run(victim)
+	older := preempting(s, pod("a", 10, 8), victim)
+	younger := preempting(s, pod("b", 10, 8))
+	if room := preemptorOf(s, older).FindRoom([]Node{look(s)}); room.Node != "" {
+		t.Error("the older pod takes the room that was made for the younger")
+	}
+	if needed, _ := preemptorOf(s, older).Resume(look(s)); !slices.Equal(names(needed.Victims), []string{"victim"}) {
+		t.Errorf("the older pod evicts %v", names(needed.Victims))
+	}
+
+	s.Cache.DeletePod(cluster.TrimPod(younger).Name)
+	needed, _ := preemptorOf(s, older).Resume(look(s))
+	if got := look(s).Narrowed(cluster.TrimPod(older), needed); got != cluster.NewPreemption("worker", nil) {
+		t.Errorf("a victim that nobody needs is still named: %s", got)
+	}
+}

@@ -64,6 +64,9 @@ func TestTheGatesOptions(t *testing.T) {
 		"gate.failClosed.namespaceSelector.matchLabels.pinned=strict": {has: []string{"failurePolicy: Fail\n    #", "/validate/fail-closed"}},
 		"gate.namespaceSelector.matchLabels.pinned=some":              {[]string{"pinned: some"}, []string{"fail-closed"}},
 		"gate.scheduler.extraArgs={--v=4}":                            {has: []string{`- "--v=4"`}},
+		"gate.preemption.enabled=true":                                {has: []string{"/validate/victim"}},
+		"gate.preemption.enabled=false":                               {lacks: []string{"/validate/victim"}},
+		"gate.scheduler.enabled=false":                                {lacks: []string{"/validate/victim"}},
 		"gate.replicas=1":                                             {lacks: []string{"kind: PodDisruptionBudget"}},
 	} {
 		rendered := template(t, "--set", "gate.enabled=true", "--set", values)

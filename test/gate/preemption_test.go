@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"syscall"
@@ -55,6 +56,16 @@ func (r rig) expectPreemption(pod *corev1.Pod, victims ...*corev1.Pod) {
 	}
 }
 
+// forgeVictim tells the webhook that the default scheduler is about to evict a pod from a node, and returns the answer.
+func (r rig) forgeVictim(nodeName string) string {
+	const review = `{"request": {"oldObject": {}, "object": {"spec": {"nodeName": %q}, "status": {"conditions": [
+		{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler", "message": "default-scheduler: preempting"}]}}}}`
+	url := "https://" + r.gate.WebhookAddress + "/validate/victim"
+	_, answer, err := r.gate.Request(r.ctx(), http.MethodPost, url, fmt.Appendf(nil, review, nodeName))
+	must(r.t, err)
+	return string(answer)
+}
+
 // releaseAll lets the test's namespace be deleted.
 func (r rig) releaseAll() {
 	for _, pod := range r.list() {
@@ -79,14 +90,27 @@ func TestPreemption(t *testing.T) {
 			r.expectPreemption(r.create(scheduler, "urgent", 8, urgent), pods[1])
 		})
 	}
-	r.run("the scheduler would pick the wrong zone", func(r rig) {
+	for _, scheduler := range []string{ours, stock} {
+		r.run("the wrong zone under "+scheduler, func(r rig) {
+			defer r.releaseAll()
+			n := r.addNode("a", usual)
+			// By the totals, the lowest priority is in the first zone. Only the second can be cleared.
+			r.runOn(n, "keeps", 3, urgent)
+			r.runOn(n, "wrong", 4, lingering)
+			victim := r.runOn(n, "right", 6, lingering, withPriority("medium"))
+			r.expectPreemption(r.create(scheduler, "urgent", 6, urgent), victim)
+		})
+	}
+	r.run("the default scheduler preempts for a pod that holds nothing", func(r rig) {
 		defer r.releaseAll()
 		n := r.addNode("a", usual)
-		// By the totals, the lowest priority is in the first zone. Only the second can be cleared.
-		r.runOn(n, "keeps", 3, urgent)
-		r.runOn(n, "wrong", 4, lingering)
-		victim := r.runOn(n, "right", 6, lingering, withPriority("medium"))
-		r.expectPreemption(r.create(ours, "urgent", 6, urgent), victim)
+		r.runOn(n, "keeps", 7, urgent)
+		victim := r.runOn(n, "victim", 7, lingering)
+		shared := func(pod *corev1.Pod) { pod.Spec.Containers[0].Resources.Limits = nil }
+		pod := r.create(stock, "urgent", 6, urgent, shared)
+		r.awaitEvent(victim, "Preempted by pod "+string(pod.UID))
+		r.release(victim)
+		r.awaitRunning(pod)
 	})
 	r.run("replacements under another scheduler do not take the room", func(r rig) {
 		defer r.releaseAll()
@@ -152,6 +176,7 @@ func TestPreemption(t *testing.T) {
 				r.expectText(r.forge(pod.Name, n.Name), `"allowed":false`)
 			}
 		}
+		r.expectText(r.forgeVictim(n.Name), `"allowed":false`)
 		r.expectRefusal(r.bind(r.create("other-scheduler", "of-another", 6, urgent), n), noZone)
 
 		// The gate takes the pods by priority, so it is done with those above once it has steered this one.

@@ -79,4 +79,31 @@ webhooks:
       - name: not-the-gate-or-the-exporter
         expression: '!(request.namespace == "{{ $.Release.Namespace }}" && request.name.startsWith("{{ $.Release.Name }}-"))'
   {{- end }}
+  {{- if and (include "gate.steered" .) $gate.preemption.enabled }}
+  # The gate may refuse a victim that a scheduler has chosen with no regard to zones, and then preempts by itself.
+  - name: victims.gate.topology.node.k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {namespace: {{ .Release.Namespace }}, name: {{ include "gate.name" . }}, path: /validate/victim, port: 443}
+      {{- with $caBundle }}
+      caBundle: {{ . }}
+      {{- end }}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/status]
+        operations: [UPDATE]
+    {{- with $gate.namespaceSelector }}
+    namespaceSelector:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    sideEffects: NoneOnDryRun
+    # No other update of a pod's status reaches the gate, or waits for it.
+    matchConditions:
+      - name: new-victim
+        expression: |
+          {{- .Files.Get "files/new-victim.cel" | trim | nindent 10 }}
+  {{- end }}
 {{- end }}

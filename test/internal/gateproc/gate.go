@@ -28,6 +28,7 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/exporterproc"
+	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/repo"
 )
 
 const pollInterval = 20 * time.Millisecond
@@ -139,19 +140,32 @@ func (g *Gate) Metric(ctx context.Context, series string) (sum float64) {
 func (g *Gate) RegisterWebhook(ctx context.Context) error { return g.register(ctx, g.WebhookAddress) }
 
 func (g *Gate) register(ctx context.Context, address string) error {
+	isVictim, err := repo.Run(ctx, "cat", "deploy/chart/files/new-victim.cel")
+	if err != nil {
+		return err
+	}
 	var configuration unstructured.Unstructured
-	err := yaml.Unmarshal(fmt.Appendf(nil, `
+	err = yaml.Unmarshal(fmt.Appendf(nil, `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: gate}
 webhooks:
   - name: gate.topology.node.k8s.io
     admissionReviewVersions: [v1]
-    clientConfig: {url: "https://%s/validate", caBundle: %s}
+    clientConfig: {url: "https://%[1]s/validate", caBundle: %[2]s}
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/binding, bindings], operations: [CREATE]}]
     failurePolicy: Ignore
     timeoutSeconds: 10
-    sideEffects: NoneOnDryRun`, address, base64.StdEncoding.EncodeToString(g.plane.CA.CertPEM)), &configuration)
+    sideEffects: NoneOnDryRun
+  - name: victims.gate.topology.node.k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig: {url: "https://%[1]s/validate/victim", caBundle: %[2]s}
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/status], operations: [UPDATE]}]
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    sideEffects: NoneOnDryRun
+    matchConditions: [{name: new-victim, expression: %[3]q}]`,
+		address, base64.StdEncoding.EncodeToString(g.plane.CA.CertPEM), isVictim), &configuration)
 	if err == nil {
 		_, err = g.plane.Dynamic.Resource(webhooks).Create(ctx, &configuration, metav1.CreateOptions{})
 	}
