@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -138,7 +139,9 @@ func (r *rig) measureLargeBursts() {
 	results := table{{"Seed", "Scheduler", "Bound", "Took", "Over kube-scheduler", ""}}
 	defer results.print(r.B)
 	alone := map[int]time.Duration{}
-	for i, p := range r.placers() {
+	// scheduler-plugins places nothing here, since the fingerprints of the copied objects match no node's pods.
+	placers := slices.DeleteFunc(r.placers(), func(p placer) bool { return p.schedulerName == pluginsScheduler })
+	for i, p := range placers {
 		stop := p.start()
 		for seed := range int(seeds(r.B)) {
 			bound, took := r.bindAll(fmt.Sprint("burst-", i, "-", seed), p, fillingSizes(seed))
@@ -174,7 +177,11 @@ func (r *rig) bindAll(namespace string, p placer, sizes []int) (bound int, took 
 	}
 	// The clock starts once the scheduler has placed a first pod.
 	r.must(create(simkubelet.BurstablePod("first")))
-	<-bindings
+	select {
+	case <-bindings:
+	case <-time.After(5 * time.Minute):
+		r.Fatal(p.name, " places no pod")
+	}
 	began := time.Now()
 	r.createMany(len(sizes), func(i int) error {
 		return create(simkubelet.GuaranteedPod(fmt.Sprint("pod-", i), fmt.Sprint(sizes[i]), "1Gi"))

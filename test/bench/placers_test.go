@@ -8,6 +8,9 @@ import (
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/internal/gateproc"
 )
 
+// pluginsScheduler is the name that deploy/scheduler gives scheduler-plugins.
+const pluginsScheduler = "topology-aware"
+
 // placers has kube-scheduler first, then scheduler-plugins if SCHEDULER names it, and then the two ways through the gate.
 func (r *rig) placers() []placer {
 	schedule := func(binary, config string) (stop func()) {
@@ -21,7 +24,7 @@ func (r *rig) placers() []placer {
 	if binary := os.Getenv("SCHEDULER"); binary != "" {
 		config, err := os.ReadFile("../../deploy/scheduler/config.yaml")
 		r.must(err)
-		all = append(all, placer{"scheduler-plugins", "topology-aware", func() func() { return schedule(binary, string(config)) }, 0})
+		all = append(all, placer{"scheduler-plugins", pluginsScheduler, func() func() { return schedule(binary, string(config)) }, 0})
 	}
 	// The webhook has two gates, as in the chart. The extender is that of the first.
 	withGates := func(configFor func(*gateproc.Gate) string) func() func() {
