@@ -205,6 +205,7 @@ func (c *Cluster) change(name string, edit func(*NodeInfo) (hasChanged bool)) {
 // edit replaces a NodeInfo with an edited copy. The caller holds the lock.
 func (c *Cluster) edit(name string, edit func(*NodeInfo) (hasChanged bool)) bool {
 	next := *c.nodeInfo(name)
+	next.ChangedAt = time.Now()
 	next.derived = new(derived)
 	if !edit(&next) {
 		return false

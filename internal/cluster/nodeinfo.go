@@ -29,6 +29,8 @@ type NodeInfo struct {
 	// Nominees has the waiting pods for which room is kept on the node.
 	Nominees     []*Pod
 	Reservations Reservations
+	// ChangedAt is when the cache made this version.
+	ChangedAt time.Time
 
 	history history
 	derived *derived

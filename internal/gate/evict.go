@@ -97,7 +97,7 @@ func (r *round) resumePreemption(ctx context.Context, t task, mayEvict bool) err
 	case t.filter != nil && t.filter.nodes.has(n.NodeInfo) && t.wakes < mostWakes:
 		return r.wake(ctx, t)
 	// Nobody has evicted these victims, and no scheduler vouches for the node. A new attempt starts afresh.
-	case time.Since(pod.PreemptingSince) > 2*refusalIsFreshFor:
+	case time.Since(pod.PreemptingSince) > startAfreshAfter:
 		return r.nominate(ctx, pod, "", "")
 	default:
 		t.dueAt = backoff.Earliest(t.dueAt, time.Now().Add(refusalIsFreshFor))

@@ -21,7 +21,7 @@ import (
 
 // Where every node is full, a scheduler without the extender chooses victims by the totals, and often on the wrong zone.
 // Before it deletes one, it gives that pod the condition DisruptionTarget. The webhook refuses this update of the status,
-// which ends the scheduler's preemption, and steer.go then preempts by zone.
+// which ends the scheduler's preemption, and steervictims.go then preempts by zone.
 
 // answerVictim is for updates of pods/status.
 func (g *Gate) answerVictim(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
@@ -91,11 +91,23 @@ func (g *Gate) possiblePreemptors(ctx context.Context, scheduler string, victims
 		hasVictimsInstead := func(other *cluster.NodeInfo) bool {
 			return preemptor.IsInterchangeable(n.NodeInfo, other) && preemptor.MayFindVictims(g.node(other.Name))
 		}
-		canMakeRoom := pod.Preemption != "" || preemptor.MayFindVictims(n) || pod.MayHold() && slices.ContainsFunc(infos, hasVictimsInstead)
+		var canMakeRoom bool
+		switch {
+		case pod.Preemption != "":
+			canMakeRoom = g.isUnderWay(pod)
+		// With a conflict, the scheduler may need this victim for a reason other than room.
+		case pod.MayHold() && !placement.MayConflictOn(n.NodeInfo, pod):
+			canMakeRoom = preemptor.MayFindVictims(n) || slices.ContainsFunc(infos, hasVictimsInstead)
+		}
 		if !canMakeRoom || ctx.Err() != nil {
 			return nil
 		}
 		pods = append(pods, pod)
 	}
 	return pods
+}
+
+// isUnderWay is false for a pod that has long had the room that was made for it. Its scheduler then rules that node out.
+func (g *Gate) isUnderWay(pod *cluster.Pod) bool {
+	return time.Since(pod.PreemptingSince) < startAfreshAfter || len(g.node(pod.Preemption.Node()).Terminating()) > 0
 }

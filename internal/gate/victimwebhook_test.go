@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/cluster"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/placement"
@@ -64,6 +65,15 @@ func addWaiting(edit func(*corev1.Pod)) func(fullNode) {
 
 func holdNothing(pod *corev1.Pod) { pod.Spec.Containers[0].Resources.Limits = nil }
 
+func preemptingSince(ago time.Duration) func(*corev1.Pod) {
+	return func(pod *corev1.Pod) {
+		pod.Status.Conditions = []corev1.PodCondition{{
+			Type: cluster.PreemptionCondition, Status: corev1.ConditionTrue, Message: string(cluster.NewPreemption("elsewhere", nil)),
+			LastTransitionTime: metav1.NewTime(time.Now().Add(-ago)),
+		}}
+	}
+}
+
 func TestAVictimIsRefusedOnlyIfTheGateCanPreemptInstead(t *testing.T) {
 	for name, c := range map[string]struct {
 		change    func(fullNode)
@@ -85,13 +95,15 @@ func TestAVictimIsRefusedOnlyIfTheGateCanPreemptInstead(t *testing.T) {
 			holdNothing(pod)
 			pod.Spec.Priority = new(int32(0))
 		}), false},
-		"no pod waits":          {func(f fullNode) { f.cache.DeletePod(f.cache.Unbound()[0].Name) }, true},
-		"preemption is off":     {func(f fullNode) { f.Preempts = false }, true},
-		"an eviction failed":    {func(f fullNode) { f.lastFailure.Store(new(time.Now())) }, true},
-		"the gate is cut off":   {func(f fullNode) { f.NoteWatches(errNotCurrent) }, true},
-		"the object is gone":    {func(f fullNode) { f.cache.DeleteObject(nodeName) }, true},
-		"the gate evicts":       {func(f fullNode) { f.victim.Status.Conditions[0].Message = placement.Signature + "preempted" }, true},
-		"it was marked already": {func(f fullNode) { f.before.Status = f.victim.Status }, true},
+		"the other pod has just got its room": {addWaiting(preemptingSince(0)), false},
+		"the other pod has long had its room": {addWaiting(preemptingSince(startAfreshAfter)), true},
+		"no pod waits":                        {func(f fullNode) { f.cache.DeletePod(f.cache.Unbound()[0].Name) }, true},
+		"preemption is off":                   {func(f fullNode) { f.Preempts = false }, true},
+		"an eviction failed":                  {func(f fullNode) { f.lastFailure.Store(new(time.Now())) }, true},
+		"the gate is cut off":                 {func(f fullNode) { f.NoteWatches(errNotCurrent) }, true},
+		"the object is gone":                  {func(f fullNode) { f.cache.DeleteObject(nodeName) }, true},
+		"the gate evicts":                     {func(f fullNode) { f.victim.Status.Conditions[0].Message = placement.Signature + "preempted" }, true},
+		"it was marked already":               {func(f fullNode) { f.before.Status = f.victim.Status }, true},
 		"the exporter is silent": {func(f fullNode) {
 			f.scene.Start(f.scene.Bind(clustertest.Pod("unlisted", 0, 1)))
 			time.Sleep(f.Patience + time.Second)

@@ -42,9 +42,8 @@ func withoutHostname(labels map[string]string) map[string]string {
 }
 
 // MayFindVictims tells whether the search for victims on a node will succeed, now or as soon as its object is current.
-// It is false if the scheduler may need some victim there for a reason other than room.
 func (p Preemptor) MayFindVictims(n Node) bool {
-	if !n.TakesTurn(p.pod) || !n.Object.NamesPods() || n.Object.KubeletIsRestarting || MayConflictOn(n.NodeInfo, p.pod) {
+	if !n.TakesTurn(p.pod) || !n.Object.NamesPods() || n.Object.KubeletIsRestarting {
 		return false
 	}
 	if s := p.newSearch(n, p.mayEvict, nil); s != nil {

@@ -101,12 +101,27 @@ func TestPreemption(t *testing.T) {
 			r.expectPreemption(r.create(scheduler, "urgent", 6, urgent), victim)
 		})
 	}
+	r.run("room that the scheduler rules out does not count", func(r rig) {
+		defer r.releaseAll()
+		// The gate does not look at the anti-affinity of other pods.
+		r.runOn(r.addNode("roomy", usual), "repels", 1, urgent, func(pod *corev1.Pod) {
+			term := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{}}
+			apart := &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term}}
+			pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: apart}
+		})
+		n := r.addNode("full", usual)
+		r.runOn(n, "keeps", 3, urgent)
+		r.runOn(n, "wrong", 4, lingering)
+		victim := r.runOn(n, "right", 6, lingering, withPriority("medium"))
+		r.expectPreemption(r.create(stock, "urgent", 6, urgent), victim)
+	})
 	r.run("the default scheduler preempts for a pod that holds nothing", func(r rig) {
 		defer r.releaseAll()
 		n := r.addNode("a", usual)
 		r.runOn(n, "keeps", 7, urgent)
-		victim := r.runOn(n, "victim", 7, lingering)
 		shared := func(pod *corev1.Pod) { pod.Spec.Containers[0].Resources.Limits = nil }
+		// kube-scheduler 1.30.3 writes the preemptor's QoS class to the victim, so the two must have the same.
+		victim := r.runOn(n, "victim", 7, lingering, shared)
 		pod := r.create(stock, "urgent", 6, urgent, shared)
 		r.awaitEvent(victim, "Preempted by pod "+string(pod.UID))
 		r.release(victim)

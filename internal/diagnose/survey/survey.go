@@ -174,7 +174,7 @@ func (q question) survey() Survey {
 		}
 	}
 	s.Fits = len(byCause[placement.Fits])+len(byCause[NothingPinned]) > 0
-	if !s.Fits {
+	if !s.Fits || q.own.Preemption != "" {
 		s.Preemption = q.preemption()
 	}
 	s.Diagnosis = q.diagnose(s)
