@@ -56,6 +56,15 @@ func (r rig) expectPreemption(pod *corev1.Pod, victims ...*corev1.Pod) {
 	}
 }
 
+// addFull adds a node that is too full for 6 CPUs, and returns the one pod whose end would make room in a zone.
+// By the totals, a pod of a lower priority in the other zone would do.
+func (r rig) addFull(suffix string) (victim *corev1.Pod) {
+	n := r.addNode(suffix, usual)
+	r.runOn(n, "keeps", 3, urgent)
+	r.runOn(n, "wrong", 4, lingering)
+	return r.runOn(n, "right", 6, lingering, withPriority("medium"))
+}
+
 // forgeVictim tells the webhook that the default scheduler is about to evict a pod from a node, and returns the answer.
 func (r rig) forgeVictim(nodeName string) string {
 	const review = `{"request": {"oldObject": {}, "object": {"spec": {"nodeName": %q}, "status": {"conditions": [
@@ -93,11 +102,7 @@ func TestPreemption(t *testing.T) {
 	for _, scheduler := range []string{ours, stock} {
 		r.run("the wrong zone under "+scheduler, func(r rig) {
 			defer r.releaseAll()
-			n := r.addNode("a", usual)
-			// By the totals, the lowest priority is in the first zone. Only the second can be cleared.
-			r.runOn(n, "keeps", 3, urgent)
-			r.runOn(n, "wrong", 4, lingering)
-			victim := r.runOn(n, "right", 6, lingering, withPriority("medium"))
+			victim := r.addFull("a")
 			r.expectPreemption(r.create(scheduler, "urgent", 6, urgent), victim)
 		})
 	}
@@ -109,10 +114,7 @@ func TestPreemption(t *testing.T) {
 			apart := &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term}}
 			pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: apart}
 		})
-		n := r.addNode("full", usual)
-		r.runOn(n, "keeps", 3, urgent)
-		r.runOn(n, "wrong", 4, lingering)
-		victim := r.runOn(n, "right", 6, lingering, withPriority("medium"))
+		victim := r.addFull("full")
 		r.expectPreemption(r.create(stock, "urgent", 6, urgent), victim)
 	})
 	r.run("the default scheduler preempts for a pod that holds nothing", func(r rig) {
