@@ -29,7 +29,11 @@ func newGateRig(b *testing.B) *rig {
 }
 
 func (r *rig) startGate() *gateproc.Gate {
-	gate, err := gateproc.Start(r.ctx, r.plane, filepath.Join(filepath.Dir(r.binary), "topology-gate"))
+	identity, err := r.plane.ConfigFor(gateproc.ExtenderUser, "system:masters")
+	r.must(err)
+	kubeconfig := filepath.Join(r.TempDir(), "kubeconfig")
+	r.must(controlplane.WriteKubeconfig(kubeconfig, identity))
+	gate, err := gateproc.Start(r.ctx, r.plane, filepath.Join(filepath.Dir(r.binary), "topology-gate"), "--kubeconfig="+kubeconfig)
 	r.must(err)
 	r.Cleanup(gate.Kill)
 	return gate

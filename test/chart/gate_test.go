@@ -156,6 +156,31 @@ func TestLifeOfTheGate(t *testing.T) {
 	}
 }
 
+// No gate runs here, so a binding fails if it is sent to the webhook that fails closed.
+func TestTheWebhookSkipsTheExtendersBindings(t *testing.T) {
+	cluster := startCluster(t)
+	t.Setenv("KUBECONFIG", cluster.Kubeconfig)
+	t.Setenv("HOME", t.TempDir())
+	run(t, "", "helm", "install", "rte", chart, "--set", "gate.enabled=true,gate.failClosed.namespaceSelector.matchLabels.pinned=strict")
+	run(t, "", "kubectl", "label", "namespace", "default", "pinned=strict")
+	awaitAnswer := func(want string, flags ...string) {
+		t.Helper()
+		const binding = `{"apiVersion": "v1", "kind": "Binding", "metadata": {"name": "absent"}, "target": {"name": "worker"}}`
+		args := append(flags, "create", "--raw", "/api/v1/namespaces/default/pods/absent/binding", "-f", "-")
+		var answer string
+		// The API server takes a moment to load a new webhook or role.
+		err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+			answer, _ = try(t, binding, "kubectl", args...)
+			return strings.Contains(answer, want), nil
+		})
+		if err != nil {
+			t.Errorf("got %q, want %q", answer, want)
+		}
+	}
+	awaitAnswer("failed calling webhook")
+	awaitAnswer(`pods "absent" not found`, "--as=system:serviceaccount:default:rte-gate-scheduler")
+}
+
 func testGateWritesOnlyItsReservations(t *testing.T) {
 	const object = "{apiVersion: topology.node.k8s.io/v1alpha2, kind: NodeResourceTopology, metadata: {name: worker}, zones: []}"
 	run(t, object, "kubectl", "create", "-f", "-")

@@ -78,6 +78,11 @@ webhooks:
     matchConditions:
       - name: not-the-gate-or-the-exporter
         expression: '!(request.namespace == "{{ $.Release.Namespace }}" && request.name.startsWith("{{ $.Release.Name }}-"))'
+      {{- if $gate.scheduler.enabled }}
+      # The extender has just judged each binding that it posts.
+      - name: not-by-the-extender
+        expression: 'request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ include "gate.name" $ }}-scheduler"'
+      {{- end }}
   {{- end }}
   {{- if and (include "gate.steered" .) $gate.preemption.enabled }}
   # The gate may refuse a victim that a scheduler has chosen with no regard to zones, and then preempts by itself.

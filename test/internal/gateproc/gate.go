@@ -33,6 +33,10 @@ import (
 
 const pollInterval = 20 * time.Millisecond
 
+// ExtenderUser stands for the account of the chart's scheduler, whose bindings the webhook skips. A gate runs as an
+// administrator unless its flags say otherwise, so its bindings are judged twice, as on a control plane of one's own.
+const ExtenderUser = "extender"
+
 var webhooks = registrationv1.SchemeGroupVersion.WithResource("validatingwebhookconfigurations")
 
 // Gate is a gate with both doors. It keeps its addresses from one start to the next.
@@ -157,6 +161,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 10
     sideEffects: NoneOnDryRun
+    matchConditions: [{name: not-by-the-extender, expression: 'request.userInfo.username != "%[4]s"'}]
   - name: victims.gate.topology.node.k8s.io
     admissionReviewVersions: [v1]
     clientConfig: {url: "https://%[1]s/validate/victim", caBundle: %[2]s}
@@ -165,7 +170,7 @@ webhooks:
     timeoutSeconds: 5
     sideEffects: NoneOnDryRun
     matchConditions: [{name: new-victim, expression: %[3]q}]`,
-		address, base64.StdEncoding.EncodeToString(g.plane.CA.CertPEM), isVictim), &configuration)
+		address, base64.StdEncoding.EncodeToString(g.plane.CA.CertPEM), isVictim, ExtenderUser), &configuration)
 	if err == nil {
 		_, err = g.plane.Dynamic.Resource(webhooks).Create(ctx, &configuration, metav1.CreateOptions{})
 	}
