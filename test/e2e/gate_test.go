@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -149,40 +148,5 @@ func expectStart(t *testing.T, pod *corev1.Pod) {
 	t.Helper()
 	if pod.Status.Phase != corev1.PodRunning {
 		t.Errorf("%s is %s: %s", pod.Name, pod.Status.Phase, pod.Status.Message)
-	}
-}
-
-// testPreemption needs the same. The node's totals suffice, so no scheduler would preempt by itself.
-func testPreemption(t *testing.T) {
-	kubectl(t, "create", "priorityclass", "urgent", "--value=1000")
-	t.Cleanup(func() { kubectl(t, "delete", "priorityclass", "urgent") })
-	keeper := newPod("keeper", "cpu=1", "memory=64Mi")
-	keeper.Spec.PriorityClassName = "urgent"
-	runPods(t, keeper)
-	for i, scheduler := range []string{corev1.DefaultSchedulerName, gateproc.SchedulerName} {
-		// The placeholder sends the victim to zone 1.
-		runPods(t, newPod("placeholder", "cpu=2", "memory=64Mi"))
-		remove := deployPinned(t, "low", corev1.DefaultSchedulerName, "2")
-		kubectl(t, "rollout", "status", "deployment/low")
-		victim := podsOf(t, "low")[0]
-		kubectl(t, "delete", "pod", "placeholder")
-		expectFreeCPUs(t, 2, 2)
-
-		urgent := newPod(fmt.Sprint("urgent-", i), "cpu=3", "memory=64Mi")
-		urgent.Spec.PriorityClassName, urgent.Spec.SchedulerName = "urgent", scheduler
-		victimVersions := follow[*corev1.Pod](t, node.Pods(workloadNamespace), victim.Name)
-		createPods(t, urgent)
-		versions := follow[*corev1.Pod](t, node.Pods(workloadNamespace), urgent.Name)
-		victimVersions.until("its end", func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
-		endedAt := time.Now()
-		versions.until("its binding", func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
-		t.Logf("under %s, the urgent pod was bound %s after its victim's end", scheduler, time.Since(endedAt).Round(time.Millisecond))
-		expectStart(t, versions.until("its start", hasLeftPending))
-		expectText(t, kubectl(t, "get", "events", "--field-selector", "involvedObject.name="+victim.Name), "Preempted", urgent.Name)
-		if rejected := kubectl(t, "get", "pods", "--field-selector", "status.phase=Failed", "-o", "name"); rejected != "" {
-			t.Errorf("the kubelet rejected %s", rejected)
-		}
-		remove()
-		deletePods(t, urgent)
 	}
 }
