@@ -3,18 +3,15 @@
 package chart
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 )
@@ -47,10 +44,7 @@ func TestOnlyTheAnnotationsOfItsOwnNodesPodsCanBePatched(t *testing.T) {
 	}
 
 	const otherNode, otherField = "only the pods on the node", "nothing of a pod but the annotation"
-	// The API server takes a moment to load a new policy.
-	testfiles.Must(t, wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		return strings.Contains(fmt.Sprint(patch("far", annotate("far"), metav1.DryRunAll)), otherNode), nil
-	}))
+	awaitAnswer(t, otherNode, func() string { return fmt.Sprint(patch("far", annotate("far"), metav1.DryRunAll)) })
 	for name, test := range map[string]struct{ pod, patch, refusal string }{
 		"a first annotation":         {"plain", annotate("plain"), ""},
 		"a changed annotation":       {"marked", annotate("marked"), ""},

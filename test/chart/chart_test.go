@@ -15,22 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
 )
-
-func startCluster(t *testing.T) *controlplane.ControlPlane {
-	cluster, err := controlplane.Start(t.Context(), controlplane.Options{WithoutCRD: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := cluster.Stop(); err != nil {
-			t.Error(err)
-		}
-	})
-	return cluster
-}
 
 func TestAPIServerAcceptsEveryRelease(t *testing.T) {
 	cluster := startCluster(t)

@@ -4,7 +4,6 @@ package chart
 
 import (
 	"bytes"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
 	"github.com/resourcetopologyexporter/resource-topology-exporter/test/controlplane"
@@ -94,8 +92,7 @@ func TestAPIServerAcceptsTheGateOnEveryDistribution(t *testing.T) {
 
 func TestLifeOfTheGate(t *testing.T) {
 	cluster := startCluster(t)
-	t.Setenv("KUBECONFIG", cluster.Kubeconfig)
-	t.Setenv("HOME", t.TempDir())
+	useCluster(t, cluster)
 	kubectl := func(args ...string) string { return run(t, "", "kubectl", args...) }
 	upgrade := func(values string) {
 		run(t, "", "helm", "upgrade", "--install", "rte", chart, "--set", "gate.enabled=true", "--set", values)
@@ -159,26 +156,17 @@ func TestLifeOfTheGate(t *testing.T) {
 // No gate runs here, so a binding fails if it is sent to the webhook that fails closed.
 func TestTheWebhookSkipsTheExtendersBindings(t *testing.T) {
 	cluster := startCluster(t)
-	t.Setenv("KUBECONFIG", cluster.Kubeconfig)
-	t.Setenv("HOME", t.TempDir())
+	useCluster(t, cluster)
 	run(t, "", "helm", "install", "rte", chart, "--set", "gate.enabled=true,gate.failClosed.namespaceSelector.matchLabels.pinned=strict")
 	run(t, "", "kubectl", "label", "namespace", "default", "pinned=strict")
-	awaitAnswer := func(want string, flags ...string) {
-		t.Helper()
+	bind := func(flags ...string) string {
 		const binding = `{"apiVersion": "v1", "kind": "Binding", "metadata": {"name": "absent"}, "target": {"name": "worker"}}`
 		args := append(flags, "create", "--raw", "/api/v1/namespaces/default/pods/absent/binding", "-f", "-")
-		var answer string
-		// The API server takes a moment to load a new webhook or role.
-		err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-			answer, _ = try(t, binding, "kubectl", args...)
-			return strings.Contains(answer, want), nil
-		})
-		if err != nil {
-			t.Errorf("got %q, want %q", answer, want)
-		}
+		answer, _ := try(t, binding, "kubectl", args...)
+		return answer
 	}
-	awaitAnswer("failed calling webhook")
-	awaitAnswer(`pods "absent" not found`, "--as=system:serviceaccount:default:rte-gate-scheduler")
+	awaitAnswer(t, "failed calling webhook", func() string { return bind() })
+	awaitAnswer(t, `pods "absent" not found`, func() string { return bind("--as=system:serviceaccount:default:rte-gate-scheduler") })
 }
 
 func testGateWritesOnlyItsReservations(t *testing.T) {
@@ -188,12 +176,11 @@ func testGateWritesOnlyItsReservations(t *testing.T) {
 		return try(t, "", "kubectl", "patch", "noderesourcetopology", "worker", "--as=system:serviceaccount:default:rte-gate", "--type=merge", "-p", body)
 	}
 	for _, body := range []string{`{"zones": [{"name": "node-0", "type": "Node"}]}`, `{"metadata": {"annotations": {"other": "a"}}}`} {
-		// The API server takes a moment to load a new policy.
-		testfiles.Must(t, wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		awaitAnswer(t, "a gate may change only its reservations", func() string {
 			output, _ := try(t, "", "kubectl", "patch", "noderesourcetopology", "worker", "--as=system:serviceaccount:default:rte-gate",
 				"--dry-run=server", "--type=merge", "-p", body)
-			return strings.Contains(output, "a gate may change only its reservations"), nil
-		}))
+			return output
+		})
 	}
 	if output, err := patch(`{"metadata": {"annotations": {"resource-topology-exporter/reservations": "{}"}}}`); err != nil {
 		t.Errorf("the gate cannot reserve: %s", output)

@@ -23,8 +23,7 @@ func TestMovingFromNFDKeepsTheObjects(t *testing.T) {
 		"templates/crd.yaml": "{{ if .Values.topologyUpdater.enable }}\n" + string(crd) + "\n{{ end }}",
 	}.Write(t)))
 	cluster := startCluster(t)
-	t.Setenv("KUBECONFIG", cluster.Kubeconfig)
-	t.Setenv("HOME", t.TempDir())
+	useCluster(t, cluster)
 	run(t, "", "sh", "-ec", `helm install nfd "$NFD_CHART" -n node-feature-discovery --create-namespace --set topologyUpdater.enable=true,topologyUpdater.createCRDs=true
 		kubectl wait --for=condition=Established crd/noderesourcetopologies.topology.node.k8s.io`)
 	_, err = cluster.Topologies().Create(t.Context(), &v1alpha2.NodeResourceTopology{ObjectMeta: metav1.ObjectMeta{Name: "worker"}, Zones: v1alpha2.ZoneList{}}, metav1.CreateOptions{})

@@ -3,17 +3,14 @@
 package chart
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/resourcetopologyexporter/resource-topology-exporter/internal/support/testfiles"
@@ -64,10 +61,7 @@ func TestAnExportersObjectCannotHarmTheScheduler(t *testing.T) {
 			t.Errorf("%s: got %v, want the refusal %q", what, err, refusal)
 		}
 	}
-	// The API server takes a moment to load a new policy.
-	testfiles.Must(t, wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		return strings.Contains(fmt.Sprint(create(object(nil, "node-64"))), otherZone), nil
-	}))
+	awaitAnswer(t, otherZone, func() string { return fmt.Sprint(create(object(nil, "node-64"))) })
 
 	var all []string
 	for id := range 64 {
